@@ -1,0 +1,81 @@
+package kafka
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"regexp"
+)
+
+const (
+	// DefaultVersion is the release of Apache Kafka that runs unless another is asked for.
+	DefaultVersion = "4.3.2"
+
+	// VersionEnv names the environment variable that replaces DefaultVersion.
+	VersionEnv = "KSTEADY_KAFKA_VERSION"
+
+	defaultBrokers = 3
+)
+
+// A version becomes part of a path and of a POM, so it may hold neither separators nor markup.
+var versionPattern = regexp.MustCompile(`^[0-9][0-9A-Za-z.-]*$`)
+
+// Options describes a cluster. The zero value is three plaintext brokers on free ports.
+type Options struct {
+	// Brokers is the size of the cluster. IDs count from 1, racks cycle through "a", "b" and "c",
+	// and the first three brokers are also the controllers.
+	Brokers int
+
+	// Version is a 4.x release on Maven Central. It takes precedence over VersionEnv.
+	Version string
+
+	// Ports holds the plaintext port of each broker, in order of ID. Keep them outside the
+	// system's ephemeral range, or a client may take one while its broker is down.
+	Ports []int
+
+	// Properties are set on every broker, and replace the launcher's own.
+	Properties map[string]string
+
+	// Listeners are opened on every broker beside the plaintext one, each on a free port.
+	// Their key stores and mechanisms go in Properties.
+	Listeners []Listener
+
+	// FormatArgs are added to `kafka-storage format`, for example --add-scram.
+	FormatArgs []string
+
+	// JVMFlags follow the launcher's own flags for a broker, and so replace them. Those favour a
+	// quick start: a benchmark wants -XX:TieredStopAtLevel=4 and a larger -Xmx.
+	JVMFlags []string
+}
+
+// Listener is a named endpoint of a broker.
+type Listener struct {
+	Name     string
+	Protocol Protocol
+}
+
+// Protocol is the security protocol of a Listener.
+type Protocol string
+
+// Kafka's security protocols.
+const (
+	Plaintext     Protocol = "PLAINTEXT"
+	SSL           Protocol = "SSL"
+	SASLPlaintext Protocol = "SASL_PLAINTEXT"
+	SASLSSL       Protocol = "SASL_SSL"
+)
+
+// resolve fills in the defaults and refuses what no cluster could start with.
+func (o Options) resolve() (Options, error) {
+	o.Brokers = cmp.Or(o.Brokers, defaultBrokers)
+	o.Version = cmp.Or(o.Version, os.Getenv(VersionEnv), DefaultVersion)
+	switch {
+	case o.Brokers < 1:
+		return o, fmt.Errorf("a cluster cannot have %d brokers", o.Brokers)
+	case len(o.Ports) > 0 && len(o.Ports) != o.Brokers:
+		return o, fmt.Errorf("%d ports given for %d brokers", len(o.Ports), o.Brokers)
+	case !versionPattern.MatchString(o.Version):
+		return o, fmt.Errorf("%q is not a Kafka version such as %s", o.Version, DefaultVersion)
+	}
+	return o, nil
+}

@@ -1,0 +1,36 @@
+package kafka
+
+import (
+	"context"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// Tool is one of Kafka's own command-line programs.
+type Tool mainClass
+
+// The tools, named after their scripts in Kafka's distribution.
+const (
+	ConsoleProducer    Tool = "org.apache.kafka.tools.ConsoleProducer"
+	ConsoleConsumer    Tool = "org.apache.kafka.tools.consumer.ConsoleConsumer"
+	Topics             Tool = "org.apache.kafka.tools.TopicCommand"
+	ConsumerGroups     Tool = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"
+	Configs            Tool = "kafka.admin.ConfigCommand"
+	ReassignPartitions Tool = "org.apache.kafka.tools.reassign.ReassignPartitionsCommand"
+	MetadataQuorum     Tool = "org.apache.kafka.tools.MetadataQuorumCommand"
+)
+
+// Tool returns an unstarted command that runs tool against the cluster: --bootstrap-server is
+// supplied unless args name a bootstrap address. Its logs go to stderr. It is killed when ctx
+// ends or the cluster closes.
+func (c *Cluster) Tool(ctx context.Context, tool Tool, args ...string) *exec.Cmd {
+	if !slices.ContainsFunc(args, isBootstrapFlag) {
+		args = append([]string{"--bootstrap-server", strings.Join(c.Addrs(), ",")}, args...)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	context.AfterFunc(c.life, cancel)
+	return c.jvm.command(ctx, toolFlags, mainClass(tool), args...)
+}
+
+func isBootstrapFlag(arg string) bool { return strings.HasPrefix(arg, "--bootstrap-") }
