@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"syscall"
 	"time"
@@ -130,11 +131,18 @@ func (b *broker) thaw() error {
 	return resume(proc.cmd.Process)
 }
 
-// withLog adds the end of the broker's log to err, since Close deletes the file.
+// loggedError matches an error's log line and the line of its exception.
+var loggedError = regexp.MustCompile(`(?m)^\S+ ERROR .*\n.*`)
+
+// withLog adds the end of the broker's log to err, since Close deletes the file. The last error is
+// quoted too, because a broker that gives up logs pages of orderly shutdown after the cause.
 func (b *broker) withLog(err error) error {
 	log, readErr := os.ReadFile(b.logPath())
 	if readErr != nil {
 		return fmt.Errorf("%w (no log: %w)", err, readErr)
 	}
-	return fmt.Errorf("%w; the log of broker %d ends:\n%s", err, b.id, tail(string(log)))
+	if logged := loggedError.FindAll(log, -1); len(logged) > 0 {
+		err = fmt.Errorf("%w\nits last error:\n%s", err, logged[len(logged)-1])
+	}
+	return fmt.Errorf("%w\nits log ends:\n%s", err, tail(string(log)))
 }
