@@ -1,0 +1,65 @@
+// Package record holds the record, and reads and writes it in the formats that
+// the command line offers. It knows no broker.
+package record
+
+import "time"
+
+// AnyPartition is the partition of a record whose input names none.
+const AnyPartition int32 = -1
+
+// Record is one Kafka record. A nil Key, Value or header value is null, which
+// differs from empty.
+type Record struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+	Timestamp time.Time // zero where there is none
+	Key       []byte
+	Value     []byte
+	Headers   []Header
+}
+
+// Header is a record header. Names may repeat, and order matters.
+type Header struct {
+	Key   string
+	Value []byte
+}
+
+// Outcome is how a record that was read has ended.
+type Outcome uint8
+
+// The zero Outcome is that of a record still on its way.
+const (
+	Delivered Outcome = iota + 1 // acknowledged
+	Failed                       // certainly not written
+	Unknown                      // sent, with no answer
+)
+
+func (o Outcome) String() string {
+	return [...]string{"pending", "delivered", "failed", "unknown"}[o]
+}
+
+// Entry is one unit of input: a record or something that failed to be one,
+// where it came from, and what became of it.
+type Entry struct {
+	Record
+	// Line counts from 1 within the batch's file. Where the format has no
+	// lines, it counts records.
+	Line    int64
+	Outcome Outcome
+	Err     error // set with Failed and Unknown
+	// Reject holds what a reader could not put in Record.
+	Reject *Reject
+}
+
+// Reject is the part of a refused entry that only the failed file needs.
+type Reject struct {
+	// Input is the text of an entry that could not be parsed.
+	Input []byte
+}
+
+// Batch is the entries that were ready together, in input order.
+type Batch struct {
+	File    string // "" for standard input
+	Entries []Entry
+}
