@@ -25,6 +25,9 @@
 //   - ElectLeaders and DescribeQuorum take controls and top-level faults only.
 //   - When a broker stands in for a failed coordinator or controller, kfake
 //     sees those requests on the original node and from a superuser.
+//   - kfake also sees a few requests of the sandbox's own: DescribeACLs to check
+//     a client's access, ApiVersions after acks=0, DescribeConfigs after a
+//     config change, and a superuser's SASL exchange. Give faults their Keys.
 //
 // Move leaders and brokers through the sandbox only, never through kfake.
 //

@@ -61,7 +61,7 @@ func (s *session) mayDescribeCluster() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	resp, err := ask[*kmsg.DescribeACLsResponse](l, &kmsg.DescribeACLsRequest{Version: 1})
+	resp, err := ask[*kmsg.DescribeACLsResponse](l, &kmsg.DescribeACLsRequest{})
 	return err == nil && resp.ErrorCode != kerr.ClusterAuthorizationFailed.Code, err
 }
 

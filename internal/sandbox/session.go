@@ -123,9 +123,13 @@ func (s *session) link(node int32) (*link, error) {
 	if l := s.links[node]; l != nil {
 		return l, nil
 	}
-	dial := s.cluster.backend.dialAsSuperuser
-	if node == s.broker.id {
-		dial = s.cluster.backend.dial
+	dial := s.cluster.backend.dial
+	if node != s.broker.id {
+		// kfake hangs up on this question unless the client has authenticated.
+		if _, err := s.mayDescribeCluster(); err != nil {
+			return nil, err
+		}
+		dial = s.cluster.backend.dialAsSuperuser
 	}
 	l, err := dial(s.ctx, node)
 	s.links[node] = l

@@ -124,9 +124,10 @@ func (l *link) roundTrip(f frame) (frame, error) {
 	return l.buf, err
 }
 
-// ask sends a request that no client made.
+// ask sends a request that no client made. The link's last response stays valid.
 func ask[R kmsg.Response](l *link, req kmsg.Request) (resp R, err error) {
-	f, err := l.roundTrip(kmsg.NewRequestFormatter().AppendRequest(nil, req, 0))
+	aside := link{conn: l.conn}
+	f, err := aside.roundTrip(kmsg.NewRequestFormatter().AppendRequest(nil, req, 0))
 	if err != nil {
 		return resp, err
 	}
