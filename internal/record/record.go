@@ -19,6 +19,15 @@ type Record struct {
 	Headers   []Header
 }
 
+// size is the number of bytes that count against a reader's limit.
+func (r *Record) size() int {
+	n := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		n += len(h.Key) + len(h.Value)
+	}
+	return n
+}
+
 // Header is a record header. Names may repeat, and order matters.
 type Header struct {
 	Key   string
@@ -56,6 +65,17 @@ type Entry struct {
 type Reject struct {
 	// Input is the text of an entry that could not be parsed.
 	Input []byte
+	// spool stands in for Input, or for the record's key and value, where
+	// they were too large to hold.
+	spool *spool
+}
+
+// Release frees the temporary file that an oversized entry holds, after which
+// the entry can no longer be saved. It is safe on any entry, and twice.
+func (e *Entry) Release() {
+	if e.Reject != nil && e.Reject.spool != nil {
+		e.Reject.spool.close()
+	}
 }
 
 // Batch is the entries that were ready together, in input order.

@@ -1,0 +1,148 @@
+package record
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"ksteady/internal/hint"
+)
+
+// delimitedFramer frames Lines and Delimited input.
+type delimitedFramer struct {
+	in      *source
+	opts    ReadOptions
+	count   int64
+	scanned int // no delimiter starts in this many pending bytes
+}
+
+func (d *delimitedFramer) next(e *Entry) bool {
+	in, delimiter := d.in, d.opts.Delimiter
+	for {
+		end, width := bytes.Index(in.pending[d.scanned:], delimiter), len(delimiter)
+		switch {
+		case end >= 0:
+			end += d.scanned
+		case in.err != nil && in.holding():
+			end, width = len(in.pending), 0
+		default:
+			// The tail stays in memory: it may be the start of a delimiter,
+			// or the CR of a CRLF.
+			d.scanned = max(len(in.pending)-width, 0)
+			d.scanned -= in.spill(d.scanned)
+			return false
+		}
+		d.scanned = 0
+		d.count++
+		e.Line = d.count
+		if width == 0 && !in.ended() {
+			e.reject(in.takeAll(), cutShort(in.err))
+			return true
+		}
+
+		text := d.opts.Framing == Lines
+		if text && end > 0 && in.pending[end-1] == '\r' {
+			end, width = end-1, width+1
+		}
+		f := in.take(end)
+		in.skip(width)
+		switch {
+		case text && end == 0 && f.spool == nil:
+			continue
+		case in.garbled(f.data):
+			e.reject(f, errBadUTF16)
+		default:
+			e.setPlain(f, &d.opts)
+		}
+		return true
+	}
+}
+
+// wholeFramer makes one record of all the input, even of none.
+type wholeFramer struct {
+	in   *source
+	opts ReadOptions
+	done bool
+}
+
+func (w *wholeFramer) next(e *Entry) bool {
+	in := w.in
+	switch {
+	case in.err == nil:
+		in.spill(len(in.pending))
+		return false
+	case w.done, !in.ended() && !in.holding():
+		return false
+	case in.ended():
+		e.setPlain(in.takeAll(), &w.opts)
+	default:
+		e.reject(in.takeAll(), cutShort(in.err))
+	}
+	e.Line, w.done = 1, true
+	return true
+}
+
+const (
+	prefixSize = 4
+	nullLength = -1
+	prefixHint = "--length-prefixed needs a big-endian int32 length before each record"
+)
+
+// prefixedFramer frames LengthPrefixed input. The prefix stays part of the
+// frame until the record is complete, so that a broken one is saved as it came.
+type prefixedFramer struct {
+	in     *source
+	opts   ReadOptions
+	count  int64
+	length int32 // as the current record's prefix gives it
+	left   int64 // bytes of the frame not yet spilled; 0 before its prefix is read
+}
+
+func (p *prefixedFramer) next(e *Entry) bool {
+	in := p.in
+	if p.left == 0 && len(in.pending) >= prefixSize {
+		p.length = int32(binary.BigEndian.Uint32(in.pending))
+		p.left = prefixSize + int64(max(p.length, 0))
+	}
+	switch {
+	case p.left > 0 && p.length < nullLength:
+		e.reject(in.takeAll(), hint.With(fmt.Errorf("the length %d is negative", p.length), prefixHint))
+		in.err = hint.With(errors.New("cannot find the next record after a bad length"), prefixHint)
+	case p.left > 0 && p.left <= int64(len(in.pending)):
+		p.complete(e, in.take(int(p.left)))
+	case in.err != nil && in.holding():
+		err := p.truncated()
+		e.reject(in.takeAll(), err)
+	default:
+		p.left -= int64(in.spill(len(in.pending)))
+		return false
+	}
+	p.left = 0
+	p.count++
+	e.Line = p.count
+	return true
+}
+
+func (p *prefixedFramer) complete(e *Entry, f frame) {
+	switch {
+	case p.length == nullLength:
+		return
+	case f.spool != nil:
+		f.spool.start = prefixSize
+	default:
+		f.data = f.data[prefixSize:]
+	}
+	e.setPlain(f, &p.opts)
+}
+
+func (p *prefixedFramer) truncated() error {
+	if !p.in.ended() {
+		return cutShort(p.in.err)
+	}
+	if p.left == 0 {
+		return hint.With(errors.New("the input ends inside a length"), prefixHint)
+	}
+	missing := p.left - int64(len(p.in.pending))
+	return hint.With(fmt.Errorf("the input ends after %d of the record's %d bytes", int64(p.length)-missing, p.length), prefixHint)
+}

@@ -1,0 +1,78 @@
+package record
+
+import (
+	"encoding/base64"
+	"unicode/utf8"
+	"unsafe"
+)
+
+const hexDigits = "0123456789abcdef"
+
+// shortEscape maps a byte to the letter of its short JSON escape.
+var shortEscape = [utf8.RuneSelf]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
+
+// appendEscaped appends text as the inside of a JSON string. It stops at the
+// first byte that is not UTF-8, and returns the text from there on.
+func appendEscaped(dst, text []byte, terminal bool) (out, rest []byte) {
+	done := 0
+	for i := plainRun(text, 0, nonASCII); i < len(text); i = plainRun(text, i, nonASCII) {
+		r, size := rune(text[i]), 1
+		if r >= utf8.RuneSelf {
+			if r, size = utf8.DecodeRune(text[i:]); size == 1 {
+				return append(dst, text[done:i]...), text[i:]
+			}
+		}
+		if r < del || terminal && isControl(r) {
+			dst = append(dst, text[done:i]...)
+			if r < del && shortEscape[r] != 0 {
+				dst = append(dst, '\\', shortEscape[r])
+			} else {
+				dst = appendUnicodeEscape(dst, r)
+			}
+			done = i + size
+		}
+		i += size
+	}
+	return append(dst, text[done:]...), nil
+}
+
+func appendUnicodeEscape(dst []byte, r rune) []byte {
+	return append(dst, '\\', 'u', hexDigits[r>>12&15], hexDigits[r>>8&15], hexDigits[r>>4&15], hexDigits[r&15])
+}
+
+// appendString appends data as a JSON string, or null for nil. Where data is
+// not UTF-8 it appends nothing and reports false.
+func appendString(dst, data []byte, terminal bool) ([]byte, bool) {
+	if data == nil {
+		return append(dst, "null"...), true
+	}
+	out, rest := appendEscaped(append(dst, '"'), data, terminal)
+	if len(rest) > 0 {
+		return out[:len(dst)], false
+	}
+	return append(out, '"'), true
+}
+
+func appendBase64String(dst, data []byte) []byte {
+	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), data), '"')
+}
+
+// appendLabel appends a name or message as a JSON string. It is for people, so
+// a byte that is not UTF-8 is spelled out as \xff.
+func appendLabel(dst []byte, label string, terminal bool) []byte {
+	dst, rest := appendEscaped(append(dst, '"'), bytesOf(label), terminal)
+	for len(rest) > 0 {
+		dst = appendByteEscape(append(dst, '\\'), rest[0])
+		dst, rest = appendEscaped(dst, rest[1:], terminal)
+	}
+	return append(dst, '"')
+}
+
+// bytesOf returns the bytes of s, never nil, without the allocation that a
+// conversion can cost. They must only be read.
+func bytesOf(s string) []byte {
+	if s == "" {
+		return []byte{}
+	}
+	return unsafe.Slice(unsafe.StringData(s), len(s))
+}

@@ -1,0 +1,183 @@
+package record
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"ksteady/internal/hint"
+)
+
+// Framing is how input divides into records.
+type Framing uint8
+
+const (
+	Lines          Framing = iota // text as people save it, a record a line
+	Delimited                     // exact bytes, each record ended by a delimiter
+	Whole                         // all of the input is one record
+	LengthPrefixed                // a big-endian int32 length before each record
+	Envelopes                     // JSON objects that describe records
+)
+
+// ReadOptions says how to read. The zero value reads lines without keys.
+type ReadOptions struct {
+	Framing Framing
+	// Delimiter ends a Delimited record. Empty means a newline.
+	Delimiter []byte
+	// KeyDelimiter, unless empty, ends the key where it first occurs. A record
+	// without it has a null key. Envelopes ignore it.
+	KeyDelimiter []byte
+	// EmptyIsNull makes an empty value null and, as in kcat, an empty key that
+	// KeyDelimiter split off.
+	EmptyIsNull bool
+	// MaxSize limits the bytes of a record's key, value and headers together,
+	// and with them the memory that the reader holds. Zero means 1 GiB.
+	MaxSize int
+}
+
+// ErrTooLarge is wrapped by the error of an entry that is past MaxSize.
+var ErrTooLarge = errors.New("record is too large")
+
+var errBadUTF16 = errors.New("the text is not valid UTF-16: it holds half of a character")
+
+const (
+	maxBatch       = 4096
+	defaultMaxSize = 1 << 30
+)
+
+// A framer cuts entries off the front of a source. It remembers how far it has
+// looked, so that input arriving a byte at a time costs no more than in blocks.
+type framer interface {
+	// next fills e with the next complete entry, or reports that there is none
+	// in what has been read. Once the source has ended it gives up the rest.
+	next(e *Entry) bool
+}
+
+// Reader turns input into entries. It is not safe for concurrent use.
+type Reader struct {
+	in     *source
+	framer framer
+	file   string
+	entry  Entry // the one being filled
+	expect int   // the likely length of the next batch
+}
+
+// NewReader returns a reader of src, whose batches carry the name file.
+func NewReader(src io.Reader, file string, opts ReadOptions) *Reader {
+	if opts.MaxSize <= 0 || opts.MaxSize > defaultMaxSize {
+		opts.MaxSize = defaultMaxSize
+	}
+	if opts.Framing == Lines || len(opts.Delimiter) == 0 {
+		opts.Delimiter = newline
+	}
+	in := &source{
+		src:      src,
+		hold:     opts.MaxSize + len(opts.KeyDelimiter) + len(opts.Delimiter) + prefixSize,
+		sniffing: opts.Framing == Lines || opts.Framing == Envelopes,
+	}
+	r := &Reader{in: in, file: file}
+	switch opts.Framing {
+	case Lines, Delimited:
+		r.framer = &delimitedFramer{in: in, opts: opts}
+	case Whole:
+		r.framer = &wholeFramer{in: in, opts: opts}
+	case LengthPrefixed:
+		r.framer = &prefixedFramer{in: in, opts: opts}
+	case Envelopes:
+		in.hold = maxEnvelopeSize(opts.MaxSize)
+		r.framer = &envelopeFramer{in: in, opts: opts, line: 1}
+	}
+	return r
+}
+
+// Next returns the entries that are complete in what has been read, and reads
+// only when there are none. It returns either entries or an error, which is
+// io.EOF at the end of sound input, and the same on every later call. Entries
+// stay valid for ever.
+//
+// An entry that is no sendable record has the outcome Failed; the caller saves
+// it with WriteFailed and then calls its Release.
+func (r *Reader) Next() (Batch, error) {
+	for {
+		if entries := r.ready(); len(entries) > 0 {
+			return Batch{File: r.file, Entries: entries}, nil
+		}
+		if r.in.err != nil {
+			return Batch{}, r.in.err
+		}
+		r.in.fill()
+	}
+}
+
+// MidRecord reports whether the reader holds part of a record. It is meant for
+// the source's Read method, where it tells whether input can end cleanly.
+func (r *Reader) MidRecord() bool {
+	return r.in.holding()
+}
+
+func (r *Reader) ready() []Entry {
+	var entries []Entry
+	for !r.in.sniffing && len(entries) < maxBatch {
+		r.entry = Entry{Record: Record{Partition: AnyPartition, Offset: -1}}
+		if !r.framer.next(&r.entry) {
+			break
+		}
+		if entries == nil {
+			entries = make([]Entry, 0, r.expect)
+		}
+		entries = append(entries, r.entry)
+	}
+	if n := len(entries); n > 0 {
+		r.expect = min(n+n/8, maxBatch)
+	}
+	return entries
+}
+
+// setPlain makes e the record whose bytes, key included, are f.
+func (e *Entry) setPlain(f frame, opts *ReadOptions) {
+	if f.spool != nil {
+		size := f.spool.splitRecord(opts)
+		e.reject(f, tooLarge(size, opts.MaxSize))
+		return
+	}
+	e.Value = f.data
+	if len(opts.KeyDelimiter) > 0 {
+		if i := bytes.Index(f.data, opts.KeyDelimiter); i >= 0 {
+			e.Key, e.Value = f.data[:i:i], f.data[i+len(opts.KeyDelimiter):]
+			if opts.EmptyIsNull && i == 0 {
+				e.Key = nil
+			}
+		}
+	}
+	e.applyOptions(opts)
+}
+
+// applyOptions finishes a record that is held in memory.
+func (e *Entry) applyOptions(opts *ReadOptions) {
+	if opts.EmptyIsNull && len(e.Value) == 0 {
+		e.Value = nil
+	}
+	if size := e.size(); size > opts.MaxSize {
+		e.Outcome, e.Err = Failed, tooLarge(int64(size), opts.MaxSize)
+	}
+}
+
+// reject makes e a failed entry that keeps f in place of a record.
+func (e *Entry) reject(f frame, err error) {
+	if f.spool != nil && f.spool.err != nil {
+		err = fmt.Errorf("%w; only its first %d bytes are kept: %w", err, f.spool.kept(), f.spool.err)
+	}
+	e.Record = Record{Partition: AnyPartition, Offset: -1}
+	e.Outcome, e.Err = Failed, err
+	e.Reject = &Reject{Input: f.data, spool: f.spool}
+}
+
+func tooLarge(size int64, limit int) error {
+	return hint.With(fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, size, limit),
+		"raise the topic's max.message.bytes, or check that the input is split as you meant")
+}
+
+func cutShort(cause error) error {
+	return fmt.Errorf("reading stopped inside this record: %w", cause)
+}

@@ -1,0 +1,127 @@
+package record
+
+import (
+	"errors"
+	"io"
+	"unicode/utf8"
+)
+
+const (
+	blockSize = 64 << 10
+	// minRead is the least room in a block that is worth a read.
+	minRead = 4 << 10
+	// maxEmptyReads is how often in a row a source may return nothing at all.
+	maxEmptyReads = 100
+)
+
+var newline = []byte{'\n'}
+
+// A source buffers input. It never writes over a byte that it has handed out,
+// so records can be slices of its blocks.
+type source struct {
+	src io.Reader
+	err error // why nothing more will be read
+
+	// pending is read and not yet framed. Its spare capacity takes the next read.
+	pending []byte
+	// hold is the most of one frame to keep in memory.
+	hold int
+	// spool has the bytes of the current frame that came before pending.
+	spool *spool
+
+	sniffing bool          // the text's encoding is not known yet
+	utf16    *utf16Decoder // set where the text is UTF-16
+}
+
+// A frame is the bytes of one entry: in memory, or else in a spool.
+type frame struct {
+	data  []byte
+	spool *spool
+}
+
+// fill reads once.
+func (s *source) fill() {
+	if s.utf16 != nil {
+		s.decode(s.read(s.utf16.scratch[:]))
+	} else {
+		s.reserve(minRead)
+		n := len(s.pending)
+		got := s.read(s.pending[n:min(cap(s.pending), n+blockSize)])
+		s.pending = s.pending[:n+len(got)]
+	}
+	if s.sniffing {
+		s.sniff()
+	}
+}
+
+func (s *source) read(p []byte) []byte {
+	for range maxEmptyReads {
+		n, err := s.src.Read(p)
+		if n > 0 || err != nil {
+			s.err = err
+			return p[:n]
+		}
+	}
+	s.err = io.ErrNoProgress
+	return nil
+}
+
+// reserve makes room for n more bytes. A long frame doubles its block, up to
+// the size at which it will be spilled.
+func (s *source) reserve(n int) {
+	held := len(s.pending)
+	if cap(s.pending)-held < n {
+		block := make([]byte, held, held+max(n, blockSize, min(held, s.hold-held)))
+		copy(block, s.pending)
+		s.pending = block
+	}
+}
+
+// ended reports whether the input has come to its end without a fault.
+func (s *source) ended() bool {
+	return errors.Is(s.err, io.EOF)
+}
+
+func (s *source) holding() bool {
+	return len(s.pending) > 0 || s.spool != nil || s.utf16 != nil && len(s.utf16.carry) > 0
+}
+
+func (s *source) skip(n int) {
+	s.pending = s.pending[n:]
+}
+
+// take ends the current frame after n more bytes.
+func (s *source) take(n int) frame {
+	data := s.pending[:n:n]
+	s.skip(n)
+	if s.spool == nil {
+		return frame{data: data}
+	}
+	f := frame{spool: s.spool}
+	s.spool = nil
+	f.spool.write(data)
+	return f
+}
+
+func (s *source) takeAll() frame {
+	return s.take(len(s.pending))
+}
+
+// spill moves the first n pending bytes to disk if the current frame is too
+// long to hold, and returns how many it moved.
+func (s *source) spill(n int) int {
+	if s.spool == nil {
+		if len(s.pending) <= s.hold {
+			return 0
+		}
+		s.spool = newSpool()
+	}
+	s.spool.write(s.pending[:n])
+	s.skip(n)
+	return n
+}
+
+// garbled reports whether data came from UTF-16 that could not be decoded.
+func (s *source) garbled(data []byte) bool {
+	return s.utf16 != nil && !utf8.Valid(data)
+}

@@ -1,0 +1,109 @@
+package record
+
+import (
+	"bytes"
+	"io"
+	"os"
+)
+
+// A spool keeps a frame that is too long for memory in a temporary file, until
+// the failed file has it.
+type spool struct {
+	file   *os.File
+	linked bool  // the file still has a name, as on Windows while it is open
+	stored int64 // bytes in the file
+	size   int64 // bytes in the frame
+
+	// err is why the file lacks the end of the frame. The start of the write
+	// that failed is then kept in overflow, so that the entry can be recognised
+	// even where there is no file at all.
+	err      error
+	overflow []byte
+
+	start int64 // where the record begins, after any length prefix
+	// The parts of a plain record. Without a value the frame is mere input.
+	key, value *io.SectionReader
+	tombstone  bool // the value is empty, and stands for null
+}
+
+func newSpool() *spool {
+	file, err := os.CreateTemp("", "ksteady-record-")
+	if err != nil {
+		return &spool{err: err}
+	}
+	return &spool{file: file, linked: os.Remove(file.Name()) != nil}
+}
+
+func (s *spool) write(p []byte) {
+	s.size += int64(len(p))
+	if s.err == nil {
+		var n int
+		n, s.err = s.file.Write(p)
+		s.stored += int64(n)
+		p = p[n:]
+	}
+	s.overflow = append(s.overflow, p[:min(len(p), blockSize-len(s.overflow))]...)
+}
+
+func (s *spool) kept() int64 {
+	return s.stored + int64(len(s.overflow))
+}
+
+// input returns all that is kept of the frame.
+func (s *spool) input() io.Reader {
+	if s.file == nil {
+		return bytes.NewReader(s.overflow)
+	}
+	return io.MultiReader(io.NewSectionReader(s.file, 0, s.stored), bytes.NewReader(s.overflow))
+}
+
+// splitRecord finds the key and value in a complete frame, and returns their
+// size. A frame that is not all there stays mere input: it must never be sent.
+func (s *spool) splitRecord(opts *ReadOptions) int64 {
+	start, size := s.start, s.size-s.start
+	if s.err != nil {
+		return size
+	}
+	if len(opts.KeyDelimiter) > 0 {
+		var end int64
+		if end, s.err = s.index(opts.KeyDelimiter); s.err != nil {
+			return size
+		}
+		if end >= 0 {
+			if end > start || !opts.EmptyIsNull {
+				s.key = io.NewSectionReader(s.file, start, end-start)
+			}
+			start = end + int64(len(opts.KeyDelimiter))
+			size -= int64(len(opts.KeyDelimiter))
+		}
+	}
+	s.value = io.NewSectionReader(s.file, start, s.size-start)
+	s.tombstone = opts.EmptyIsNull && start == s.size
+	return size
+}
+
+// index returns where sep first occurs in the record, or -1.
+func (s *spool) index(sep []byte) (int64, error) {
+	window := make([]byte, blockSize+len(sep))
+	for at := s.start; at < s.stored; at += blockSize {
+		part := window[:min(int64(len(window)), s.stored-at)]
+		if _, err := s.file.ReadAt(part, at); err != nil {
+			return 0, err
+		}
+		if i := bytes.Index(part, sep); i >= 0 {
+			return at + int64(i), nil
+		}
+	}
+	return -1, nil
+}
+
+func (s *spool) close() {
+	if s.file == nil {
+		return
+	}
+	s.file.Close()
+	if s.linked {
+		os.Remove(s.file.Name())
+		s.linked = false
+	}
+}
