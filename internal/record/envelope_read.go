@@ -120,12 +120,11 @@ func (d *envelopeDecoder) data() []byte {
 	case 'n':
 		d.word("null")
 		return nil
+	case '{', '[':
+		text := d.value()
+		return d.keep(appendCompact(d.room(len(text)), text))
 	}
-	text := d.value()
-	if !bytes.ContainsAny(text, spaces) {
-		return text
-	}
-	return d.keep(appendCompact(d.room(len(text)), text))
+	return d.value()
 }
 
 func (d *envelopeDecoder) unescape(raw []byte, escaped bool) []byte {
@@ -188,11 +187,16 @@ func (d *envelopeDecoder) timestamp() time.Time {
 
 // wholeNumber reads an integer, also where a tool has written it as 1.7e12.
 func wholeNumber(text []byte) (int64, bool) {
-	const maxDigits = 32 // also keeps the conversions off the heap
-	if len(text) > maxDigits {
-		return 0, false
+	const safeDigits = 18 // any number this long fits an int64
+	var n int64
+	digits := 0
+	for ; digits < len(text) && text[digits]-'0' <= 9; digits++ {
+		n = n*10 + int64(text[digits]-'0')
 	}
-	if bytes.IndexByte(text, ':') >= 0 {
+	switch {
+	case digits == len(text) && digits <= safeDigits:
+		return n, digits > 0
+	case bytes.IndexByte(text, ':') >= 0:
 		return 0, false // a time, for which strconv would allocate its errors
 	}
 	if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {

@@ -5,9 +5,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"ksteady/internal/hint"
 )
+
+var errBareCR = hint.With(errors.New("the lines end in CR alone, with no LF"),
+	`split them with -D '\r', or send them as one record with --whole`)
 
 // delimitedFramer frames Lines and Delimited input.
 type delimitedFramer struct {
@@ -36,7 +40,8 @@ func (d *delimitedFramer) next(e *Entry) bool {
 		d.scanned = 0
 		d.count++
 		e.Line = d.count
-		if width == 0 && !in.ended() {
+		unended := width == 0
+		if unended && !in.ended() {
 			e.reject(in.takeAll(), cutShort(in.err))
 			return true
 		}
@@ -48,8 +53,10 @@ func (d *delimitedFramer) next(e *Entry) bool {
 		f := in.take(end)
 		in.skip(width)
 		switch {
-		case text && end == 0 && f.spool == nil:
+		case text && f.spool == nil && isBlank(f.data):
 			continue
+		case text && d.count == 1 && unended && bytes.IndexByte(f.data, '\r') >= 0:
+			e.reject(f, errBareCR)
 		case in.garbled(f.data):
 			e.reject(f, errBadUTF16)
 		default:
@@ -57,6 +64,10 @@ func (d *delimitedFramer) next(e *Entry) bool {
 		}
 		return true
 	}
+}
+
+func isBlank(line []byte) bool {
+	return !slices.ContainsFunc(line, func(b byte) bool { return !isSpace(b) })
 }
 
 // wholeFramer makes one record of all the input, even of none.

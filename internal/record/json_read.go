@@ -82,14 +82,15 @@ func (c *cursor) accept(b byte) bool {
 // comes before closer. With more, it makes a loop over an object or array.
 func (c *cursor) enter(closer byte) bool {
 	c.pos++
-	if c.peek() == closer {
-		c.pos++
+	if c.depth == maxDepth {
+		c.fail(errTooDeep)
 		return false
 	}
-	if c.depth++; c.depth > maxDepth {
-		c.fail(errTooDeep)
+	if c.peek(); c.accept(closer) {
+		return false
 	}
-	return c.err == nil
+	c.depth++
+	return true
 }
 
 // more passes what follows an element, and reports whether another comes.

@@ -63,7 +63,8 @@ type Entry struct {
 
 // Reject is the part of a refused entry that only the failed file needs.
 type Reject struct {
-	// Input is the text of an entry that could not be parsed.
+	// Input is the text of an entry that could not be parsed. It is nil where
+	// that text was too long to hold.
 	Input []byte
 	// spool stands in for Input, or for the record's key and value, where
 	// they were too large to hold.
