@@ -57,6 +57,9 @@ type Entry struct {
 	Line    int64
 	Outcome Outcome
 	Err     error // set with Failed and Unknown
+	// Bad is true of a failed entry that is itself at fault, as opposed to the
+	// cluster or the end of the run.
+	Bad bool
 	// Reject holds what a reader could not put in Record.
 	Reject *Reject
 }

@@ -1,0 +1,107 @@
+package cmd
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"ksteady/internal/client"
+	"ksteady/internal/config"
+	"ksteady/internal/hint"
+	"ksteady/internal/metadata"
+)
+
+const (
+	defaultMaxAge = 5 * time.Second
+	// listingMaxAge is the default where every look lists all topics.
+	listingMaxAge = 30 * time.Second
+	minMaxAge     = 100 * time.Millisecond
+	minMaxIdle    = 5 * time.Second
+)
+
+// connectionFlags are the flags that say how to reach the cluster.
+type connectionFlags struct {
+	brokers string
+	config  client.Config
+}
+
+func (c *connectionFlags) register(root *cobra.Command) {
+	c.config = client.Config{ClientID: "ksteady", Version: version(), RetryTimeout: 2 * time.Minute, MaxIdle: 5 * time.Minute}
+	flags := root.PersistentFlags()
+	flags.StringVarP(&c.brokers, "brokers", "b", "", "comma-separated bootstrap `ADDRESSES` (default $KSTEADY_BROKERS, or localhost:9092)")
+	flags.Var(span(&c.config.RetryTimeout), "retry-timeout", "how long a passing fault may last; 0 is for ever")
+	flags.Var(span(&c.config.MaxAge), "metadata-max-age", "how old metadata may get (default 5s, or 30s where all topics are listed)")
+	flags.Var(span(&c.config.MaxIdle), "metadata-max-idle", "how long a topic that is not written to stays in metadata requests")
+}
+
+// configure works out the connection's settings. Call it before a command
+// checks its own flags.
+func (a *app) configure(cmd *cobra.Command) error {
+	c := &a.connection
+	brokers, err := config.ParseBrokers(cmp.Or(c.brokers, os.Getenv("KSTEADY_BROKERS"), "localhost"))
+	switch {
+	case err != nil:
+		return err
+	case cmd.Flags().Changed("metadata-max-age") && c.config.MaxAge < minMaxAge:
+		return fmt.Errorf("--metadata-max-age must be at least %s", minMaxAge)
+	case c.config.MaxIdle < minMaxIdle:
+		return fmt.Errorf("--metadata-max-idle must be at least %s", minMaxIdle)
+	}
+	c.config.Seeds = brokers.Addrs
+	return notEmpty(cmd, "brokers")
+}
+
+// clientConfig returns the settings for a connection about scope.
+func (a *app) clientConfig(scope metadata.Scope) client.Config {
+	cfg := a.connection.config
+	if scope.Match != nil {
+		cfg.MaxAge = cmp.Or(cfg.MaxAge, listingMaxAge)
+	}
+	cfg.MaxAge = cmp.Or(cfg.MaxAge, defaultMaxAge)
+	cfg.Events = a.console.Events
+	if a.display.Verbose {
+		cfg.Log = a.console.Detail
+	}
+	return cfg
+}
+
+func (a *app) connect(scope metadata.Scope) (*client.Cluster, error) {
+	return client.Connect(a.signals.Stop, a.clientConfig(scope), scope)
+}
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+func checkTopic(name string) error {
+	if !topicName.MatchString(name) {
+		return hint.With(fmt.Errorf("%q is not a topic name", name), "names hold letters, digits, dots, dashes and underscores; consume and watch-metadata take patterns with -r")
+	}
+	return nil
+}
+
+// scopeOf returns the topics that the arguments name. A regular expression must
+// match a whole name, and never matches one of Kafka's internal topics.
+func scopeOf(args []string, regex bool) (metadata.Scope, error) {
+	if !regex {
+		for _, name := range args {
+			if err := checkTopic(name); err != nil {
+				return metadata.Scope{}, err
+			}
+		}
+		return metadata.Scope{Topics: slices.Compact(slices.Sorted(slices.Values(args)))}, nil
+	}
+	var patterns []*regexp.Regexp
+	for _, arg := range args {
+		if _, err := regexp.Compile(arg); err != nil {
+			return metadata.Scope{}, err
+		}
+		patterns = append(patterns, regexp.MustCompile("^(?:"+arg+")$"))
+	}
+	return metadata.Scope{Match: func(topic string, internal bool) bool {
+		return !internal && slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(topic) })
+	}}, nil
+}

@@ -1,0 +1,162 @@
+package cmd
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"ksteady/internal/client"
+	"ksteady/internal/hint"
+	"ksteady/internal/metadata"
+	"ksteady/internal/record"
+	"ksteady/internal/render"
+)
+
+type consumeOptions struct {
+	consumer client.ConsumeOptions
+	scope    metadata.Scope
+	filter   record.Filter
+	format   record.Format
+
+	regex, toEnd, fromBeginning bool
+	template, exec              string
+	keyDelimiter, delimiter     []byte
+	envelopes, pretty, prefixed bool
+}
+
+func (a *app) consumeCommand() *cobra.Command {
+	o := &consumeOptions{consumer: client.ConsumeOptions{
+		OutOfRange: client.ResetEarliest,
+		Group:      client.GroupOptions{Protocol: client.Classic, SessionTimeout: 30 * time.Second},
+	}}
+	cmd := &cobra.Command{
+		Use:   "consume TOPIC...",
+		Short: "Print the records of topics, alone or in a group",
+		Long: `Prints each value on a line, from the start, and then follows. Only committed
+records are read. In a group, an offset is committed only after its record has
+been flushed to stdout, or after the --exec command has exited 0.`,
+		Example: `  ksteady consume orders -e | wc -l
+  ksteady consume orders -o -5 --pretty
+  ksteady consume orders --since 15m --grep refund -f '%p %o %k %s\n'
+  ksteady consume orders -g billing -J --exec ./load-batch.sh`,
+		ValidArgsFunction: a.completeTopics(),
+		RunE:              a.run(func(cmd *cobra.Command, args []string) error { return a.checkConsume(cmd, o, args) }, func() error { return a.consume(o) }),
+	}
+	f, c := cmd.Flags(), &o.consumer
+	f.VarP(&parsedValue{kind: "OFFSET", parse: func(text string) error { return parseOffset(text, &c.Start, &c.End) }},
+		"offset", "o", "where to read in each partition: start, end, N, -N (the last N), A:B (B excluded), s@MS, e@MS")
+	f.BoolVar(&o.fromBeginning, "from-beginning", false, "read from the start, as is the default; a group's commit still wins")
+	f.Var(parsed(&c.Start, "TIME", parseTimePosition), "since", "start at a time: 15m, 2d, a date, RFC 3339, or epoch seconds or milliseconds")
+	f.Var(parsed(&c.End, "TIME", parseTimePosition), "until", "stop before a time")
+	f.BoolVarP(&o.toEnd, "exit", "e", false, "stop at the end as it stands now")
+	f.VarP(parsed(&c.Limit, "N", parseLimit), "count", "n", "stop after printing N records")
+	f.Var(span(&c.IdleTimeout), "idle-timeout", "stop after this long with nothing to read")
+	f.VarP(parsed(&c.Partitions, "LIST", func(text string) ([]int32, error) { return parsePartitions(c.Partitions, text) }),
+		"partition", "p", "read only these partitions, such as 0,2")
+	f.BoolVarP(&o.regex, "regex", "r", false, "each TOPIC is a regular expression for whole names; later topics are read too")
+	f.BoolVar(&c.Uncommitted, "read-uncommitted", false, "also read the records of open and aborted transactions")
+	choice(cmd, f, &c.OutOfRange, "on-out-of-range", "", "where to go on when an offset is no longer in the log", client.ResetEarliest, client.ResetLatest, client.ResetFail)
+	f.StringVar(&c.Rack, "rack", "", "read from the replica in rack `NAME`, where the cluster offers that")
+
+	f.StringVarP(&c.Group.Name, "group", "g", "", "read as a member of `GROUP`, and commit")
+	choice(cmd, f, &c.Group.Protocol, "group-protocol", "", "the group's protocol", client.Classic, client.ServerSide)
+	choice(cmd, f, &c.Group.Balancer, "balancer", "", "how the group shares partitions", client.CooperativeSticky, client.Sticky, client.Range, client.RoundRobinBalancer)
+	f.StringVar(&c.Group.InstanceID, "instance-id", "", "be a static member with this `ID`")
+	f.Var(span(&c.Group.SessionTimeout), "session-timeout", "how long a classic group waits for a silent member")
+	f.BoolVar(&c.Group.NoCommit, "no-commit", false, "start from the group's commits, but make none")
+	f.StringVar(&c.ShareGroup, "share-group", "", "read as from a queue, in share group `NAME`")
+
+	f.StringVarP(&o.template, "format", "f", "", "print each record by a `FORMAT` with kcat's tokens, such as '%k %s\\n'")
+	f.VarP(delimiter(&o.keyDelimiter), "key-delimiter", "K", "print the key and DELIM before each value")
+	f.VarP(delimiter(&o.delimiter), "delimiter", "D", "print DELIM after each record instead of a newline")
+	f.BoolVar(&o.prefixed, "length-prefixed", false, "print a big-endian int32 length before each record")
+	f.BoolVarP(&o.envelopes, "json", "J", false, "print JSON envelopes, which lose nothing")
+	f.BoolVar(&o.pretty, "pretty", false, "print for people: key, headers and indented JSON")
+	f.Var(parsed(&o.filter.Grep, "REGEX", regexp.Compile), "grep", "print only records whose value matches")
+	f.Var(literal(&o.filter.Key, "KEY"), "key", "print only records with this key")
+	f.Var(headers(&o.filter.Headers), "header", "print only records with this header; may be repeated")
+	f.StringVar(&o.exec, "exec", "", "run the shell command `CMD` for each batch, with the batch on its stdin")
+	completeFlag(cmd, "group", a.completeGroups())
+	completeFlag(cmd, "share-group", a.completeGroups())
+	completeFlag(cmd, "offset", cobra.FixedCompletions([]string{"start", "end", "stored"}, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func parseLimit(text string) (int64, error) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < 1 {
+		return 0, errors.New("write a whole number above 0")
+	}
+	return n, nil
+}
+
+func parsePartitions(list []int32, text string) ([]int32, error) {
+	for item := range strings.SplitSeq(text, ",") {
+		n, err := parsePartition(strings.TrimSpace(item))
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, *n)
+	}
+	return list, nil
+}
+
+func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string) error {
+	c := &o.consumer
+	err := cmp.Or(
+		a.configure(cmd),
+		notEmpty(cmd, "group", "share-group", "exec", "format"),
+		atMostOne(cmd, "offset", "since", "from-beginning"),
+		atMostOne(cmd, "format", "json", "pretty", "length-prefixed", "delimiter"),
+		atMostOne(cmd, "format", "json", "pretty", "key-delimiter"),
+		atMostOne(cmd, "group", "share-group", "partition"),
+		needs(cmd, c.Group.Name != "", "-g", "group-protocol", "balancer", "instance-id", "session-timeout", "no-commit"),
+		needs(cmd, c.Group.Protocol == client.Classic, "--group-protocol classic", "session-timeout"),
+		needs(cmd, c.ShareGroup == "", "offsets, and a share group has none: try -n or --idle-timeout",
+			"offset", "since", "until", "exit", "from-beginning", "read-uncommitted", "on-out-of-range", "rack"),
+	)
+	switch {
+	case err != nil:
+		return err
+	case len(args) == 0:
+		return hint.With(errors.New("no topic given"), "write 'ksteady consume TOPIC'")
+	case c.Group.Protocol == client.ServerSide && c.Group.Balancer == client.RoundRobinBalancer:
+		return errors.New("--balancer roundrobin needs --group-protocol classic")
+	case c.Start.Kind == client.AtTime && c.End.Kind == client.AtTime && c.End.Time.Before(c.Start.Time):
+		return hint.With(errors.New("the range ends before it starts"), "a duration counts back from now, as in --since 2h --until 1h")
+	}
+	if o.toEnd && c.End.Kind == client.Unset {
+		c.End.Kind = client.AtEnd
+	}
+	if o.scope, err = scopeOf(args, o.regex); err != nil {
+		return err
+	}
+	c.Topics = o.scope.Topics
+	o.format, err = a.outputFormat(o)
+	return err
+}
+
+func (a *app) outputFormat(o *consumeOptions) (record.Format, error) {
+	terminal := o.exec == "" && render.IsTerminal(a.stdout)
+	switch {
+	case o.template != "":
+		return record.ParseTemplate(o.template, terminal)
+	case o.envelopes:
+		return record.Envelope(terminal), nil
+	case o.pretty:
+		return render.NewTheme(a.stdout, a.display.Color).Pretty(), nil
+	case o.prefixed && terminal:
+		return nil, hint.With(errors.New("--length-prefixed writes binary, and stdout is a terminal"), "redirect it to a file or a pipe")
+	case o.prefixed:
+		return record.Prefixed(o.keyDelimiter), nil
+	case o.delimiter != nil:
+		return record.Plain(o.keyDelimiter, o.delimiter, terminal), nil
+	default:
+		return record.Plain(o.keyDelimiter, []byte("\n"), terminal), nil
+	}
+}

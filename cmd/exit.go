@@ -1,0 +1,96 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"ksteady/internal/client"
+	"ksteady/internal/hint"
+	"ksteady/internal/stream"
+)
+
+// exitCode is part of the interface that scripts depend on.
+type exitCode int
+
+const (
+	exitOK         exitCode = 0
+	exitFailed     exitCode = 1
+	exitUsage      exitCode = 2
+	exitIncomplete exitCode = 3
+	exitNotMet     exitCode = 4
+	exitSignal     exitCode = 128 // plus the signal's number
+)
+
+// codedError is an error with an exit code other than exitFailed.
+type codedError struct {
+	error
+	code exitCode
+}
+
+func (e codedError) Unwrap() error { return e.error }
+
+// interrupted is the cause of a run that a signal ended.
+type interrupted struct{ signal syscall.Signal }
+
+func (interrupted) Error() string { return "interrupted" }
+
+// exit shows err, unless it is an ordinary way to end, and returns its code.
+func (a *app) exit(err error) int {
+	if coded, ok := errors.AsType[codedError](err); ok {
+		a.console.Error(err)
+		return int(coded.code)
+	}
+	if stop, ok := errors.AsType[interrupted](err); ok {
+		return int(exitSignal) + int(stop.signal)
+	}
+	if err == nil || errors.Is(err, stream.ErrClosed) {
+		return int(exitOK)
+	}
+	a.console.Error(err)
+	return int(exitFailed)
+}
+
+// usageOf marks err as the user's, and puts cobra's errors into our shape.
+func usageOf(cmd *cobra.Command, err error) error {
+	if line, rest, more := strings.Cut(err.Error(), "\n"); more {
+		err = errors.New(line)
+		if _, names, ok := strings.Cut(rest, "?"); ok {
+			err = hint.With(err, "did you mean %s?", strings.Join(strings.Fields(names), " or "))
+		}
+	}
+	if hint.Of(err) == "" {
+		err = hint.With(err, "see '%s --help'", cmd.CommandPath())
+	}
+	return codedError{err, exitUsage}
+}
+
+// watchSignals makes the first signal a stop and the second an abort.
+func watchSignals() client.Signals {
+	// With this, a closed pipe is an error from write, and not our sudden end.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	received := make(chan os.Signal, 2)
+	signal.Notify(received, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(received, syscall.SIGHUP)
+	}
+	stop, stopWith := context.WithCancelCause(context.Background())
+	abort, abortWith := context.WithCancelCause(context.Background())
+	go func() {
+		cause := interrupted{(<-received).(syscall.Signal)}
+		stopWith(cause)
+		// A terminal that closes sends SIGHUP twice, and nobody is impatient.
+		for next := range received {
+			if next != syscall.SIGHUP {
+				abortWith(cause)
+			}
+		}
+	}()
+	return client.Signals{Stop: stop, Abort: abort}
+}

@@ -1,0 +1,143 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"ksteady/internal/record"
+)
+
+// aliases lets the spellings of other tools stand for ours.
+func aliases(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	switch name {
+	case "bootstrap-server", "bootstrap-servers", "broker-list":
+		name = "brokers"
+	case "max-messages":
+		name = "count"
+	case "colour":
+		name = "color"
+	}
+	return pflag.NormalizedName(name)
+}
+
+// choiceValue is a flag that takes one of a few words.
+type choiceValue[T ~string] struct {
+	target *T
+	words  []string
+}
+
+// choice adds a flag that takes one of options, and completes them.
+func choice[T ~string](cmd *cobra.Command, flags *pflag.FlagSet, target *T, name, short, usage string, options ...T) {
+	v := &choiceValue[T]{target: target}
+	for _, option := range options {
+		v.words = append(v.words, string(option))
+	}
+	flags.VarP(v, name, short, usage+": "+strings.Join(v.words, ", "))
+	completeFlag(cmd, name, cobra.FixedCompletions(v.words, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (v *choiceValue[T]) String() string { return string(*v.target) }
+func (v *choiceValue[T]) Type() string   { return "WORD" }
+
+func (v *choiceValue[T]) Set(word string) error {
+	if word = strings.ToLower(word); !slices.Contains(v.words, word) {
+		return fmt.Errorf("choose from %s", strings.Join(v.words, ", "))
+	}
+	*v.target = T(word)
+	return nil
+}
+
+// parsedValue is a flag that a function parses.
+type parsedValue struct {
+	text, kind string
+	parse      func(string) error
+}
+
+func (v *parsedValue) String() string { return v.text }
+func (v *parsedValue) Type() string   { return v.kind }
+
+func (v *parsedValue) Set(text string) error {
+	v.text = text
+	return v.parse(text)
+}
+
+func parsed[T any](target *T, kind string, parse func(string) (T, error)) *parsedValue {
+	return &parsedValue{kind: kind, parse: func(text string) (err error) {
+		*target, err = parse(text)
+		return err
+	}}
+}
+
+// span is a flag for a length of time. Its default is what target holds.
+func span(target *time.Duration) pflag.Value {
+	v := parsed(target, "DURATION", parseDuration)
+	if *target != 0 {
+		v.text = strings.Replace(target.String(), "m0s", "m", 1)
+	}
+	return v
+}
+
+// delimiter is a flag for a byte sequence, with escapes.
+func delimiter(target *[]byte) pflag.Value {
+	return parsed(target, "DELIM", func(text string) ([]byte, error) {
+		if text == "" {
+			return nil, errors.New("a delimiter cannot be empty")
+		}
+		return record.Unescape(text)
+	})
+}
+
+// literal is a flag whose target stays nil unless it is given.
+func literal(target *[]byte, kind string) pflag.Value {
+	return parsed(target, kind, func(text string) ([]byte, error) { return append([]byte{}, text...), nil })
+}
+
+// headers is a repeatable flag. A name without "=" has a null value.
+func headers(target *[]record.Header) pflag.Value {
+	return parsed(target, "NAME=VALUE", func(text string) ([]record.Header, error) {
+		name, value, hasValue := strings.Cut(text, "=")
+		if name == "" {
+			return nil, errors.New("a header needs a name")
+		}
+		h := record.Header{Key: name}
+		if hasValue {
+			h.Value = append([]byte{}, value...)
+		}
+		return append(*target, h), nil
+	})
+}
+
+// atMostOne refuses flags that contradict each other.
+func atMostOne(cmd *cobra.Command, names ...string) error {
+	given := slices.DeleteFunc(names, func(name string) bool { return !cmd.Flags().Changed(name) })
+	if len(given) > 1 {
+		return fmt.Errorf("--%s cannot be used with --%s", given[0], given[1])
+	}
+	return nil
+}
+
+// needs refuses flags that mean nothing without another.
+func needs(cmd *cobra.Command, present bool, needed string, names ...string) error {
+	for _, name := range names {
+		if !present && cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s needs %s", name, needed)
+		}
+	}
+	return nil
+}
+
+// notEmpty refuses an empty value, which is most often an unset shell variable.
+func notEmpty(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if f := cmd.Flag(name); f.Changed && f.Value.String() == "" {
+			return fmt.Errorf("--%s is empty", name)
+		}
+	}
+	return nil
+}

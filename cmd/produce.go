@@ -1,0 +1,195 @@
+package cmd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"ksteady/internal/client"
+	"ksteady/internal/hint"
+	"ksteady/internal/pipeline"
+	"ksteady/internal/record"
+)
+
+// timestampMode is the value of --timestamp.
+type timestampMode string
+
+const (
+	timestampKeep timestampMode = "keep"
+	timestampNow  timestampMode = "now"
+)
+
+type produceOptions struct {
+	producer client.ProduceOptions
+	format   record.ReadOptions
+	files    []string
+
+	whole, prefixed, envelopes    bool
+	key                           []byte
+	headers                       []record.Header
+	keepPartition, topicFromInput bool
+	timestamp                     timestampMode
+	receipts                      bool
+	failedPath                    string
+
+	input *pipeline.Input
+	// resend is the flags that a failed file has to be sent again with.
+	resend []string
+}
+
+func (a *app) produceCommand() *cobra.Command {
+	o := &produceOptions{timestamp: timestampKeep, producer: client.ProduceOptions{
+		Partitioner: client.Murmur2, Codec: client.NoCodec, Acks: client.AcksAll,
+		Linger: 5 * time.Millisecond, FlushTimeout: 10 * time.Second, TransactionTimeout: 5 * time.Minute,
+	}}
+	cmd := &cobra.Command{
+		Use:   "produce TOPIC [FILE...]",
+		Short: "Write records to a topic, and account for each one",
+		Long: `Reads records from the files, or from stdin, a line each by default. Exits 0 only
+when every record is acknowledged. Any other is saved to a file that -J can send
+again, and the exit code is 3.`,
+		Example: `  seq 1000 | ksteady produce numbers --create
+  ksteady produce orders -K: -H source=import orders.txt
+  ksteady produce images --whole *.png
+  ksteady consume orders -e -J | ksteady produce orders-copy -J --keep-partition`,
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			if len(args) > 0 || o.topicFromInput {
+				return nil, cobra.ShellCompDirectiveDefault
+			}
+			return a.completeTopics()(cmd, args, prefix)
+		},
+		RunE: a.run(func(cmd *cobra.Command, args []string) error { return a.checkProduce(cmd, o, args) }, func() error { return a.produce(o) }),
+	}
+	f, p := cmd.Flags(), &o.producer
+	f.VarP(delimiter(&o.format.Delimiter), "delimiter", "D", `split the input on these exact bytes, such as \0 or \x1e`)
+	f.BoolVar(&o.whole, "whole", false, "send each file as one record")
+	f.BoolVar(&o.prefixed, "length-prefixed", false, "read a big-endian int32 length before each record")
+	f.BoolVarP(&o.envelopes, "json", "J", false, "read JSON envelopes: ours, or those of kcat, rpk, kcl or kaf")
+	f.VarP(delimiter(&o.format.KeyDelimiter), "key-delimiter", "K", "take the key from before the first DELIM")
+	f.VarP(literal(&o.key, "KEY"), "key", "k", "the key of records that have none")
+	f.VarP(headers(&o.headers), "header", "H", "add a header to every record; may be repeated")
+	f.VarP(parsed(&p.Partition, "N", parsePartition), "partition", "p", "write to this partition")
+	f.BoolVarP(&o.format.EmptyIsNull, "tombstones", "Z", false, "send an empty value as a tombstone")
+	f.BoolVar(&o.keepPartition, "keep-partition", false, "with -J, write to the partition that an envelope names")
+	f.BoolVar(&o.topicFromInput, "topic-from-input", false, "with -J, write to the topic that an envelope names; give no TOPIC")
+	choice(cmd, f, &o.timestamp, "timestamp", "", "with -J, which timestamp to write", timestampKeep, timestampNow)
+	choice(cmd, f, &p.Codec, "compression", "z", "codec", client.NoCodec, client.Gzip, client.Snappy, client.LZ4, client.Zstd)
+	choice(cmd, f, &p.Acks, "acks", "", "how many replicas must have a record", client.AcksAll, client.AcksLeader, client.AcksNone)
+	choice(cmd, f, &p.Partitioner, "partitioner", "", "how keys are placed", client.Murmur2, client.CRC32, client.FNV1a, client.RoundRobin)
+	f.Var(parsed(&p.Rate, "N", parseRate), "rate", "send at most N records a second")
+	f.BoolVar(&p.Transaction, "transaction", false, "make all of the input visible, or none")
+	f.Var(span(&p.TransactionTimeout), "transaction-timeout", "how long the transaction may stay open")
+	f.BoolVar(&p.Create, "create", false, "create the topic where it is missing, with the cluster's defaults")
+	f.BoolVar(&o.receipts, "receipts", false, "print a JSON line for each record's outcome")
+	f.StringVar(&o.failedPath, "failed", "", "append undelivered records to `FILE` (default a new file in the state folder)")
+	f.Var(span(&p.FlushTimeout), "flush-timeout", "how long to wait for outstanding records after a signal")
+	f.BoolVar(&p.FailFast, "fail-fast", false, "stop at the first bad record")
+	return cmd
+}
+
+func parsePartition(text string) (*int32, error) {
+	n, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return nil, errors.New("partitions are numbered from 0")
+	}
+	return new(int32(n)), nil
+}
+
+func parseRate(text string) (float64, error) {
+	rate, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(rate) || rate < 1e-6 {
+		return 0, errors.New("write a number above 0")
+	}
+	return rate, nil
+}
+
+func (a *app) checkProduce(cmd *cobra.Command, o *produceOptions, args []string) error {
+	err := cmp.Or(
+		a.configure(cmd),
+		atMostOne(cmd, "delimiter", "whole", "length-prefixed", "json"),
+		atMostOne(cmd, "key-delimiter", "json"),
+		atMostOne(cmd, "partition", "keep-partition"),
+		atMostOne(cmd, "partition", "partitioner"),
+		needs(cmd, o.envelopes, "-J", "keep-partition", "topic-from-input"),
+		needs(cmd, o.producer.Transaction, "--transaction", "transaction-timeout"),
+		needs(cmd, o.producer.Acks == client.AcksAll, "--acks all", "transaction"),
+	)
+	if err != nil {
+		return err
+	}
+	if o.files = args; !o.topicFromInput {
+		if len(args) == 0 {
+			return hint.With(errors.New("no topic given"), "write 'ksteady produce TOPIC'")
+		}
+		o.producer.Topic, o.files = args[0], args[1:]
+		if err := checkTopic(args[0]); err != nil {
+			return err
+		}
+	}
+	switch {
+	case o.format.Delimiter != nil:
+		o.format.Framing = record.Delimited
+	case o.whole:
+		o.format.Framing = record.Whole
+	case o.prefixed:
+		o.format.Framing = record.LengthPrefixed
+	case o.envelopes:
+		o.format.Framing = record.Envelopes
+	}
+	if a.readsFrom(o.files, o.failedPath) {
+		return hint.With(fmt.Errorf("%s is both the input and the failed file", o.failedPath), "give --failed another name")
+	}
+	o.resend = resendFlags(cmd, o)
+	o.input, err = pipeline.NewInput(a.stdin, o.files)
+	return err
+}
+
+// readsFrom reports whether path is among the inputs.
+func (a *app) readsFrom(files []string, path string) bool {
+	target, err := os.Stat(path)
+	if err != nil || !target.Mode().IsRegular() {
+		return false
+	}
+	if stdin, ok := a.stdin.(*os.File); ok {
+		if info, err := stdin.Stat(); err == nil && os.SameFile(info, target) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(files, func(name string) bool {
+		info, err := os.Stat(name)
+		return err == nil && os.SameFile(info, target)
+	})
+}
+
+// prepare applies the flags to a record as it was read.
+func (o *produceOptions) prepare(e *record.Entry) error {
+	if o.producer.Partition != nil {
+		e.Partition = *o.producer.Partition
+	} else if !o.keepPartition {
+		e.Partition = record.AnyPartition
+	}
+	if e.Key == nil {
+		e.Key = o.key
+	}
+	if len(e.Headers) == 0 {
+		e.Headers = o.headers
+	} else if len(o.headers) > 0 {
+		e.Headers = slices.Concat(e.Headers, o.headers)
+	}
+	if o.timestamp == timestampNow {
+		e.Timestamp = time.Time{}
+	}
+	if !o.topicFromInput {
+		e.Topic = o.producer.Topic
+	} else if e.Topic == "" {
+		return errors.New("the envelope names no topic")
+	}
+	return nil
+}

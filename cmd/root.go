@@ -1,0 +1,133 @@
+// Package cmd is the command line: it turns flags into options, runs the work
+// and turns its error into an exit code.
+package cmd
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"ksteady/internal/client"
+	"ksteady/internal/render"
+)
+
+// app is what every command is given.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	signals        client.Signals
+
+	display    render.ConsoleOptions
+	connection connectionFlags
+	console    *render.Console
+	// running is true once the flags and arguments have been accepted.
+	running bool
+}
+
+// Main runs the command line of the process, and returns its exit code.
+func Main() int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, signals: watchSignals()}
+	cmd, err := a.root().ExecuteC()
+	if a.console == nil {
+		a.console = render.NewConsole(a.stderr, a.display)
+	}
+	if err != nil && !a.running {
+		err = usageOf(cmd, err)
+	}
+	return a.exit(err)
+}
+
+// Root returns the command tree, for generating documentation.
+func Root() *cobra.Command { return new(app).root() }
+
+func (a *app) root() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "ksteady",
+		Short: "Produce to, consume from and watch Kafka, through broker restarts",
+		Long: `Produce to, consume from and watch Apache Kafka. ksteady recovers as soon as the
+cluster does, and accounts for every record.
+
+Data goes to stdout, and everything else to stderr. The exit code is 0 when all
+is done, 1 on failure, 2 for a bad flag, argument or configuration, 3 when some
+records were not delivered or not decoded, 4 when --until was not met, and 128
+plus the number of the signal after an interruption.`,
+		Example: `  ksteady demo
+  ksteady produce orders -K: < orders.txt
+  ksteady consume orders -g billing -J | jq .value
+  ksteady watch-metadata`,
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		DisableAutoGenTag: true,
+		PersistentPreRun:  func(*cobra.Command, []string) { a.console = render.NewConsole(a.stderr, a.display) },
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetVersionTemplate("ksteady {{.Version}}\n")
+	root.SetHelpTemplate(helpTemplate)
+	root.SetGlobalNormalizationFunc(aliases)
+
+	a.display = render.ConsoleOptions{Color: render.ColorAuto, Events: render.EventsText}
+	flags := root.PersistentFlags()
+	flags.SortFlags = false
+	a.connection.register(root)
+	choice(root, flags, &a.display.Events, "events", "", "how to show changes, stalls and recoveries on stderr", render.EventsText, render.EventsJSON, render.EventsOff)
+	choice(root, flags, &a.display.Color, "color", "", "when to use colour", render.ColorAuto, render.ColorAlways, render.ColorNever)
+	flags.BoolVarP(&a.display.Quiet, "quiet", "q", false, "show only errors on stderr")
+	flags.BoolVarP(&a.display.Verbose, "verbose", "v", false, "show details for troubleshooting")
+
+	root.AddCommand(a.produceCommand(), a.consumeCommand(), a.watchCommand(), a.demoCommand())
+	for _, cmd := range root.Commands() {
+		cmd.Flags().SortFlags = false
+	}
+	return root
+}
+
+// run adapts the two stages of a command. An error from check is the user's,
+// and exits 2; nothing has been read or written by then.
+func (a *app) run(check func(cmd *cobra.Command, args []string) error, work func() error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return err
+		}
+		a.running = true
+		return work()
+	}
+}
+
+// helpTemplate is cobra's, with the examples first.
+var helpTemplate = fmt.Sprintf(`{{.Short}}
+{{if .HasExample}}
+Examples:
+{{.Example}}
+{{end}}{{with .Long}}
+{{.}}
+{{end}}
+Usage:
+  {{if .HasAvailableSubCommands}}{{.CommandPath}} COMMAND{{else}}{{.UseLine}}{{end}}
+{{if .HasAvailableSubCommands}}
+Commands:{{range .Commands}}{{if .IsAvailableCommand}}
+  {{rpad .Name .NamePadding}}  {{.Short}}{{end}}{{end}}
+{{end}}{{if .HasAvailableLocalFlags}}
+Flags:
+{{.LocalFlags.FlagUsagesWrapped %[1]d}}{{end}}{{if .HasAvailableInheritedFlags}}
+Flags of every command:
+{{.InheritedFlags.FlagUsagesWrapped %[1]d}}{{end}}`, helpWidth)
+
+const helpWidth = 100
+
+// timed runs work under a progress line, and then sums it up.
+func (a *app) timed(verb string, showProgress bool, progress func() render.Progress, work func() error) error {
+	began, stop := time.Now(), func() {}
+	if showProgress {
+		stop = a.console.ShowProgress(verb, progress)
+	}
+	err := work()
+	stop()
+	a.console.Summary(verb, progress(), time.Since(began))
+	return err
+}

@@ -1,0 +1,260 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"ksteady/internal/metadata"
+	"ksteady/internal/record"
+)
+
+// errFinished ends a read that has come to its end or its limit.
+var errFinished = errors.New("finished")
+
+// reading is the state of Consumer.Run.
+type reading struct {
+	*Consumer
+	sink Sink
+	// unflushed is how far each cursor will be once the sink has flushed.
+	unflushed      map[*cursor]kgo.EpochOffset
+	printed, bytes int64
+	// written counts the records of this poll that wait for a flush, and
+	// accepted those that have had it.
+	written, accepted int
+	scratch           record.Record
+	// quiet is how long there has been nothing to read from a healthy cluster.
+	quiet time.Duration
+}
+
+// Run reads into sink until the end, the limit, a fault or a signal, then
+// commits what was flushed and leaves the group. After a signal it returns the
+// signal's cause. The Consumer cannot be used again.
+func (c *Consumer) Run(signals Signals, sink Sink) error {
+	r := &reading{Consumer: c, sink: sink, unflushed: make(map[*cursor]kgo.EpochOffset)}
+	defer c.route.close()
+	if c.group != nil {
+		c.group.startCommitting()
+	}
+	var err error
+	for err == nil {
+		err = r.step(signals.Stop)
+		c.route.AllowRebalance()
+	}
+	if errors.Is(err, errFinished) {
+		err = c.stalls.observe(nil)
+	}
+	if c.group != nil || c.opts.ShareGroup != "" {
+		// A commit that failed matters more than a signal or a closed pipe.
+		err = cmp.Or(c.leave(signals.Abort), err)
+	}
+	return err
+}
+
+func (r *reading) step(ctx context.Context) error {
+	if r.finished() {
+		return errFinished
+	}
+	began := time.Now()
+	poll, cancel := context.WithTimeout(ctx, tickEvery)
+	fetches := r.route.PollFetches(poll)
+	cancel()
+	waited := min(time.Since(began), 2*tickEvery)
+
+	err := r.pinDueEnds(ctx)
+	if err == nil {
+		err = r.deliver(ctx, fetches)
+	}
+	if r.opts.ShareGroup != "" {
+		acknowledge(fetches, r.accepted)
+		r.accepted = 0
+	}
+	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+		return err
+	}
+	if fetches.NumRecords() > 0 {
+		r.quiet = 0
+	} else if r.quiet += waited; len(fetches.Errors()) == 0 || errors.Is(fetches.Err0(), context.DeadlineExceeded) {
+		r.closeExhausted()
+	}
+	if time.Since(r.stalls.ticked) < tickEvery/2 {
+		return nil
+	}
+	if err := r.follow(); err != nil {
+		return err
+	}
+	return r.takeStock(ctx)
+}
+
+func (r *reading) pinDueEnds(ctx context.Context) error {
+	if r.endsAt.IsZero() || time.Now().Before(r.endsAt) {
+		return nil
+	}
+	r.endsAt = time.Time{}
+	r.mu.Lock()
+	partitions := slices.Collect(maps.Keys(r.cursors))
+	r.mu.Unlock()
+	x, err := r.measure(ctx, partitions)
+	if err != nil {
+		return err
+	}
+	return r.pinEnds(ctx, x, r.opts.End)
+}
+
+// deliver writes out what was polled, and then acts on its errors. Whatever
+// ends it, the records that were written before are flushed.
+func (r *reading) deliver(ctx context.Context, fetches kgo.Fetches) error {
+	var err error
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		if err == nil && len(p.Records) > 0 {
+			err = r.write(ctx, metadata.TopicPartition{Topic: p.Topic, Partition: p.Partition}, p.Records)
+		}
+	})
+	if _, broken := errors.AsType[flushError](err); !broken {
+		err = cmp.Or(r.flush(), err)
+	}
+	fetches.EachError(func(topic string, partition int32, fault error) {
+		if err == nil {
+			err = r.handle(ctx, metadata.TopicPartition{Topic: topic, Partition: partition}, fault)
+		}
+	})
+	return err
+}
+
+func (r *reading) write(ctx context.Context, tp metadata.TopicPartition, records []*kgo.Record) error {
+	r.mu.Lock()
+	cur := r.cursor(tp)
+	cur.lastRecord, cur.err = time.Now(), nil
+	end := cur.end
+	r.mu.Unlock()
+
+	next := nowhere
+	mark := func() {
+		if next != nowhere {
+			r.unflushed[cur] = next
+		}
+	}
+	defer mark()
+	for _, k := range records {
+		if k.Offset >= end {
+			r.close(cur)
+			return nil
+		}
+		printed, full := false, false
+		if !k.Attrs.IsControl() {
+			var err error
+			if printed, full, err = r.sink.Write(r.convert(k)); err != nil {
+				return err
+			}
+		}
+		next = kgo.EpochOffset{Epoch: k.LeaderEpoch, Offset: k.Offset + 1}
+		r.written++
+		if printed {
+			r.bytes += int64(len(k.Key) + len(k.Value))
+			if r.printed++; r.printed == r.opts.Limit {
+				return errFinished
+			}
+		}
+		if r.opts.ShareGroup == "" {
+			k.Recycle()
+		}
+		if full {
+			mark()
+			if err := cmp.Or(r.flush(), context.Cause(ctx)); err != nil {
+				return err
+			}
+		}
+	}
+	if next.Offset >= end {
+		r.close(cur)
+	}
+	return nil
+}
+
+func (r *reading) convert(k *kgo.Record) *record.Record {
+	s := &r.scratch
+	s.Topic, s.Partition, s.Offset, s.Timestamp = k.Topic, k.Partition, k.Offset, k.Timestamp
+	s.Key, s.Value, s.Headers = k.Key, k.Value, s.Headers[:0]
+	for _, h := range k.Headers {
+		s.Headers = append(s.Headers, record.Header(h))
+	}
+	return s
+}
+
+// flushError is a failure of the sink, after which nothing more can be put out.
+type flushError struct{ error }
+
+func (e flushError) Unwrap() error { return e.error }
+
+// flush empties the sink, and only then moves the cursors.
+func (r *reading) flush() error {
+	if err := r.sink.Flush(); err != nil {
+		return flushError{err}
+	}
+	r.accepted, r.written = r.accepted+r.written, 0
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for cur, next := range r.unflushed {
+		cur.next = next
+	}
+	clear(r.unflushed)
+	r.progress.Records, r.progress.Bytes = r.printed, r.bytes
+	return nil
+}
+
+// close stops the fetching of a partition that has reached its end.
+func (r *reading) close(cur *cursor) {
+	r.mu.Lock()
+	cur.done = true
+	r.mu.Unlock()
+	r.route.PauseFetchPartitions(map[string][]int32{cur.tp.Topic: {cur.tp.Partition}})
+}
+
+// closeExhausted closes the partitions that have nothing left before their
+// end, though no record has shown that.
+func (r *reading) closeExhausted() {
+	var exhausted []*cursor
+	r.mu.Lock()
+	for _, cur := range r.cursors {
+		if cur.owned && !cur.done && cur.asked >= cur.end && r.route.BufferedFetchRecords() == 0 {
+			exhausted = append(exhausted, cur)
+		}
+	}
+	r.mu.Unlock()
+	for _, cur := range exhausted {
+		r.close(cur)
+	}
+}
+
+func (r *reading) finished() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.bounded {
+		return false
+	}
+	elsewhere := false
+	for _, cur := range r.cursors {
+		if cur.owned && !cur.done {
+			return false
+		}
+		elsewhere = elsewhere || !cur.owned
+	}
+	return !elsewhere || r.group.settled
+}
+
+// acknowledge accepts the first n records for a share group, and hands the
+// rest back. Left alone, kgo would accept them all at the next poll.
+func acknowledge(fetches kgo.Fetches, n int) {
+	fetches.EachRecord(func(k *kgo.Record) {
+		if n--; n >= 0 {
+			k.Ack(kgo.AckAccept)
+		} else {
+			k.Ack(kgo.AckRelease)
+		}
+	})
+}

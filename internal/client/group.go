@@ -1,0 +1,300 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"ksteady/internal/hint"
+	"ksteady/internal/metadata"
+)
+
+// Protocol is a group protocol.
+type Protocol string
+
+// The zero Protocol is Classic.
+const (
+	Classic Protocol = "classic"
+	// ServerSide is the protocol of KIP-848, in which the broker assigns.
+	ServerSide Protocol = "consumer"
+)
+
+// Balancer is a way to share partitions among members.
+type Balancer string
+
+// The balancers, by the names that they have on the wire.
+const (
+	CooperativeSticky  Balancer = "cooperative-sticky"
+	Sticky             Balancer = "sticky"
+	Range              Balancer = "range"
+	RoundRobinBalancer Balancer = "roundrobin"
+)
+
+var balancers = map[Balancer]func() kgo.GroupBalancer{
+	CooperativeSticky: kgo.CooperativeStickyBalancer, Sticky: kgo.StickyBalancer,
+	Range: kgo.RangeBalancer, RoundRobinBalancer: kgo.RoundRobinBalancer,
+}
+
+// GroupOptions configures membership of a consumer group.
+type GroupOptions struct {
+	Name           string
+	Protocol       Protocol
+	Balancer       Balancer
+	InstanceID     string
+	SessionTimeout time.Duration
+	NoCommit       bool
+}
+
+const (
+	// rebalanceTimeout is how long a member that is blocked on its output can
+	// hold up the others. After that the coordinator goes on without it.
+	rebalanceTimeout = time.Minute
+	// slowJoin is how long joining may take before the user is told.
+	slowJoin = 10 * time.Second
+)
+
+// group is a Consumer's membership of a consumer group.
+type group struct {
+	consumer *Consumer
+	opts     GroupOptions
+
+	// committing is held across a commit, so that none can still be on its
+	// way when a partition has passed to another member.
+	committing sync.Mutex
+	stopLoop   func()
+
+	// These are guarded by the consumer's lock.
+	joined  bool
+	trouble error
+	// changed is when the assignment last did.
+	changed time.Time
+	// settled is true once no more partitions are on their way to us.
+	settled bool
+
+	// Only the reading goroutine touches these.
+	stableAt, askedAt time.Time
+	toldOfWait        bool
+}
+
+func (g *group) options() []kgo.Opt {
+	g.changed = time.Now()
+	// By default, one that a Java or a librdkafka member also offers.
+	offered := []kgo.GroupBalancer{kgo.CooperativeStickyBalancer(), kgo.RangeBalancer(), kgo.RoundRobinBalancer()}
+	if balancer := balancers[g.opts.Balancer]; balancer != nil {
+		offered = []kgo.GroupBalancer{balancer()}
+	}
+	opts := []kgo.Opt{
+		kgo.ConsumerGroup(g.opts.Name),
+		kgo.Balancers(offered...),
+		kgo.SessionTimeout(cmp.Or(g.opts.SessionTimeout, 30*time.Second)),
+		kgo.HeartbeatInterval(500 * time.Millisecond),
+		kgo.RebalanceTimeout(rebalanceTimeout),
+		// Partitions change hands only between a flush and the next poll.
+		kgo.BlockRebalanceOnPoll(),
+		kgo.DisableAutoCommit(),
+		kgo.OnPartitionsAssigned(g.assigned),
+		kgo.OnPartitionsRevoked(g.revoked),
+		kgo.OnPartitionsLost(g.lost),
+		kgo.AdjustFetchOffsetsFn(g.adjust),
+	}
+	if g.opts.Protocol == ServerSide {
+		opts = append(opts, kgo.ServerSideBalancer())
+	}
+	if g.opts.InstanceID != "" {
+		opts = append(opts, kgo.InstanceID(g.opts.InstanceID))
+	}
+	return opts
+}
+
+// requireGroupSupport fails where kgo would fall back to the classic protocol,
+// or wait for ever, in silence.
+func (c *Consumer) requireGroupSupport(ctx context.Context) error {
+	key, what, since := kmsg.ConsumerGroupHeartbeat, "the consumer group protocol", "4.0"
+	if c.opts.ShareGroup != "" {
+		key, what, since = kmsg.ShareGroupHeartbeat, "share groups", "4.2"
+	} else if c.opts.Group.Protocol != ServerSide {
+		return nil
+	}
+	return c.cluster.persist(ctx, "use "+what, func(ctx context.Context) error {
+		req := kmsg.NewPtrApiVersionsRequest()
+		req.ClientSoftwareName, req.ClientSoftwareVersion = "ksteady", softwareVersion(c.cluster.cfg.Version)
+		resp, err := req.RequestWith(ctx, c.cluster.scouts.at(c.cluster.Snapshot().Source))
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(resp.ApiKeys, func(k kmsg.ApiVersionsResponseApiKey) bool { return k.ApiKey == int16(key) && k.MaxVersion >= 1 }) {
+			return nil
+		}
+		return hint.With(&diagnosis{text: "the cluster does not offer it", permanent: true}, "that needs Kafka %s or later", since)
+	})
+}
+
+func (g *group) assigned(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
+	c := g.consumer
+	var ours, foreign []metadata.TopicPartition
+	c.mu.Lock()
+	g.joined, g.trouble = true, nil
+	for _, tp := range flatten(topics) {
+		if _, known := c.ids[tp.Topic]; !known {
+			foreign = append(foreign, tp)
+			continue
+		}
+		cur := c.cursor(tp)
+		cur.owned, cur.done, cur.asked = true, false, -1
+		ours = append(ours, tp)
+	}
+	c.mu.Unlock()
+	g.announce(metadata.Assigned, ours, "")
+	g.announce(metadata.Warning, foreign, "assigned by the group, but not subscribed to, so not read")
+	s := c.cluster.Snapshot()
+	if slices.ContainsFunc(ours, func(tp metadata.TopicPartition) bool { return s.Partition(tp) == nil }) {
+		c.cluster.suspect()
+	}
+}
+
+// adjust chooses where each newly assigned partition starts. kgo passes the
+// commits, with a negative offset where there is none.
+func (g *group) adjust(_ context.Context, starts map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	c := g.consumer
+	unfinished := make(map[string][]int32)
+	c.mu.Lock()
+	for topic, partitions := range starts {
+		for partition, offset := range partitions {
+			cur := c.cursor(metadata.TopicPartition{Topic: topic, Partition: partition})
+			if partitions[partition] = cur.resume(offset); !cur.done {
+				unfinished[topic] = append(unfinished[topic], partition)
+			}
+		}
+	}
+	// A partition that comes later has been another member's, and going back
+	// on it now would surprise everyone.
+	for tp, cur := range c.cursors {
+		if starts[tp.Topic] != nil {
+			cur.seek = false
+		}
+	}
+	c.mu.Unlock()
+	c.route.ResumeFetchPartitions(unfinished)
+	c.cluster.network.Hurry()
+	return starts, nil
+}
+
+// resume returns where to read from, given the group's commit.
+func (cur *cursor) resume(commit kgo.Offset) kgo.Offset {
+	cur.committed = commit.EpochOffset()
+	at := commit
+	switch {
+	case cur.seek:
+		at = cur.startOffset()
+		cur.next = kgo.EpochOffset{Epoch: -1, Offset: cur.start}
+	case cur.next.Offset > max(cur.committed.Offset, 0) && cur.uncommitted:
+		// We printed these, and lost the partition before we could say so.
+		at = kgo.NewOffset().At(cur.next.Offset).WithEpoch(cur.next.Epoch)
+	case cur.committed.Offset < 0:
+		at, cur.next = cur.startOffset(), nowhere
+	default:
+		cur.next = cur.committed
+	}
+	// Past the end, the fetch decides: the commit may be out of range.
+	cur.placed, cur.done = true, at.EpochOffset().Offset == cur.end
+	return at
+}
+
+func (g *group) revoked(ctx context.Context, _ *kgo.Client, topics map[string][]int32) {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	g.committing.Lock()
+	defer g.committing.Unlock()
+	reason := ""
+	if err := g.commitLocked(ctx); err != nil {
+		reason = "not committed, so records may repeat: " + explain(err).Error()
+	}
+	g.release(topics, reason)
+}
+
+func (g *group) lost(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
+	g.committing.Lock()
+	defer g.committing.Unlock()
+	g.consumer.mu.Lock()
+	g.joined, g.toldOfWait = false, true
+	g.consumer.mu.Unlock()
+	g.release(topics, "the group went on without this member, so records may repeat")
+}
+
+func (g *group) release(topics map[string][]int32, reason string) {
+	c, partitions := g.consumer, flatten(topics)
+	c.mu.Lock()
+	for _, tp := range partitions {
+		if cur := c.cursors[tp]; cur != nil {
+			cur.owned, cur.placed, cur.uncommitted = false, false, cur.next != cur.committed
+		}
+	}
+	c.mu.Unlock()
+	g.announce(metadata.Revoked, partitions, reason)
+}
+
+func (g *group) announce(kind metadata.Kind, partitions []metadata.TopicPartition, reason string) {
+	if len(partitions) == 0 {
+		return
+	}
+	g.consumer.mu.Lock()
+	g.changed, g.settled = time.Now(), false
+	g.consumer.mu.Unlock()
+	g.consumer.cluster.emit(tidy(metadata.Event{Kind: kind, Group: g.opts.Name, Partitions: partitions, Reason: reason}))
+}
+
+// groupFailed notes that a session has ended badly. kgo joins again by itself.
+func (c *Consumer) groupFailed(cause error) error {
+	err := fmt.Errorf("group %s: %w", cmp.Or(c.opts.Group.Name, c.opts.ShareGroup), explain(cause))
+	if permanent(cause) {
+		return err
+	}
+	if c.mu.Lock(); c.group != nil && !c.group.joined && !errors.Is(cause, context.Canceled) {
+		c.group.trouble = err
+	}
+	c.mu.Unlock()
+	return nil
+}
+
+// takeStock tells of a slow join, and for a bounded read finds out whether the
+// partitions that are not ours will stay with others. Between two rounds of a
+// rebalance a group is stable for a moment, so it must be seen so twice.
+func (g *group) takeStock(ctx context.Context) {
+	c := g.consumer
+	c.mu.Lock()
+	joined, changed, bounded := g.joined, g.changed, c.bounded
+	slow := !joined && !g.toldOfWait && time.Since(changed) > slowJoin
+	g.toldOfWait = g.toldOfWait || slow
+	idle := true
+	for _, cur := range c.cursors {
+		idle = idle && (!cur.owned || cur.done)
+	}
+	c.mu.Unlock()
+	if slow {
+		c.cluster.emit(metadata.Event{Kind: metadata.Warning, Group: g.opts.Name,
+			Reason: "still waiting to join; a member that died is waited for until its session times out"})
+	}
+	if !joined || !bounded || !idle || time.Since(g.askedAt) < gather {
+		return
+	}
+	g.askedAt = time.Now()
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	switch description, err := describeGroup(ctx, c.route, g.opts.Name); {
+	case err != nil || description.State != "Stable":
+		g.stableAt = time.Time{}
+	case g.stableAt.Before(changed):
+		g.stableAt = time.Now()
+	case time.Since(g.stableAt) > stallAfter:
+		c.mu.Lock()
+		g.settled = g.changed.Equal(changed)
+		c.mu.Unlock()
+	}
+}

@@ -1,0 +1,149 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"ksteady/internal/hint"
+	"ksteady/internal/metadata"
+)
+
+const (
+	commitEvery = time.Second
+	// commitTimeout bounds a commit that something else waits for.
+	commitTimeout = 10 * time.Second
+	leaveTimeout  = 2 * time.Second
+)
+
+// startCommitting commits in the background until leave, so that a slow
+// coordinator never holds up the output.
+func (g *group) startCommitting() {
+	ctx, cancel := context.WithCancel(g.consumer.cluster.ctx)
+	done := make(chan struct{})
+	g.stopLoop = func() {
+		cancel()
+		<-done
+	}
+	go func() {
+		defer close(done)
+		tick := time.NewTicker(commitEvery)
+		defer tick.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick.C:
+				attempt, cancel := context.WithTimeout(ctx, commitTimeout/2)
+				g.noteCommit(g.commit(attempt))
+				cancel()
+			}
+		}
+	}()
+}
+
+func (g *group) noteCommit(err error) {
+	g.consumer.mu.Lock()
+	defer g.consumer.mu.Unlock()
+	switch {
+	case !g.joined:
+	case err == nil, errors.Is(err, kerr.RebalanceInProgress), errors.Is(err, kerr.IllegalGeneration),
+		errors.Is(err, kerr.StaleMemberEpoch):
+		g.trouble = nil
+	default:
+		g.trouble = g.commitError(err)
+	}
+}
+
+func (g *group) commitError(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = errors.New("no answer from its coordinator")
+	}
+	return fmt.Errorf("cannot commit to group %s: %w", g.opts.Name, explain(err))
+}
+
+func (g *group) commit(ctx context.Context) error {
+	g.committing.Lock()
+	defer g.committing.Unlock()
+	return g.commitLocked(ctx)
+}
+
+// commitLocked commits how far each of our partitions has been flushed.
+func (g *group) commitLocked(ctx context.Context) error {
+	c := g.consumer
+	dirty := make(map[string]map[int32]kgo.EpochOffset)
+	c.mu.Lock()
+	for tp, cur := range c.cursors {
+		if cur.placed && cur.next.Offset >= 0 && cur.next != cur.committed {
+			nest(dirty, tp, cur.next)
+		}
+	}
+	c.mu.Unlock()
+	if len(dirty) == 0 || g.opts.NoCommit {
+		return nil
+	}
+	var failure error
+	c.route.CommitOffsetsSync(ctx, dirty, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, err error) {
+		if failure = err; err != nil {
+			return
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for _, t := range resp.Topics {
+			topic := cmp.Or(t.Topic, c.names[t.TopicID])
+			for _, p := range t.Partitions {
+				if p.ErrorCode != 0 {
+					failure = kerr.ErrorForCode(p.ErrorCode)
+				} else if cur := c.cursors[metadata.TopicPartition{Topic: topic, Partition: p.Partition}]; cur != nil {
+					cur.committed = dirty[topic][p.Partition]
+				}
+			}
+		}
+	})
+	return failure
+}
+
+// finalCommit tries until the commit is made or the time is up, since a
+// rebalance under way refuses it for a moment.
+func (g *group) finalCommit(ctx context.Context) error {
+	g.stopLoop()
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	for {
+		err := g.commit(ctx)
+		if err == nil {
+			return nil
+		}
+		if permanent(err) || ctx.Err() != nil {
+			err = g.commitError(err)
+			return hint.With(err, "%s", cmp.Or(hint.Of(err), "nothing is lost: the group will read the last records again"))
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(tickEvery):
+		}
+	}
+}
+
+// leave saves what was flushed and leaves the group, within a bounded time.
+func (c *Consumer) leave(ctx context.Context) (err error) {
+	if c.group != nil {
+		err = c.group.finalCommit(ctx)
+	} else {
+		ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+		defer cancel()
+		if err = c.route.FlushAcks(ctx); err != nil {
+			err = fmt.Errorf("cannot acknowledge to share group %s: %w", c.opts.ShareGroup, explain(err))
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
+	defer cancel()
+	_ = c.route.LeaveGroupContext(ctx) // failing that, the session times out
+	return err
+}

@@ -1,0 +1,63 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"ksteady/internal/client/wire"
+	"ksteady/internal/metadata"
+)
+
+// describeGroup returns a group's state and members, in either protocol. A
+// group that does not exist is in the state "Dead".
+func describeGroup(ctx context.Context, via *route, name string) (metadata.Group, error) {
+	admin, group := kadm.NewClient(via.Client), metadata.Group{Name: name, State: "Dead"}
+	classic, err := admin.DescribeGroups(ctx, name)
+	if err = cmp.Or(err, classic[name].Err); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return group, err
+	}
+	member := func(id, client, host string, assigned kadm.TopicsSet) {
+		m := metadata.Member{ID: id, Client: client, Host: host, Partitions: []metadata.TopicPartition{}}
+		assigned.Each(func(t string, p int32) {
+			m.Partitions = append(m.Partitions, metadata.TopicPartition{Topic: t, Partition: p})
+		})
+		slices.SortFunc(m.Partitions, metadata.TopicPartition.Compare)
+		group.Members = append(group.Members, m)
+	}
+	if d := classic[name]; err == nil && d.State != "Dead" {
+		group.State = d.State
+		for _, m := range d.Members {
+			assigned := make(kadm.TopicsSet)
+			if a, ok := m.Assigned.AsConsumer(); ok {
+				for _, t := range a.Topics {
+					assigned.Add(t.Topic, t.Partitions...)
+				}
+			}
+			member(m.MemberID, m.ClientID, m.ClientHost, assigned)
+		}
+	} else if modern, err := admin.DescribeConsumerGroups(ctx, name); err == nil && modern[name].Err == nil {
+		// An error is that of a broker with no such groups, or no such group.
+		group.State = modern[name].State
+		for _, m := range modern[name].Members {
+			member(m.MemberID, m.ClientID, m.ClientHost, m.Assignment)
+		}
+	}
+	slices.SortFunc(group.Members, func(a, b metadata.Member) int { return cmp.Compare(a.ID, b.ID) })
+	return group, ctx.Err()
+}
+
+// GroupNames returns the groups of the brokers that answer before ctx ends.
+func (c *Cluster) GroupNames(ctx context.Context) []string {
+	via, err := c.openRoute(wire.Tap{})
+	if err != nil {
+		return nil
+	}
+	defer via.close()
+	groups, _ := kadm.NewClient(via.Client).ListGroups(ctx)
+	return groups.Groups()
+}

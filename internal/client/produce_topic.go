@@ -1,0 +1,175 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"ksteady/internal/metadata"
+)
+
+// destination is a topic that the current kgo client writes to.
+type destination struct {
+	name     string
+	id       metadata.TopicID
+	limits   limits
+	placer   placer
+	lanes    []*lane // one for each partition that kgo knows, or will on first use
+	lastSend time.Time
+	used     bool // whether kgo has been given a record for it
+}
+
+// destinations is written by the producer's loop alone, which may therefore
+// read it without the lock. kgo's goroutines read it through the methods.
+type destinations struct {
+	mu     sync.RWMutex
+	byName map[string]*destination
+	byID   map[metadata.TopicID]*destination
+}
+
+func (ds *destinations) reset() {
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	ds.byName, ds.byID = make(map[string]*destination), make(map[metadata.TopicID]*destination)
+}
+
+func (ds *destinations) add(d *destination) {
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	ds.byName[d.name], ds.byID[d.id] = d, d
+}
+
+func (ds *destinations) widen(d *destination, partitions int) {
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	for len(d.lanes) < partitions {
+		d.lanes = append(d.lanes, &lane{tp: metadata.TopicPartition{Topic: d.name, Partition: int32(len(d.lanes))}})
+	}
+}
+
+// lane finds a partition as a request names it: by ID where it has no name.
+func (ds *destinations) lane(name string, id metadata.TopicID, partition int32) *lane {
+	ds.mu.RLock()
+	defer ds.mu.RUnlock()
+	d := ds.byName[name]
+	if name == "" {
+		d = ds.byID[id]
+	}
+	if d == nil || partition < 0 || int(partition) >= len(d.lanes) {
+		return nil
+	}
+	return d.lanes[partition]
+}
+
+func (ds *destinations) maxBatchBytes(topic string) int32 {
+	ds.mu.RLock()
+	defer ds.mu.RUnlock()
+	if d := ds.byName[topic]; d != nil {
+		return int32(max(d.limits.maxBytes, 512))
+	}
+	return defaultMaxBytes
+}
+
+// destination returns the topic's entry, checking the topic where it has none.
+func (p *Producer) destination(ctx context.Context, name string) (*destination, error) {
+	if d := p.topics.byName[name]; d != nil {
+		return d, nil
+	}
+	t, err := p.cluster.requireTopic(ctx, name)
+	if missing, ok := errors.AsType[*MissingTopicError](err); ok {
+		if !p.opts.Create {
+			return nil, missing.Hinted("--create creates it")
+		}
+		if err = p.cluster.createTopic(ctx, p.route, name); err == nil {
+			t, err = p.cluster.requireTopic(ctx, name)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	d := &destination{name: name, id: t.ID, placer: newPlacer(p.opts.Partitioner), lastSend: time.Now()}
+	if d.limits, err = p.cluster.describeLimits(ctx, name, p.opts.MaxBytes); err != nil {
+		return nil, err
+	}
+	p.topics.widen(d, len(t.Partitions))
+	p.topics.add(d)
+	return d, nil
+}
+
+// widen starts to use added partitions, once kgo knows them too: until then it
+// would fail their records.
+func (p *Producer) widen(d *destination, t *metadata.Topic) {
+	if t == nil || t.ID != d.id || len(t.Partitions) <= len(d.lanes) {
+		return
+	}
+	if d.used {
+		if leader, _, _ := p.route.PartitionLeader(d.name, int32(len(t.Partitions)-1)); leader == metadata.None {
+			return
+		}
+	}
+	p.topics.widen(d, len(t.Partitions))
+}
+
+// numbered returns the lane of a partition given by number. One that we do not
+// know may have been added just now, so the cluster is asked before saying no.
+func (p *Producer) numbered(ctx context.Context, d *destination, partition int32) (*lane, error) {
+	if int(partition) >= len(d.lanes) && time.Since(p.askedForPartitions) > p.cluster.cfg.MaxAge {
+		p.askedForPartitions = time.Now()
+		// The second look gives kgo the time to learn from the first.
+		for range 2 {
+			if s, err := p.cluster.refresher.Next(ctx); err == nil {
+				p.widen(d, s.Topic(d.name))
+			}
+		}
+	}
+	if int(partition) >= len(d.lanes) {
+		return nil, noPartitionError(d.name, partition, len(d.lanes))
+	}
+	return d.lanes[partition], nil
+}
+
+func noPartitionError(topic string, partition int32, partitions int) error {
+	return fmt.Errorf("topic %q has no partition %d: its last is %d", topic, partition, partitions-1)
+}
+
+// idle reports whether nothing has been sent to d for the idle time, and
+// nothing is outstanding.
+func (d *destination) idle(maxIdle time.Duration) bool {
+	for _, l := range d.lanes {
+		if l.entered > l.left.Load() {
+			return false
+		}
+	}
+	return maxIdle > 0 && time.Since(d.lastSend) >= maxIdle
+}
+
+// recreated reports whether the snapshot holds a later topic of d's name.
+func (d *destination) recreated(s *metadata.Snapshot) bool {
+	t := s.Topic(d.name)
+	return t != nil && t.ID.Replaces(d.id)
+}
+
+// renew replaces the kgo client, which must be drained. That is the one safe
+// way to make it forget a topic: after a purge it would restart the topic's
+// sequence numbers under the same producer ID, and the broker would drop new
+// records as duplicates.
+func (p *Producer) renew() error {
+	p.route.close()
+	s, old := p.cluster.Snapshot(), p.topics.byName
+	p.topics.reset()
+	for name, d := range old {
+		switch {
+		case d.recreated(s):
+		case d.idle(p.cluster.cfg.MaxIdle):
+			p.cluster.refresher.Forget(name)
+		default:
+			partitions := len(d.lanes)
+			d.lanes, d.used = nil, false
+			p.topics.widen(d, partitions)
+			p.topics.add(d)
+		}
+	}
+	return p.connect()
+}

@@ -1,0 +1,138 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"ksteady/internal/client/wire"
+)
+
+const (
+	// anyBroker is the only seed that a route is given. It is never resolved:
+	// a dial to it goes to a broker that is answering at that moment.
+	anyBroker = "any-broker.invalid:9092"
+
+	// rerouteGap is how often kgo retries a partition that was refused.
+	rerouteGap = 100 * time.Millisecond
+	maxBackoff = 250 * time.Millisecond
+)
+
+// route is a kgo client that takes its metadata from the refresher: its own
+// Metadata requests are answered from the snapshot and never leave the
+// process. So kgo and we share one view, and the cluster hears one voice.
+type route struct {
+	*kgo.Client
+	cluster *Cluster
+	// carriesRecords is true where kgo holds routes that can go stale.
+	carriesRecords bool
+	cancel         context.CancelFunc
+	closing        sync.Once
+}
+
+// openRoute returns a client for records, or with no options one for
+// administrative requests.
+func (c *Cluster) openRoute(tap wire.Tap, opts ...kgo.Opt) (*route, error) {
+	ctx, cancel := context.WithCancel(c.ctx)
+	r := &route{cluster: c, cancel: cancel, carriesRecords: len(opts) > 0}
+	tap.Metadata = r.answer
+	client, err := kgo.NewClient(slices.Concat(c.cfg.options(ctx), []kgo.Opt{
+		kgo.SeedBrokers(anyBroker),
+		kgo.Dialer(func(ctx context.Context, _, addr string) (net.Conn, error) {
+			if addr == anyBroker {
+				addr = c.answeringBroker()
+			}
+			return c.network.Dial(ctx, addr, tap)
+		}),
+		kgo.WithHooks(handshakeHook{c.network}),
+		kgo.MetadataMinAge(rerouteGap),
+		kgo.RetryBackoffFn(backoff),
+		// Retries are bounded by time, and a restart is no misconfiguration.
+		kgo.RequestRetries(1 << 20),
+		kgo.AlwaysRetryEOF(),
+	}, opts)...)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	r.Client = client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.routes[r] = struct{}{}
+	return r, nil
+}
+
+// close fails whatever is outstanding, and waits for no broker.
+func (r *route) close() {
+	r.closing.Do(func() {
+		r.cluster.mu.Lock()
+		delete(r.cluster.routes, r)
+		r.cluster.mu.Unlock()
+		r.cancel()
+		r.CloseAllowingRebalance()
+	})
+}
+
+func (c *Cluster) openRoutes() []*route {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Keys(c.routes))
+}
+
+func (r *route) answer(req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
+	s := r.cluster.Snapshot()
+	resp := s.Answer(req)
+	switch {
+	case !r.carriesRecords:
+	case resp == nil:
+		// A group's leader also follows the topics of the other members.
+		for _, t := range req.Topics {
+			if t.Topic != nil {
+				r.cluster.refresher.Track(*t.Topic)
+			}
+		}
+	case time.Since(s.At) > rerouteGap/2:
+		// We prompt kgo just after each look. At any other time it asks
+		// because something has gone wrong.
+		r.cluster.suspect()
+	}
+	return resp
+}
+
+func (c *Cluster) answeringBroker() string {
+	s := c.Snapshot()
+	best := s.Brokers[0].Addr()
+	for _, b := range s.Brokers {
+		if addr := b.Addr(); c.network.Trouble(addr) == nil {
+			if best = addr; addr == s.Source {
+				break
+			}
+		}
+	}
+	return best
+}
+
+func backoff(failures int) time.Duration {
+	d := min(5*time.Millisecond<<min(failures, 8), maxBackoff)
+	return d - rand.N(d/5)
+}
+
+// handshakeHook reports a connection that opened but was then turned away, as
+// by SASL. The probe that follows finds the words for it.
+type handshakeHook struct{ network *wire.Network }
+
+func (h handshakeHook) OnBrokerConnect(b kgo.BrokerMetadata, _ time.Duration, conn net.Conn, err error) {
+	ours := errors.Is(err, kgo.ErrClientClosed) || errors.Is(err, net.ErrClosed)
+	if conn != nil && err != nil && !ours && b.NodeID >= 0 {
+		h.network.Doubt(net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port))), err)
+	}
+}

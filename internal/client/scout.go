@@ -1,0 +1,115 @@
+package client
+
+import (
+	"context"
+	"net"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"ksteady/internal/client/wire"
+)
+
+// scouts carries the refresher's requests to the very address that it names,
+// on connections that no other request can hold up.
+type scouts struct {
+	ctx     context.Context
+	cfg     Config
+	network *wire.Network
+
+	mu   sync.Mutex
+	idle map[string]*scout
+}
+
+// scout is a kgo client that knows one address.
+type scout struct {
+	client *kgo.Client
+	cancel context.CancelFunc
+}
+
+func (s *scout) close() {
+	s.cancel()
+	s.client.Close()
+}
+
+func (s *scouts) Doubts(addr string) bool { return s.network.Trouble(addr) != nil }
+
+func (s *scouts) Ask(ctx context.Context, addr string, req *kmsg.MetadataRequest) (*kmsg.MetadataResponse, error) {
+	return req.RequestWith(ctx, s.at(addr))
+}
+
+// at returns a Requestor that sends to addr and nowhere else.
+func (s *scouts) at(addr string) kmsg.Requestor { return scoutAt{s, addr} }
+
+type scoutAt struct {
+	*scouts
+	addr string
+}
+
+func (s scoutAt) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	if used := s.take(s.addr); used != nil {
+		// A failure here may only mean that the connection died while idle.
+		if resp, err := s.send(ctx, used, req); err == nil || ctx.Err() != nil {
+			return resp, err
+		}
+	}
+	fresh, err := s.open(s.addr)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := s.send(ctx, fresh, req)
+	if err != nil && ctx.Err() == nil {
+		err = s.cfg.diagnose(ctx, s.addr, err)
+	}
+	return resp, err
+}
+
+func (s scoutAt) send(ctx context.Context, sc *scout, req kmsg.Request) (kmsg.Response, error) {
+	resp, err := sc.client.SeedBrokers()[0].Request(ctx, req)
+	if err != nil || !s.keep(s.addr, sc) {
+		sc.close()
+	}
+	return resp, err
+}
+
+func (s *scouts) open(addr string) (*scout, error) {
+	ctx, cancel := context.WithCancel(s.ctx)
+	client, err := kgo.NewClient(append(s.cfg.options(ctx),
+		kgo.SeedBrokers(addr),
+		kgo.Dialer(func(ctx context.Context, _, addr string) (net.Conn, error) { return s.cfg.dial(ctx, addr) }),
+	)...)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	return &scout{client, cancel}, nil
+}
+
+func (s *scouts) take(addr string) *scout {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	sc := s.idle[addr]
+	delete(s.idle, addr)
+	return sc
+}
+
+func (s *scouts) keep(addr string, sc *scout) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx.Err() != nil || s.idle[addr] != nil {
+		return false
+	}
+	s.idle[addr] = sc
+	return true
+}
+
+// close must follow the end of s.ctx.
+func (s *scouts) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, sc := range s.idle {
+		sc.close()
+	}
+	clear(s.idle)
+}

@@ -1,0 +1,196 @@
+package metadata
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	// The first look pays for connecting, TLS and SASL, so it is given longer.
+	firstHedge   = 500 * time.Millisecond
+	firstTimeout = 8 * time.Second
+	lookTimeout  = 3 * time.Second
+)
+
+// Source carries Metadata requests to addresses.
+type Source interface {
+	Ask(ctx context.Context, addr string, req *kmsg.MetadataRequest) (*kmsg.MetadataResponse, error)
+	// Doubts reports whether there is reason to ask this address last.
+	Doubts(addr string) bool
+}
+
+var (
+	// ErrSilent is the fault of an address that neither answered nor failed.
+	ErrSilent = errors.New("no answer")
+	// ErrBehind is the fault of a broker whose answer predates the snapshot.
+	ErrBehind = errors.New("it serves old metadata")
+)
+
+// OtherClusterError is the fault of an address that now serves another cluster.
+type OtherClusterError struct{ Want, Got string }
+
+func (e *OtherClusterError) Error() string {
+	return fmt.Sprintf("it belongs to cluster %s, not %s", e.Got, e.Want)
+}
+
+// SameCluster returns an OtherClusterError unless other is of the same cluster.
+func (s *Snapshot) SameCluster(other *Snapshot) error {
+	if s.ClusterID != "" && other.ClusterID != s.ClusterID {
+		return &OtherClusterError{Want: s.ClusterID, Got: other.ClusterID}
+	}
+	return nil
+}
+
+// Attempt is why one address gave no usable answer.
+type Attempt struct {
+	Addr string
+	Err  error
+}
+
+// LookError says that no address gave a usable answer.
+type LookError struct{ Attempts []Attempt }
+
+// Error names each cause once, with the addresses that share it.
+func (e *LookError) Error() string {
+	var causes []string
+	addrs := make(map[string][]string)
+	for _, a := range e.Attempts {
+		cause := a.Err.Error()
+		if addrs[cause] == nil {
+			causes = append(causes, cause)
+		}
+		addrs[cause] = append(addrs[cause], a.Addr)
+	}
+	for i, cause := range causes {
+		list := addrs[cause]
+		if slices.Sort(list); len(list) > 3 {
+			list = append(list[:2], fmt.Sprintf("%d more", len(list)-2))
+		}
+		causes[i] = strings.Join(list, ", ") + ": " + cause
+	}
+	return strings.Join(causes, "; ")
+}
+
+func (e *LookError) Unwrap() []error {
+	errs := make([]error, len(e.Attempts))
+	for i, a := range e.Attempts {
+		errs[i] = a.Err
+	}
+	return errs
+}
+
+type answer struct {
+	addr     string
+	snapshot *Snapshot
+	took     time.Duration
+	err      error
+}
+
+// look asks the addresses in turn, without giving up on the slow ones, and
+// returns the first usable answer.
+func (r *Refresher) look(ctx context.Context, scope Scope, prev *Snapshot, addrs []string) (*Snapshot, error) {
+	hedge, timeout := firstHedge, firstTimeout
+	if prev != nil {
+		hedge, timeout = max(minGap, 3*r.latency[0]), lookTimeout+4*r.latency[0]
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+
+	answers := make(chan answer, len(addrs))
+	turn := time.NewTimer(0)
+	defer turn.Stop()
+	failure := new(LookError)
+	for asked := 0; asked < len(addrs) || len(failure.Attempts) < asked; {
+		select {
+		case <-turn.C:
+			if asked < len(addrs) {
+				go func(addr string) { answers <- r.ask(ctx, scope, addr) }(addrs[asked])
+				asked++
+				r.askedAt = time.Now()
+				turn.Reset(hedge)
+			}
+		case a := <-answers:
+			if a.err != nil {
+				turn.Reset(0)
+			} else if a.err = r.admit(prev, a.snapshot); a.err == nil {
+				r.latency = [2]time.Duration{a.took, r.latency[0]}
+				return a.snapshot, nil
+			}
+			failure.Attempts = append(failure.Attempts, Attempt{a.addr, a.err})
+		}
+	}
+	return nil, failure
+}
+
+func (r *Refresher) ask(ctx context.Context, scope Scope, addr string) answer {
+	start := time.Now()
+	s, err := Ask(ctx, r.opts.Source, scope, addr)
+	return answer{addr, s, time.Since(start), err}
+}
+
+// Ask returns what the broker at addr says of the scope.
+func Ask(ctx context.Context, source Source, scope Scope, addr string) (*Snapshot, error) {
+	resp, err := source.Ask(ctx, addr, scope.Request())
+	if err != nil {
+		if ctx.Err() != nil {
+			err = ErrSilent
+		}
+		return nil, err
+	}
+	s, err := scope.Read(resp)
+	if err == nil {
+		s.At, s.Source = time.Now(), addr
+	}
+	return s, err
+}
+
+// admit refuses an answer that would take the snapshot back in time, or to
+// another cluster.
+func (r *Refresher) admit(prev, next *Snapshot) error {
+	if prev == nil {
+		return nil
+	}
+	if err := prev.SameCluster(next); err != nil {
+		return err
+	}
+	if next.Behind(prev) || slices.ContainsFunc(next.Topics, func(t *Topic) bool { return r.replaced[t.Name].is(t.ID) }) {
+		return ErrBehind
+	}
+	return nil
+}
+
+func (id TopicID) is(other TopicID) bool { return id == other && id != TopicID{} }
+
+// addresses orders whom to ask. The last source comes first, because only one
+// broker's answers are sure to be in order; with turn it comes last among the
+// brokers. The seeds follow, for when every known broker is gone.
+func (r *Refresher) addresses(prev *Snapshot, turn bool) []string {
+	var addrs []string
+	if prev != nil {
+		for _, b := range prev.Brokers {
+			addrs = append(addrs, b.Addr())
+		}
+		after := slices.Index(addrs, prev.Source) + 1
+		addrs = slices.Concat(addrs[after:], addrs[:after])
+		if !turn {
+			addrs = slices.Insert(addrs, 0, prev.Source)
+		}
+	}
+	var trusted, doubted []string
+	for _, addr := range append(addrs, r.opts.Seeds...) {
+		switch {
+		case slices.Contains(trusted, addr) || slices.Contains(doubted, addr):
+		case r.opts.Source.Doubts(addr):
+			doubted = append(doubted, addr)
+		default:
+			trusted = append(trusted, addr)
+		}
+	}
+	return append(trusted, doubted...)
+}

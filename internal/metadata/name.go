@@ -1,0 +1,52 @@
+package metadata
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Name names partitions in a few words, however many they are: "orders/0-2,5",
+// or "40 partitions of 9 topics".
+func Name(partitions []TopicPartition) string {
+	numbers := make(map[string][]int32)
+	var topics []string
+	for _, tp := range partitions {
+		if numbers[tp.Topic] == nil {
+			topics = append(topics, tp.Topic)
+		}
+		numbers[tp.Topic] = append(numbers[tp.Topic], tp.Partition)
+	}
+	if len(topics) > 3 {
+		return fmt.Sprintf("%d partitions of %d topics", len(partitions), len(topics))
+	}
+	slices.Sort(topics)
+	for i, topic := range topics {
+		if runs := runs(numbers[topic]); len(runs) > 6 {
+			topics[i] = fmt.Sprintf("%d partitions of %s", len(numbers[topic]), topic)
+		} else {
+			topics[i] = topic + "/" + strings.Join(runs, ",")
+		}
+	}
+	return strings.Join(topics, ", ")
+}
+
+func runs(numbers []int32) []string {
+	slices.Sort(numbers)
+	var runs []string
+	for len(numbers) > 0 {
+		n := 1
+		for n < len(numbers) && numbers[n] == numbers[n-1]+1 {
+			n++
+		}
+		if n < 3 {
+			n = 1
+			runs = append(runs, strconv.Itoa(int(numbers[0])))
+		} else {
+			runs = append(runs, fmt.Sprintf("%d-%d", numbers[0], numbers[n-1]))
+		}
+		numbers = numbers[n:]
+	}
+	return runs
+}

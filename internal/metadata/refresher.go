@@ -1,0 +1,213 @@
+package metadata
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// turnEvery is how many troubled looks go to one broker before another is
+// tried, in case the trouble is that the first has stopped learning.
+const turnEvery = 8
+
+// Options configures a Refresher.
+type Options struct {
+	Seeds  []string
+	Source Source
+	Scope  Scope
+	// MaxAge is how old the last good answer may get.
+	MaxAge time.Duration
+	// Annotate, where set, adds to a snapshot before it is published.
+	Annotate func(context.Context, *Snapshot)
+	// OnUpdate is told of each look, in order. The next look waits for it.
+	OnUpdate func(Update)
+}
+
+// Update is the result of one look.
+type Update struct {
+	// Snapshot is the newest: after a failure, the one from before, or nil.
+	Snapshot *Snapshot
+	Events   []Event
+	Err      error
+}
+
+// Refresher keeps a snapshot fresh. It looks when the snapshot has aged, when
+// the topics in use change, and on suspicion.
+type Refresher struct {
+	opts Options
+	wake chan struct{}
+
+	mu        sync.Mutex
+	scope     Scope
+	latest    Update
+	suspected bool
+	urgent    bool
+	waiters   []chan Update
+
+	// Only Run touches these.
+	pace       pace
+	askedAt    time.Time
+	latency    [2]time.Duration // of the last two good answers
+	staleSince time.Time
+	replaced   map[string]TopicID // the ID before a topic was recreated
+}
+
+// NewRefresher returns a Refresher that does nothing until Run.
+func NewRefresher(opts Options) *Refresher {
+	return &Refresher{opts: opts, scope: opts.Scope, wake: make(chan struct{}, 1), replaced: make(map[string]TopicID)}
+}
+
+// Latest returns the result of the last look.
+func (r *Refresher) Latest() Update {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.latest
+}
+
+// Suspect says that the snapshot may be wrong. Calls coalesce, and never block.
+func (r *Refresher) Suspect() { r.change(func() { r.suspected = true }) }
+
+// Next waits for a look that starts after the call, and has it start as soon
+// as is polite.
+func (r *Refresher) Next(ctx context.Context) (*Snapshot, error) {
+	done := make(chan Update, 1)
+	r.change(func() { r.waiters = append(r.waiters, done) })
+	select {
+	case u := <-done:
+		return u.Snapshot, u.Err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// Track adds a topic to the scope, and looks at once if it is new there.
+func (r *Refresher) Track(topic string) {
+	r.change(func() {
+		if r.scope.Match == nil && !slices.Contains(r.scope.Topics, topic) {
+			r.scope.Topics = append(slices.Clip(r.scope.Topics), topic)
+			r.urgent = true
+		}
+	})
+}
+
+// Forget takes a topic out of later requests and snapshots.
+func (r *Refresher) Forget(topic string) {
+	r.change(func() {
+		r.scope.Topics = slices.DeleteFunc(slices.Clone(r.scope.Topics), func(t string) bool { return t == topic })
+	})
+}
+
+func (r *Refresher) change(apply func()) {
+	r.mu.Lock()
+	apply()
+	r.mu.Unlock()
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Run looks until ctx ends. The first look starts at once.
+func (r *Refresher) Run(ctx context.Context) {
+	for troubled := false; ; {
+		troubled = r.refresh(ctx, troubled)
+		if !r.sleep(ctx, troubled) {
+			return
+		}
+	}
+}
+
+// sleep returns true when the next look is due, and false when ctx ends.
+func (r *Refresher) sleep(ctx context.Context, troubled bool) bool {
+	// Where answers are large or slow, most of the time is left to the broker.
+	slow := min(r.latency[0], r.latency[1])
+	now := time.Now()
+	aged := now.Add(max(r.opts.MaxAge, 5*slow))
+	soon := r.askedAt.Add(max(r.pace.wait(now), 2*slow))
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		r.mu.Lock()
+		due := aged
+		if r.urgent {
+			due = now
+		} else if (troubled || r.suspected || len(r.waiters) > 0) && soon.Before(aged) {
+			due = soon
+		}
+		r.mu.Unlock()
+		timer.Reset(time.Until(due))
+		select {
+		case <-ctx.Done():
+			return false
+		case <-timer.C:
+			return true
+		case <-r.wake:
+		}
+	}
+}
+
+// refresh makes one look, and reports whether it failed or was incomplete.
+func (r *Refresher) refresh(ctx context.Context, troubled bool) bool {
+	r.mu.Lock()
+	scope, prev, waiters := r.scope, r.latest.Snapshot, r.waiters
+	prompted := troubled || r.suspected
+	r.suspected, r.urgent, r.waiters = false, false, nil
+	r.mu.Unlock()
+
+	next, err := r.look(ctx, scope, prev, r.addresses(prev, prompted && r.pace.looks%turnEvery == turnEvery-1))
+	if err == nil && r.opts.Annotate != nil {
+		r.opts.Annotate(ctx, next)
+	}
+	if ctx.Err() != nil {
+		return false
+	}
+	update := r.compare(prev, next, err)
+	troubled = err != nil || !next.complete()
+	if troubled || prompted {
+		r.pace.troubled(time.Now(), err == nil)
+	}
+
+	r.mu.Lock()
+	r.latest = update
+	r.mu.Unlock()
+	r.opts.OnUpdate(update)
+	for _, w := range waiters {
+		w <- update
+	}
+	return troubled
+}
+
+// compare turns the result of a look into an update. A failure is never a
+// change in the cluster: it only makes the snapshot stale.
+func (r *Refresher) compare(prev, next *Snapshot, err error) Update {
+	if prev == nil {
+		return Update{Snapshot: next, Err: err}
+	}
+	if err != nil {
+		update := Update{Snapshot: prev, Err: err}
+		if r.staleSince.IsZero() {
+			r.staleSince = time.Now()
+			update.Events = []Event{{Time: r.staleSince, Kind: Stale, Reason: err.Error()}}
+		}
+		return update
+	}
+	update := Update{Snapshot: next}
+	if !r.staleSince.IsZero() {
+		update.Events = []Event{{Time: next.At, Kind: Fresh, Duration: Millis(next.At.Sub(r.staleSince))}}
+		r.staleSince = time.Time{}
+	}
+	update.Events = append(update.Events, Diff(prev, next)...)
+	for _, e := range update.Events {
+		switch e.Kind {
+		case TopicRecreated:
+			r.replaced[e.Topic] = prev.Topic(e.Topic).ID
+		case TopicDeleted:
+			delete(r.replaced, e.Topic)
+		case LeaderChanged, LeaderLost, BrokerJoined, BrokerLeft, Fresh:
+			// The cluster is moving, so what trouble remains is young again.
+			r.pace = pace{}
+		}
+	}
+	return update
+}

@@ -1,0 +1,119 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"ksteady/internal/record"
+	"ksteady/internal/stream"
+)
+
+// Ledger takes the outcome of every entry: it counts them, writes receipts and
+// saves what was not delivered.
+type Ledger struct {
+	Failed *FailedFile
+	// Receipts, where set, is given a line for each entry.
+	Receipts io.Writer
+	// OnReject is told of each entry that was not delivered.
+	OnReject func(file string, e *record.Entry)
+
+	counts [record.Unknown + 1]atomic.Int64
+	bytes  atomic.Int64
+	held   *spool
+	buf    []byte
+	broken bool
+}
+
+// Totals are the counts of a Ledger.
+type Totals struct {
+	Delivered, Failed, Unknown int64
+	// Bytes counts the keys and values delivered.
+	Bytes int64
+}
+
+// Undelivered counts the entries that were saved.
+func (t Totals) Undelivered() int64 { return t.Failed + t.Unknown }
+
+// Totals may be called at any time. It counts held entries as delivered.
+func (l *Ledger) Totals() Totals {
+	return Totals{l.counts[record.Delivered].Load(), l.counts[record.Failed].Load(), l.counts[record.Unknown].Load(), l.bytes.Load()}
+}
+
+// Hold keeps outcomes back, on disk, until Release: in a transaction none is
+// final before the end.
+func (l *Ledger) Hold() (err error) {
+	l.held, err = newSpool()
+	return err
+}
+
+// Settle takes a batch whose entries all have their outcome. After an error it
+// still saves and counts.
+func (l *Ledger) Settle(batch record.Batch) error {
+	if l.held == nil {
+		return l.enter(batch)
+	}
+	for i := range batch.Entries {
+		if batch.Entries[i].Outcome == record.Delivered {
+			l.counts[record.Delivered].Add(1)
+		}
+	}
+	return l.held.add(batch)
+}
+
+// Release enters what was held. Where outcome is not Delivered, it and why
+// replace the outcome of each entry that had been sent.
+func (l *Ledger) Release(outcome record.Outcome, why error) error {
+	held := l.held
+	l.held = nil
+	l.counts[record.Delivered].Store(0)
+	return held.drain(func(batch record.Batch) error {
+		for i := range batch.Entries {
+			if e := &batch.Entries[i]; outcome != record.Delivered && e.Outcome != record.Failed {
+				e.Outcome, e.Err = outcome, why
+			}
+		}
+		return l.enter(batch)
+	})
+}
+
+func (l *Ledger) enter(batch record.Batch) error {
+	var undelivered []*record.Entry
+	var delivered, bytes int64
+	for i := range batch.Entries {
+		if e := &batch.Entries[i]; e.Outcome == record.Delivered {
+			delivered++
+			bytes += int64(len(e.Key) + len(e.Value))
+		} else {
+			l.counts[e.Outcome].Add(1)
+			l.OnReject(batch.File, e)
+			undelivered = append(undelivered, e)
+		}
+	}
+	l.counts[record.Delivered].Add(delivered)
+	l.bytes.Add(bytes)
+	if len(undelivered) > 0 {
+		l.Failed.Save(batch.File, undelivered)
+		for _, e := range undelivered {
+			e.Release()
+		}
+	}
+	return l.receipts(batch)
+}
+
+func (l *Ledger) receipts(batch record.Batch) error {
+	if l.Receipts == nil || l.broken {
+		return nil
+	}
+	l.buf = l.buf[:0]
+	for i := range batch.Entries {
+		l.buf = record.AppendReceipt(l.buf, batch.File, &batch.Entries[i])
+	}
+	_, err := l.Receipts.Write(l.buf)
+	// With nobody left to read receipts, the records still have to go.
+	if l.broken = err != nil; err == nil || errors.Is(err, stream.ErrClosed) {
+		return nil
+	}
+	return fmt.Errorf("cannot write receipts: %w", withoutPath(err))
+}

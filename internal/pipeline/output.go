@@ -1,0 +1,95 @@
+package pipeline
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os/exec"
+	"runtime"
+	"time"
+
+	"ksteady/internal/hint"
+	"ksteady/internal/record"
+)
+
+// How much formatted output makes a batch. A command costs more to start than
+// a write does.
+const (
+	writeBytes = 128 << 10
+	execBytes  = 1 << 20
+)
+
+// Output filters and formats records, and passes them on a batch at a time.
+type Output struct {
+	Filter record.Filter
+	Format record.Format
+
+	deliver func([]byte) error
+	limit   int
+	buf     []byte
+}
+
+// NewOutput returns an Output that writes to w.
+func NewOutput(w io.Writer) *Output {
+	return &Output{limit: writeBytes, deliver: func(batch []byte) error {
+		if _, err := w.Write(batch); err != nil {
+			return fmt.Errorf("cannot write the output: %w", withoutPath(err))
+		}
+		return nil
+	}}
+}
+
+// NewExec returns an Output that runs a shell command for each batch, with the
+// batch on its standard input. A command that is running when stop ends may
+// finish, unless abort ends too.
+func NewExec(stop, abort context.Context, command string, stdout, stderr io.Writer) *Output {
+	shell := []string{"/bin/sh", "-c"}
+	if runtime.GOOS == "windows" {
+		shell = []string{"cmd", "/C"}
+	}
+	return &Output{limit: execBytes, deliver: func(batch []byte) error {
+		cmd := exec.CommandContext(abort, shell[0], shell[1], command)
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(batch), stdout, stderr
+		cmd.WaitDelay = time.Second
+		err := cmd.Run()
+		if err == nil {
+			return nil
+		}
+		// Ctrl-C reaches the command too, and perhaps first.
+		select {
+		case <-stop.Done():
+			return context.Cause(stop)
+		case <-time.After(100 * time.Millisecond):
+			return hint.With(fmt.Errorf("the --exec command failed: %w", err), "its batch was not committed, so a group reads it again")
+		}
+	}}
+}
+
+// Write adds a record to the batch, unless the filter drops it.
+func (o *Output) Write(r *record.Record) (printed, full bool, err error) {
+	if !o.Filter.Match(r) {
+		return false, false, nil
+	}
+	o.buf = o.Format(o.buf, r)
+	return true, len(o.buf) >= o.limit, nil
+}
+
+// Flush passes the batch on. After an error the Output must not be used.
+func (o *Output) Flush() error {
+	if len(o.buf) == 0 {
+		return nil
+	}
+	err := o.deliver(o.buf)
+	o.buf = o.buf[:0]
+	return err
+}
+
+func withoutPath(err error) error {
+	if path, ok := errors.AsType[*fs.PathError](err); ok {
+		return path.Err
+	}
+	return err
+}

@@ -1,0 +1,234 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/lipgloss"
+
+	"ksteady/internal/metadata"
+)
+
+// tone is how welcome a piece of news is.
+type tone uint8
+
+const (
+	neutral tone = iota
+	good
+	warn
+	bad
+)
+
+func (t Theme) style(tone tone) lipgloss.Style {
+	return [...]lipgloss.Style{t.plain, t.good, t.warn, t.bad}[tone]
+}
+
+// Line is an event, or several alike, in words.
+type Line struct {
+	Time time.Time
+	Text string
+	tone tone
+	// routine is true of what a healthy run also reports.
+	routine bool
+}
+
+// Line draws l after its time of day.
+func (t Theme) Line(l Line) string {
+	return t.faint.Render(l.Time.Local().Format("15:04:05.000")) + " " + t.style(l.tone).Render(l.Text)
+}
+
+// Describe puts one event into words.
+func Describe(e metadata.Event) Line {
+	text, tone := phrase(e)
+	subject := e.Topic
+	if tp, ok := e.Subject(); ok {
+		subject = tp.String()
+	} else if len(e.Partitions) > 0 {
+		subject = metadata.Name(e.Partitions)
+	}
+	if subject != "" {
+		text = subject + ": " + text
+	}
+	routine := e.Kind == metadata.Assigned || e.Kind == metadata.Revoked && e.Reason == ""
+	return Line{Time: e.Time, Text: safe(text), tone: tone, routine: routine}
+}
+
+func phrase(e metadata.Event) (string, tone) {
+	switch e.Kind {
+	case metadata.BrokerJoined:
+		return fmt.Sprintf("broker %d joined at %s", brokerOf(e), e.To.Text), good
+	case metadata.BrokerLeft:
+		return fmt.Sprintf("broker %d left", brokerOf(e)), bad
+	case metadata.BrokerChanged:
+		return fmt.Sprintf("broker %d moved from %s to %s", brokerOf(e), e.From.Text, e.To.Text), warn
+	case metadata.ControllerChanged:
+		return "controller " + change(e), neutral
+	case metadata.TopicCreated:
+		return "topic created with " + Count(e.To.Int(), "partition"), good
+	case metadata.TopicDeleted:
+		return "topic deleted", warn
+	case metadata.TopicRecreated:
+		return "topic deleted and created again", warn
+	case metadata.PartitionsAdded:
+		return "partitions " + change(e), good
+	case metadata.MinISRChanged:
+		return "min.insync.replicas " + change(e), neutral
+	case metadata.LeaderChanged:
+		return "leader " + change(e), neutral
+	case metadata.LeaderLost:
+		return "leader " + change(e), bad
+	case metadata.ISRChanged:
+		return "in sync " + change(e), isrTone(e)
+	case metadata.ReplicasChanged:
+		return "replicas " + change(e), neutral
+	case metadata.ReassignmentStarted:
+		return "reassignment started, " + change(e), neutral
+	case metadata.ReassignmentFinished:
+		return "reassignment finished on " + side(e.To), good
+	case metadata.Stale:
+		return "metadata is stale: " + e.Reason, bad
+	case metadata.Fresh:
+		return "metadata is fresh again after " + duration(e.Duration.Duration()), good
+	default:
+		return clientPhrase(e)
+	}
+}
+
+func clientPhrase(e metadata.Event) (string, tone) {
+	waiting := ""
+	if e.Waiting > 0 {
+		waiting = " (" + Count(e.Waiting, "record") + " waiting)"
+	}
+	switch e.Kind {
+	case metadata.Stalled:
+		return e.Reason + waiting + "; retrying", warn
+	case metadata.Recovered:
+		return "recovered after " + duration(e.Duration.Duration()), good
+	case metadata.GaveUp:
+		return "gave up: " + e.Reason + waiting, bad
+	case metadata.Assigned:
+		return "assigned by group " + e.Group, neutral
+	case metadata.Revoked:
+		if e.Reason != "" {
+			return "revoked: " + e.Reason, warn
+		}
+		return "revoked by group " + e.Group, neutral
+	case metadata.Truncated, metadata.OffsetReset:
+		return e.Reason + "; " + jump(e.From.Int(), e.To.Int()), bad
+	default:
+		if e.Group != "" && len(e.Partitions) == 0 {
+			return "group " + e.Group + ": " + e.Reason, warn
+		}
+		return e.Reason, warn
+	}
+}
+
+func jump(from, to int64) string {
+	if to > from {
+		return fmt.Sprintf("offsets %d to %d are skipped", from, to-1)
+	}
+	if to < from {
+		return fmt.Sprintf("going back to %d, so offsets up to %d may repeat", to, from-1)
+	}
+	return fmt.Sprintf("going on at %d", to)
+}
+
+func brokerOf(e metadata.Event) int32 {
+	if e.Broker == nil {
+		return metadata.None
+	}
+	return *e.Broker
+}
+
+func isrTone(e metadata.Event) tone {
+	if len(e.To.Brokers) < len(e.From.Brokers) {
+		return warn
+	}
+	return good
+}
+
+func change(e metadata.Event) string { return side(e.From) + " -> " + side(e.To) }
+
+func side(v metadata.Value) string {
+	switch {
+	case v.Brokers != nil:
+		return ids(v.Brokers)
+	case v.Text != "":
+		return v.Text
+	case v.Int() < 0:
+		return "none"
+	}
+	return fmt.Sprint(v.Int())
+}
+
+// Digest puts events that came together into words, with one line for all the
+// partitions that had the same fate: 500 leaders leaving a broker make one.
+func Digest(events []metadata.Event) []Line {
+	type cluster struct {
+		first      metadata.Event
+		count      int
+		partitions []metadata.TopicPartition
+		to         []int32
+	}
+	var order []*cluster
+	clusters := make(map[string]*cluster)
+	for _, e := range events {
+		key := fate(e)
+		c := clusters[key]
+		if c == nil || key == "" {
+			c = &cluster{first: e}
+			clusters[key], order = c, append(order, c)
+		}
+		if tp, ok := e.Subject(); ok {
+			c.partitions = append(c.partitions, tp)
+		}
+		if to := int32(e.To.Int()); !slices.Contains(c.to, to) {
+			c.to = append(c.to, to)
+		}
+		c.count++
+	}
+	lines := make([]Line, len(order))
+	for i, c := range order {
+		lines[i] = Describe(c.first)
+		if c.count == 1 {
+			continue
+		}
+		text := fate(c.first)
+		if c.first.Kind == metadata.LeaderChanged {
+			slices.Sort(c.to)
+			text += " -> " + ids(c.to)
+		}
+		subject := Count(c.count, "topic")
+		if len(c.partitions) > 0 {
+			subject = metadata.Name(c.partitions)
+		}
+		lines[i].Text = safe(subject + ": " + text)
+	}
+	return lines
+}
+
+// fate words what an event has in common with others, or is "" for one that
+// always stands alone.
+func fate(e metadata.Event) string {
+	switch e.Kind {
+	case metadata.LeaderChanged:
+		return "leader " + side(e.From)
+	case metadata.LeaderLost:
+		return "leader " + change(e)
+	case metadata.ISRChanged:
+		var parts []string
+		if left := metadata.Without(e.From.Brokers, e.To.Brokers); len(left) > 0 {
+			parts = append(parts, "broker "+ids(left)+" out of sync")
+		}
+		if joined := metadata.Without(e.To.Brokers, e.From.Brokers); len(joined) > 0 {
+			parts = append(parts, "broker "+ids(joined)+" in sync")
+		}
+		return strings.Join(parts, ", ")
+	case metadata.ReplicasChanged, metadata.ReassignmentStarted, metadata.ReassignmentFinished, metadata.TopicCreated, metadata.TopicDeleted:
+		return strings.ReplaceAll(strings.TrimPrefix(string(e.Kind), "topic_"), "_", " ")
+	default:
+		return ""
+	}
+}

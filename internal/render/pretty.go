@@ -1,0 +1,65 @@
+package render
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"unicode/utf8"
+
+	"ksteady/internal/record"
+)
+
+// dumpLimit is how much of a binary value is shown.
+const dumpLimit = 512
+
+// jsonKey matches the name at the start of a line of indented JSON.
+var jsonKey = regexp.MustCompile(`^( *)("(?:[^"\\]|\\.)*"):`)
+
+// Pretty returns the format for people: a heading, the key and headers, and the
+// value, indented where it is JSON and as a dump where it is binary.
+func (t Theme) Pretty() record.Format {
+	return func(dst []byte, r *record.Record) []byte {
+		heading := t.bold.Render(fmt.Sprintf("%s/%d", safe(r.Topic), r.Partition)) + fmt.Sprintf(" offset %d", r.Offset)
+		if !r.Timestamp.IsZero() {
+			heading += "  " + t.faint.Render(r.Timestamp.Format(streamTime))
+		}
+		dst = append(append(dst, heading...), '\n')
+		if r.Key != nil {
+			dst = fmt.Appendf(dst, "%s %s\n", t.faint.Render("key"), t.warn.Render(safe(string(r.Key))))
+		}
+		for _, h := range r.Headers {
+			value := safe(string(h.Value))
+			if h.Value == nil {
+				value = t.faint.Render("(null)")
+			}
+			dst = fmt.Appendf(dst, "%s %s: %s\n", t.faint.Render("header"), t.accent.Render(safe(h.Key)), value)
+		}
+		return append(t.appendValue(dst, r.Value), '\n')
+	}
+}
+
+func (t Theme) appendValue(dst, value []byte) []byte {
+	var indented bytes.Buffer
+	switch {
+	case value == nil:
+		dst = append(dst, t.faint.Render("(tombstone)")...)
+	case len(value) == 0:
+		dst = append(dst, t.faint.Render("(empty)")...)
+	case !utf8.Valid(value) || bytes.IndexByte(value, 0) >= 0:
+		dst = append(dst, hex.Dump(value[:min(len(value), dumpLimit)])...)
+		dst = append(dst, t.faint.Render("("+Count(len(value), "byte")+" of binary)")...)
+	case json.Indent(&indented, bytes.TrimSpace(value), "", "  ") == nil:
+		for line := range bytes.Lines(record.AppendPrintable(nil, indented.Bytes())) {
+			if m := jsonKey.FindSubmatch(line); m != nil {
+				dst = append(append(dst, m[1]...), t.accent.Render(string(m[2]))...)
+				line = line[len(m[0])-1:]
+			}
+			dst = append(dst, line...)
+		}
+	default:
+		dst = record.AppendPrintable(dst, value)
+	}
+	return append(dst, '\n')
+}

@@ -1,0 +1,108 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+const (
+	eraseLine = "\r\x1b[K"
+	// Work that ends sooner than showAfter never shows a progress line.
+	showAfter   = 400 * time.Millisecond
+	redrawEvery = 200 * time.Millisecond
+	barWidth    = 20
+)
+
+// Progress is how far some work has come.
+type Progress struct {
+	Records, Bytes int64
+	// Done of Total, in any unit. Total is 0 where the end is not known.
+	Done, Total int64
+	// Remark replaces the rate.
+	Remark string
+}
+
+// ShowProgress keeps a line up to date on a terminal, until the function that
+// it returns is called.
+func (c *Console) ShowProgress(verb string, current func() Progress) (stop func()) {
+	if c.opts.Quiet || !CanRedraw(c.out) {
+		return func() {}
+	}
+	quit, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		tick := time.NewTicker(redrawEvery)
+		defer tick.Stop()
+		for m := newMeter(time.Now()); ; {
+			select {
+			case <-quit:
+				c.setStatus("")
+				return
+			case now := <-tick.C:
+				if line := m.line(c.theme, verb, current(), now); now.Sub(m.began) >= showAfter {
+					c.setStatus(line)
+				}
+			}
+		}
+	}()
+	return func() {
+		close(quit)
+		<-done
+	}
+}
+
+func (c *Console) setStatus(line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// A line that wrapped could not be erased.
+	if line = ansi.Truncate(line, width(c.out)-1, "…"); line != c.status {
+		c.status = line
+		io.WriteString(c.out, eraseLine+line)
+	}
+}
+
+// meter works out rates over the last few seconds.
+type meter struct {
+	began   time.Time
+	samples []sample
+}
+
+type sample struct {
+	at time.Time
+	Progress
+}
+
+func newMeter(now time.Time) *meter { return &meter{began: now, samples: []sample{{at: now}}} }
+
+func (m *meter) line(t Theme, verb string, p Progress, now time.Time) string {
+	m.samples = append(m.samples[max(0, len(m.samples)-15):], sample{now, p})
+	first := m.samples[0]
+	seconds := now.Sub(first.at).Seconds()
+
+	var parts []string
+	if p.Total > 0 {
+		done := min(p.Done, p.Total)
+		filled := int(done * barWidth / p.Total)
+		parts = append(parts, t.accent.Render(strings.Repeat("━", filled))+t.faint.Render(strings.Repeat("─", barWidth-filled))+
+			fmt.Sprintf(" %3d%%", done*100/p.Total))
+	}
+	parts = append(parts, verb+" "+t.bold.Render(Count(p.Records, "record")))
+	if p.Remark != "" {
+		return strings.Join(append(parts, t.faint.Render(p.Remark)), "  ")
+	}
+	parts = append(parts, t.faint.Render(Number(int64(float64(p.Records-first.Records)/seconds))+"/s"))
+	if moved := p.Done - first.Done; p.Total > p.Done && moved > 0 {
+		left := time.Duration(float64(p.Total-p.Done) / float64(moved) * seconds * float64(time.Second))
+		parts = append(parts, t.faint.Render(duration(left.Truncate(time.Second)+time.Second)+" left"))
+	}
+	return strings.Join(parts, "  ")
+}
+
+// Summary tells a person what a run has done.
+func (c *Console) Summary(verb string, p Progress, took time.Duration) {
+	c.Note(fmt.Sprintf("%s %s (%s) in %s", verb, Count(p.Records, "record"), size(p.Bytes), duration(took)))
+}
