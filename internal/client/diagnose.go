@@ -45,8 +45,11 @@ func plainly(err error) error {
 	if sys, ok := errors.AsType[*os.SyscallError](err); ok {
 		return &diagnosis{text: sys.Err.Error(), cause: err}
 	}
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Timeout() {
-		return &diagnosis{text: metadata.ErrSilent.Error(), cause: err}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		if op.Timeout() {
+			return &diagnosis{text: metadata.ErrSilent.Error(), cause: err}
+		}
+		return &diagnosis{text: op.Err.Error(), cause: err}
 	}
 	return err
 }

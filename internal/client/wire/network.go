@@ -128,12 +128,13 @@ func (n *Network) Dial(ctx context.Context, addr string, tap Tap) (net.Conn, err
 	return nil, refused{err}.asDialError()
 }
 
-// refused hides the cause of a failed dial from errors.As. kgo would fail
-// records for some causes, such as a name that does not resolve, and that
-// decision is our owner's.
+// refused is a failed dial in the one form that kgo always retries. Shown the
+// cause, it would fail records for a name that does not resolve, and end a
+// group's session for a refused connection. Those decisions are our owner's.
 type refused struct{ cause error }
 
 func (r refused) Error() string { return r.cause.Error() }
+func (r refused) Unwrap() error { return net.ErrClosed }
 
 func (r refused) asDialError() error { return &net.OpError{Op: "dial", Net: "tcp", Err: r} }
 

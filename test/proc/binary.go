@@ -1,0 +1,44 @@
+package proc
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var binary string
+
+// Build builds ksteady for Ksteady to run. Call it from TestMain, and the
+// function that it returns after the tests.
+func Build() (remove func()) {
+	dir, err := os.MkdirTemp("", "ksteady-test-*")
+	var out []byte
+	if err == nil {
+		binary = filepath.Join(dir, "ksteady")
+		out, err = exec.Command("go", "build", "-o", binary, "ksteady").CombinedOutput()
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "cannot build ksteady: %v\n%s", err, out)
+		os.Exit(1)
+	}
+	return func() { os.RemoveAll(dir) }
+}
+
+// Ksteady returns a command that runs the built binary against the brokers.
+func Ksteady(t testing.TB, brokers []string, args ...string) *exec.Cmd {
+	cmd := exec.Command(binary, args...)
+	cmd.Env = Env(t, brokers)
+	return cmd
+}
+
+// Env returns an environment that names the brokers, and has none of the
+// user's own settings or state.
+func Env(t testing.TB, brokers []string) []string {
+	home := t.TempDir()
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "KSTEADY_") })
+	return append(env, "KSTEADY_BROKERS="+strings.Join(brokers, ","), "HOME="+home, "XDG_CONFIG_HOME="+home, "XDG_STATE_HOME="+home)
+}
