@@ -1,0 +1,52 @@
+//go:build kafka
+
+package e2e
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s:\n got %.1000s\nwant %.1000s", what, fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want))
+	}
+}
+
+func contains(t *testing.T, what, got, want string) {
+	t.Helper()
+	if !strings.Contains(got, want) {
+		t.Errorf("%s lacks %q:\n%.1000s", what, want, got)
+	}
+}
+
+// inOrder compares lines, and shows where they part.
+func inOrder(t *testing.T, what string, got, want []string) {
+	t.Helper()
+	if slices.Equal(got, want) {
+		return
+	}
+	at := 0
+	for at < min(len(got), len(want)) && got[at] == want[at] {
+		at++
+	}
+	from := func(lines []string) []string { return lines[at:min(at+5, len(lines))] }
+	t.Errorf("%s: got %d lines, want %d; from line %d:\n got %.200q\nwant %.200q", what, len(got), len(want), at+1, from(got), from(want))
+}
+
+// inAnyOrder compares lines that come from several partitions.
+func inAnyOrder(t *testing.T, what string, got, want []string) {
+	t.Helper()
+	inOrder(t, what+", sorted", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
+}
