@@ -50,7 +50,7 @@ func ParseBrokers(list string) (Brokers, error) {
 }
 
 func hostPort(item string) (string, error) {
-	if ip, err := netip.ParseAddr(strings.Trim(item, "[]")); err == nil {
+	if ip, err := netip.ParseAddr(strings.Trim(item, "[]")); err == nil && !strings.ContainsAny(ip.Zone(), `[]:/"'=`) {
 		return net.JoinHostPort(ip.String(), defaultPort), nil
 	}
 	if !strings.Contains(item, ":") {

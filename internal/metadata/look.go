@@ -106,8 +106,10 @@ func (r *Refresher) look(ctx context.Context, scope Scope, prev *Snapshot, addrs
 	turn := time.NewTimer(0)
 	defer turn.Stop()
 	failure := new(LookError)
-	for asked := 0; asked < len(addrs) || len(failure.Attempts) < asked; {
+	for asked, over := 0, ctx.Done(); asked < len(addrs) || len(failure.Attempts) < asked; {
 		select {
+		case <-over:
+			addrs, over = addrs[:max(asked, 1)], nil
 		case <-turn.C:
 			if asked < len(addrs) {
 				go func(addr string) { answers <- r.ask(ctx, scope, addr) }(addrs[asked])
