@@ -1,0 +1,173 @@
+//go:build unix
+
+package chaos
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"ksteady/test/chaos/rig"
+	"ksteady/test/proc"
+)
+
+var (
+	seed   = flag.Uint64("seed", 1, "chooses the faults, their order and their victims")
+	rounds = flag.Int("rounds", 1, "how many times to go through every fault")
+)
+
+const (
+	topic           = "chaos"
+	firstPartitions = 6
+)
+
+func TestMain(m *testing.M) {
+	remove := proc.Build()
+	code := m.Run()
+	remove()
+	os.Exit(code)
+}
+
+// pace fits the timing of a run to its cluster.
+type pace struct {
+	// session is how long a classic group waits for a dead member.
+	session time.Duration
+	// retry is the retry timeout of a producer that is meant to give up.
+	retry time.Duration
+	// linger is the longest that a fault is drawn out, or a change put off.
+	linger time.Duration
+}
+
+// run is one chaos test. The test's goroutine breaks the cluster, while each
+// group has one that changes its members.
+type run struct {
+	t    *testing.T
+	rig  *rig.Rig
+	pace pace
+	rand *rand.Rand
+	// ctx ends at the first hang or failure of the rig, and every wait with it.
+	ctx   context.Context
+	abort context.CancelCauseFunc
+
+	steady, producers []*producer
+	groups            []*group
+	// upsets rises as each fault begins and as it ends, so it is odd during one.
+	upsets atomic.Int64
+}
+
+// hang is the cause of a run that waited for the product in vain.
+type hang string
+
+func (h hang) Error() string { return string(h) }
+
+// prove takes over a cluster, runs ksteady on it through every fault, and
+// fails the test on any violation.
+func prove(t *testing.T, cluster rig.Cluster, pace pace) {
+	operator, err := rig.New(cluster)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(operator.Close)
+	if _, err := operator.CreateTopic(t.Context(), topic, firstPartitions); err != nil {
+		t.Fatal(err)
+	}
+	t.Logf("-seed %d -rounds %d", *seed, *rounds)
+	r := &run{t: t, rig: operator, pace: pace, rand: rand.New(rand.NewPCG(*seed, 0))}
+	r.ctx, r.abort = context.WithCancelCause(t.Context())
+	defer r.abort(nil)
+
+	r.steady = []*producer{r.startProducer("steady", EndOfInput), r.startProducer("steady", EndOfInput, "-z", "lz4")}
+	r.groups = []*group{r.startGroup("classic", "--session-timeout", pace.session.String()), r.startGroup("consumer")}
+	r.storm()
+	judge(t, r.finish())
+}
+
+// storm goes through the faults, while members come and go.
+func (r *run) storm() {
+	over := make(chan struct{})
+	var churning sync.WaitGroup
+	for _, g := range r.groups {
+		churning.Go(func() { g.churn(over) })
+	}
+	defer churning.Wait()
+	defer close(over)
+	r.awaitDeliveries()
+	for range *rounds {
+		for _, i := range r.rand.Perm(len(faults)) {
+			if r.ctx.Err() != nil {
+				return
+			}
+			r.inflict(faults[i])
+		}
+	}
+}
+
+// finish lets every process end its work, and returns what was seen.
+func (r *run) finish() History {
+	var h History
+	for _, p := range r.steady {
+		p.endInput()
+	}
+	for _, p := range r.producers {
+		h.Producers = append(h.Producers, p.history())
+	}
+	log, ends, err := readLog(r.t.Context(), r.rig)
+	r.must(err)
+	h.Log = log
+	for _, g := range r.groups {
+		g.finish(ends)
+		h.Groups = append(h.Groups, g.history())
+	}
+	if what, hung := errors.AsType[hang](context.Cause(r.ctx)); hung {
+		h.Hangs = append(h.Hangs, string(what))
+	} else if r.ctx.Err() != nil {
+		r.t.Fatal(context.Cause(r.ctx))
+	}
+	return h
+}
+
+// must ends the run where the test's own tools have failed.
+func (r *run) must(err error) {
+	if err != nil {
+		r.abort(err)
+	}
+}
+
+// await waits for something that the product owes us.
+func (r *run) await(what string, holds func() bool) {
+	deadline := time.Now().Add(proc.Patience)
+	for !holds() && rig.Pause(r.ctx, 10*time.Millisecond) == nil {
+		if time.Now().After(deadline) {
+			r.abort(hang(fmt.Sprintf("waited %s until %s", proc.Patience, what)))
+		}
+	}
+}
+
+// awaitExit kills a process that does not end by itself, and returns its code.
+func (r *run) awaitExit(name string, p *proc.Process) int {
+	r.await(name+" exits", func() bool { return exited(p) })
+	_ = p.Process.Kill() // it has usually exited
+	<-p.Done()
+	return p.ProcessState.ExitCode()
+}
+
+func exited(p *proc.Process) bool {
+	select {
+	case <-p.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+// linger lets a random time pass, so that events meet in ever other phases.
+func (r *run) linger(random *rand.Rand) {
+	_ = rig.Pause(r.ctx, time.Duration(random.Int64N(int64(r.pace.linger)))) // the next wait sees an abort
+}
