@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"ksteady/test/proc"
 )
 
 func check(t *testing.T, err error) {
@@ -24,10 +26,11 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func contains(t *testing.T, what, got, want string) {
+// says checks for some text on the standard error of a process.
+func says(t *testing.T, p *proc.Process, want string) {
 	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Errorf("%s lacks %q:\n%.1000s", what, want, got)
+	if !strings.Contains(p.Err.String(), want) {
+		t.Errorf("%q did not say %q", p.Args[1:], want)
 	}
 }
 

@@ -65,7 +65,7 @@ func TestProducerWaitsForEnoughReplicas(t *testing.T) {
 
 	restore()
 	finish(t, producer.Send(text(seq(201, 300))))
-	contains(t, "stderr", producer.Err.String(), "recovered")
+	says(t, producer, "recovered")
 	inOrder(t, "records", consume(t, topic, "-e"), seq(1, 300))
 }
 

@@ -9,10 +9,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 )
 
+var protocols = []string{"classic", "consumer"}
+
 // inBothProtocols runs a parallel test with a new group of each protocol.
 func inBothProtocols(t *testing.T, test func(t *testing.T, g group)) {
 	t.Parallel()
-	for _, protocol := range []string{"classic", "consumer"} {
+	for _, protocol := range protocols {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
 			test(t, group{name: newName(t), protocol: protocol})

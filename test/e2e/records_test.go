@@ -16,10 +16,11 @@ const transactionTimeout = 5 * time.Minute
 // These reach the log without ksteady, so that a fault in its writing cannot
 // hide one in its reading.
 
+// records makes each value its own key, as a compacted topic needs one.
 func records(topic string, partition int32, values ...string) []*kgo.Record {
 	var batch []*kgo.Record
 	for _, value := range values {
-		batch = append(batch, &kgo.Record{Topic: topic, Partition: partition, Value: []byte(value)})
+		batch = append(batch, &kgo.Record{Topic: topic, Partition: partition, Key: []byte(value), Value: []byte(value)})
 	}
 	return batch
 }
