@@ -26,6 +26,17 @@ func (r *Rig) CreateTopic(ctx context.Context, topic string, partitions int32) (
 	return r.AwaitInSync(ctx, topic)
 }
 
+// DeleteTopics deletes topics, and does not wait for them to go.
+func (r *Rig) DeleteTopics(ctx context.Context, topics ...string) error {
+	return Retry(ctx, "delete topics", func(ctx context.Context) error {
+		results, err := r.Admin.DeleteTopics(ctx, topics...)
+		for _, result := range results {
+			err = cmp.Or(err, unless(result.Err, kerr.UnknownTopicOrPartition))
+		}
+		return err
+	})
+}
+
 // SetMinISR sets how many replicas a write to the topic needs.
 func (r *Rig) SetMinISR(ctx context.Context, topic string, replicas int) error {
 	change := []kadm.AlterConfig{{Op: kadm.SetConfig, Name: minISRConfig, Value: new(strconv.Itoa(replicas))}}

@@ -19,11 +19,6 @@ func (l Layout) InSync() bool {
 	})
 }
 
-// Balanced reports whether every partition is in sync under its first replica.
-func (l Layout) Balanced() bool {
-	return l.InSync() && !slices.ContainsFunc(l, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader != p.Replicas[0] })
-}
-
 // LedBy returns the first partition that a broker leads, or -1.
 func (l Layout) LedBy(id int32) int32 {
 	return int32(slices.IndexFunc(l, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader == id }))
@@ -59,7 +54,7 @@ func (r *Rig) AwaitInSync(ctx context.Context, topic string) (Layout, error) {
 func (r *Rig) describe(ctx context.Context, id int32, topic string) (Layout, error) {
 	req := kmsg.NewPtrMetadataRequest()
 	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
-	resp, err := req.RequestWith(ctx, r.broker(id))
+	resp, err := req.RequestWith(ctx, r.probe.broker(id))
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ type Rig struct {
 	Cluster
 	Admin *kadm.Client
 
-	direct map[int32]*kgo.Client
+	probe *Probe
 }
 
 // New takes over c, which Close closes, as does a failure.
@@ -55,15 +55,13 @@ func New(c Cluster) (*Rig, error) {
 		c.Close()
 		return nil, err
 	}
-	r := &Rig{Cluster: c, Admin: kadm.NewClient(client), direct: make(map[int32]*kgo.Client)}
-	for _, id := range c.IDs() {
-		if client, err = newClient(c.Addr(id)); err != nil {
-			r.Close()
-			return nil, err
-		}
-		r.direct[id] = client
+	probe, err := NewProbe(c)
+	if err != nil {
+		client.Close()
+		c.Close()
+		return nil, err
 	}
-	return r, nil
+	return &Rig{Cluster: c, Admin: kadm.NewClient(client), probe: probe}, nil
 }
 
 func newClient(seeds ...string) (*kgo.Client, error) {
@@ -80,14 +78,9 @@ func Sent(req *kmsg.MetadataRequest) bool { return req.Version == metadataVersio
 // Close closes the clients and the cluster.
 func (r *Rig) Close() {
 	r.Admin.Close()
-	for _, client := range r.direct {
-		client.Close()
-	}
+	r.probe.Close()
 	r.Cluster.Close()
 }
-
-// broker sends requests to one broker, with no routing and no retries.
-func (r *Rig) broker(id int32) *kgo.Broker { return r.direct[id].SeedBrokers()[0] }
 
 // Retry calls attempt until it succeeds, ctx ends, or far too long has passed.
 func Retry(ctx context.Context, what string, attempt func(context.Context) error) error {

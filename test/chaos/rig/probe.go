@@ -6,39 +6,69 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+// Probe sends requests to brokers by ID, on connections of its own, with no
+// routing and no retries.
+type Probe struct {
+	clients map[int32]*kgo.Client
+}
+
+// NewProbe returns a Probe, which the caller must close.
+func NewProbe(c Cluster) (*Probe, error) {
+	p := &Probe{clients: make(map[int32]*kgo.Client)}
+	for _, id := range c.IDs() {
+		client, err := newClient(c.Addr(id))
+		if err != nil {
+			p.Close()
+			return nil, err
+		}
+		p.clients[id] = client
+	}
+	return p, nil
+}
+
+// Close closes the probe's connections.
+func (p *Probe) Close() {
+	for _, client := range p.clients {
+		client.Close()
+	}
+}
+
+func (p *Probe) broker(id int32) *kgo.Broker { return p.clients[id].SeedBrokers()[0] }
+
 // Write asks one broker, once, to append a record with acks from all, and
 // returns its offset. It needs no metadata, so none can be stale.
-func (r *Rig) Write(ctx context.Context, broker int32, topic string, partition int32, value string) (int64, error) {
+func (p *Probe) Write(ctx context.Context, broker int32, topic string, partition int32, value string) (int64, error) {
 	req := kmsg.NewPtrProduceRequest()
 	req.Acks = -1
 	req.Topics = []kmsg.ProduceRequestTopic{{
 		Topic:      topic,
 		Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: partition, Records: batchOf(value)}},
 	}}
-	resp, err := req.RequestWith(ctx, r.broker(broker))
+	resp, err := req.RequestWith(ctx, p.broker(broker))
 	if err != nil {
 		return 0, err
 	}
-	p := resp.Topics[0].Partitions[0]
-	return p.BaseOffset, kerr.ErrorForCode(p.ErrorCode)
+	answer := resp.Topics[0].Partitions[0]
+	return answer.BaseOffset, kerr.ErrorForCode(answer.ErrorCode)
 }
 
 // End asks one broker, once, for a partition's high watermark.
-func (r *Rig) End(ctx context.Context, broker int32, topic string, partition int32) (int64, error) {
+func (p *Probe) End(ctx context.Context, broker int32, topic string, partition int32) (int64, error) {
 	const latest = -1
 	want := kmsg.NewListOffsetsRequestTopicPartition()
 	want.Partition, want.Timestamp = partition, latest
 	req := kmsg.NewPtrListOffsetsRequest()
 	req.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{want}}}
-	resp, err := req.RequestWith(ctx, r.broker(broker))
+	resp, err := req.RequestWith(ctx, p.broker(broker))
 	if err != nil {
 		return 0, err
 	}
-	p := resp.Topics[0].Partitions[0]
-	return p.Offset, kerr.ErrorForCode(p.ErrorCode)
+	answer := resp.Topics[0].Partitions[0]
+	return answer.Offset, kerr.ErrorForCode(answer.ErrorCode)
 }
 
 // batchOf encodes a record batch of one record.

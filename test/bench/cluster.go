@@ -1,0 +1,34 @@
+package main
+
+import (
+	"context"
+
+	"ksteady/internal/sandbox"
+	"ksteady/test/chaos/rig"
+	"ksteady/test/kafka"
+)
+
+// testbed is a running cluster of either kind.
+type testbed struct {
+	*rig.Rig
+	// sandbox is nil on real Kafka.
+	sandbox *sandbox.Cluster
+}
+
+func startSandbox(opts sandbox.Options) (testbed, error) {
+	cluster, err := sandbox.Start(opts)
+	if err != nil {
+		return testbed{}, err
+	}
+	r, err := rig.New(cluster)
+	return testbed{Rig: r, sandbox: cluster}, err
+}
+
+func startKafka(ctx context.Context, opts kafka.Options) (testbed, error) {
+	cluster, err := kafka.Start(ctx, opts)
+	if err != nil {
+		return testbed{}, err
+	}
+	r, err := rig.New(cluster)
+	return testbed{Rig: r}, err
+}
