@@ -32,6 +32,8 @@ linters:
               desc: only internal/render styles output
             - pkg: github.com/mattn/go-isatty
               desc: only internal/render asks what a stream is
+    errcheck:
+      exclude-functions: [io.WriteString] # as fmt.Fprint is
     revive:
       rules:
         - name: blank-imports

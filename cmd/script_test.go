@@ -18,6 +18,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	proc.Overlap()
 	testscript.Main(m, map[string]func(){"ksteady": func() { os.Exit(Main()) }})
 }
 

@@ -6,7 +6,9 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -49,6 +51,8 @@ type Cluster struct {
 	refresher *metadata.Refresher
 
 	emitting sync.Mutex
+	// creating is the topic that we are creating, whose arrival is no news.
+	creating atomic.Pointer[string]
 
 	mu     sync.Mutex
 	routes map[*route]struct{}
@@ -77,7 +81,7 @@ func newCluster(cfg Config) *Cluster {
 func (c *Cluster) start(ctx context.Context, opts metadata.Options) error {
 	first, notify := make(chan error, 1), opts.OnUpdate
 	if notify == nil {
-		notify = func(u metadata.Update) { c.emit(u.Events...) }
+		notify = func(u metadata.Update) { c.emit(slices.DeleteFunc(slices.Clone(u.Events), c.ourDoing)...) }
 	}
 	opts.Seeds, opts.Source, opts.MaxAge = c.cfg.Seeds, c.scouts, c.cfg.MaxAge
 	opts.OnUpdate = func(u metadata.Update) {

@@ -31,12 +31,18 @@ type flight struct {
 // parcel is an entry as kgo carries it. It is its own record's Context, which
 // lets one promise serve all records without a closure for each.
 type parcel struct {
-	context.Context
 	kafka  kgo.Record
 	entry  *record.Entry
 	lane   *lane
 	flight *flight
 }
+
+// These read no field, since kgo may call them after the parcel is reused.
+
+func (*parcel) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (*parcel) Done() <-chan struct{}       { return nil }
+func (*parcel) Err() error                  { return nil }
+func (*parcel) Value(any) any               { return nil }
 
 var parcelPool = sync.Pool{New: func() any { return new([]parcel) }}
 
@@ -128,7 +134,7 @@ func (r *run) send(ctx context.Context, d *destination, f *flight, now time.Time
 	if err := d.limits.check(&e.Record, size, now); err != nil {
 		return err
 	}
-	*p = parcel{Context: context.Background(), entry: e, flight: f}
+	*p = parcel{entry: e, flight: f}
 	k := &p.kafka
 	k.Context, k.Topic, k.Key, k.Value, k.Timestamp = p, d.name, e.Key, e.Value, e.Timestamp
 	if k.Timestamp.IsZero() {
@@ -195,27 +201,4 @@ func (r *run) blame(l *lane, err error) error {
 		r.refusedBy.Store(l)
 	}
 	return err
-}
-
-// pacer spaces records out to a rate. After a pause it does not burst to
-// catch up.
-type pacer struct {
-	gap time.Duration
-	due time.Time
-}
-
-const paceSlack = 10 * time.Millisecond
-
-func (p *pacer) allow(now time.Time) bool {
-	if p.gap == 0 {
-		return true
-	}
-	if now.Before(p.due) {
-		return false
-	}
-	if earliest := now.Add(-paceSlack); p.due.Before(earliest) {
-		p.due = earliest
-	}
-	p.due = p.due.Add(p.gap)
-	return true
 }

@@ -129,7 +129,10 @@ func (r *run) loop(interrupt, patience context.Context, stop func()) (inputErr e
 				inputErr = err
 				return
 			}
-			batches <- batch
+			r.waiting.Add(int64(len(batch.Entries)))
+			for entries := range slices.Chunk(batch.Entries, r.pacer.portion()) {
+				batches <- record.Batch{File: batch.File, Entries: entries}
+			}
 		}
 	}()
 	tick, pace := time.NewTicker(tickEvery), time.NewTimer(time.Hour)
@@ -222,6 +225,7 @@ func (r *run) advance(ctx context.Context) {
 			return false
 		}
 		r.records -= len(f.Entries)
+		r.waiting.Add(-int64(len(f.Entries)))
 		r.bytes -= f.bytes
 		if err := r.settle(f.Batch); err != nil {
 			r.fail(err)
@@ -229,7 +233,6 @@ func (r *run) advance(ctx context.Context) {
 		f.release()
 		return true
 	})
-	r.waiting.Store(int64(r.records))
 }
 
 func (r *run) drained() bool {

@@ -77,6 +77,8 @@ func (c *Cluster) nearTopics(ctx context.Context, name string) []string {
 
 // createTopic creates a topic with the cluster's defaults, unless it exists.
 func (c *Cluster) createTopic(ctx context.Context, via *route, name string) error {
+	c.creating.Store(&name)
+	defer c.creating.Store(nil)
 	return c.persist(ctx, "create "+name, func(ctx context.Context) error {
 		req := kmsg.NewPtrCreateTopicsRequest()
 		req.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: -1, ReplicationFactor: -1}}
@@ -95,6 +97,11 @@ func (c *Cluster) createTopic(ctx context.Context, via *route, name string) erro
 		}
 		return err
 	})
+}
+
+func (c *Cluster) ourDoing(e metadata.Event) bool {
+	name := c.creating.Load()
+	return name != nil && e.Kind == metadata.TopicCreated && e.Topic == *name
 }
 
 // topicConfigs returns the named settings of each topic that may be described.

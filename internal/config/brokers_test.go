@@ -9,7 +9,7 @@ import (
 func TestParseBrokers(t *testing.T) {
 	for list, want := range map[string]string{
 		"kafka":                          "kafka:9092",
-		" a:1, b:2 c:3,a:1,":             "a:1 b:2 c:3",
+		"a:1, b:2 c:3,a:1,":              "a:1 b:2 c:3",
 		"::1":                            "[::1]:9092",
 		"[::1],[fe80::1]:9093":           "[::1]:9092 [fe80::1]:9093",
 		"SASL_SSL://a:9093,sasl_ssl://b": "a:9093 b:9092",

@@ -4,6 +4,7 @@ package proc
 
 import (
 	"bytes"
+	"flag"
 	"io"
 	"os"
 	"os/exec"
@@ -16,6 +17,12 @@ import (
 // Patience is how long a test waits for anything before it fails. It is far
 // longer than anything should take, since tests share a busy machine.
 const Patience = 90 * time.Second
+
+// Overlap lets more tests run at once than there are cores, for a package whose
+// tests mostly wait. Call it from TestMain; -parallel still overrides it.
+func Overlap() {
+	_ = flag.Set("test.parallel", "8") // the flag is there in every test binary
+}
 
 // Until waits for a condition, and fails the test if it never holds.
 func Until(t testing.TB, what string, holds func() bool) {
