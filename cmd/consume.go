@@ -118,7 +118,7 @@ func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string)
 		needs(cmd, c.Group.Name != "", "-g", "group-protocol", "balancer", "instance-id", "session-timeout", "no-commit"),
 		needs(cmd, c.Group.Protocol == client.Classic, "--group-protocol classic", "session-timeout"),
 		needs(cmd, c.ShareGroup == "", "offsets, and a share group has none: try -n or --idle-timeout",
-			"offset", "since", "until", "exit", "from-beginning", "read-uncommitted", "on-out-of-range", "rack"),
+			"offset", "since", "until", "exit", "from-beginning", "on-out-of-range", "rack"),
 	)
 	switch {
 	case err != nil:

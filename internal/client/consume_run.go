@@ -246,15 +246,3 @@ func (r *reading) finished() bool {
 	}
 	return !elsewhere || r.group.settled
 }
-
-// acknowledge accepts the first n records for a share group, and hands the
-// rest back. Left alone, kgo would accept them all at the next poll.
-func acknowledge(fetches kgo.Fetches, n int) {
-	fetches.EachRecord(func(k *kgo.Record) {
-		if n--; n >= 0 {
-			k.Ack(kgo.AckAccept)
-		} else {
-			k.Ack(kgo.AckRelease)
-		}
-	})
-}

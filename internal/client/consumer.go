@@ -115,6 +115,9 @@ func (c *Cluster) NewConsumer(ctx context.Context, opts ConsumeOptions) (*Consum
 	if err := con.connect(ctx); err != nil {
 		return nil, err
 	}
+	if opts.ShareGroup != "" {
+		con.warnOfShareSettings(ctx)
+	}
 	if err := con.pin(ctx); err != nil {
 		con.route.close()
 		return nil, err

@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"ksteady/internal/hint"
 	"ksteady/internal/record"
@@ -22,7 +24,7 @@ const (
 	// ceilingBytes keeps a batch within a broker's default request size.
 	ceilingBytes = 96 << 20
 	// These bound what the protocol adds to a record alone in its batch.
-	batchOverhead  = 88
+	maxOverhead    = 96
 	headerOverhead = 10
 )
 
@@ -42,7 +44,7 @@ type limits struct {
 func (c *Cluster) describeLimits(ctx context.Context, topic string, maxBytes int) (limits, error) {
 	found := make(chan map[string]string, 1)
 	err := c.persist(ctx, "describe "+topic, func(ctx context.Context) error {
-		all, err := topicConfigs(ctx, c.scouts.at(c.Snapshot().Source), []string{topic},
+		all, err := describeConfigs(ctx, c.scouts.at(c.Snapshot().Source), kmsg.ConfigResourceTypeTopic, []string{topic},
 			"max.message.bytes", "min.insync.replicas", "cleanup.policy",
 			"message.timestamp.type", "message.timestamp.before.max.ms", "message.timestamp.after.max.ms")
 		if code, ok := errors.AsType[*kerr.Error](err); err == nil || ok && !code.Retriable {
@@ -78,8 +80,10 @@ func (c *Cluster) describeLimits(ctx context.Context, topic string, maxBytes int
 
 // check returns why the topic would refuse r, or nil.
 func (l *limits) check(r *record.Record, size int, now time.Time) error {
-	if size+batchOverhead > l.maxBytes {
-		return l.advise(fmt.Errorf("%w: %d bytes, and the topic takes %d with their framing", record.ErrTooLarge, size, l.maxBytes))
+	if size+maxOverhead > l.maxBytes {
+		if framed := framedSize(r); framed > l.maxBytes {
+			return l.advise(fmt.Errorf("%w: %d bytes with its framing, and the limit is %d", record.ErrTooLarge, framed, l.maxBytes))
+		}
 	}
 	if l.needsKey && r.Key == nil {
 		return hint.With(errors.New("no key, and the topic is compacted"), "give keys with -K or -k")
@@ -106,4 +110,16 @@ func sizeOf(r *record.Record) int {
 		size += len(h.Key) + len(h.Value) + headerOverhead
 	}
 	return size
+}
+
+// framedSize is the size of a batch that holds only r, as kgo counts it: with
+// four bytes for its length, which the broker leaves out.
+func framedSize(r *record.Record) int {
+	const batchHeader, recordHeader = 4 + 61, 3
+	field := func(length int) int { return kbin.VarintLen(int32(length)) + length }
+	size := recordHeader + field(len(r.Key)) + field(len(r.Value)) + kbin.VarintLen(int32(len(r.Headers)))
+	for _, h := range r.Headers {
+		size += field(len(h.Key)) + field(len(h.Value))
+	}
+	return batchHeader + field(size)
 }

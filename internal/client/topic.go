@@ -104,13 +104,13 @@ func (c *Cluster) ourDoing(e metadata.Event) bool {
 	return name != nil && e.Kind == metadata.TopicCreated && e.Topic == *name
 }
 
-// topicConfigs returns the named settings of each topic that may be described.
-// The error is the first refusal, if there was one.
-func topicConfigs(ctx context.Context, via kmsg.Requestor, topics []string, names ...string) (map[string]map[string]string, error) {
+// describeConfigs returns the named settings of each resource that may be
+// described. The error is the first refusal, if there was one.
+func describeConfigs(ctx context.Context, via kmsg.Requestor, kind kmsg.ConfigResourceType, resources []string, names ...string) (map[string]map[string]string, error) {
 	req := kmsg.NewPtrDescribeConfigsRequest()
-	for _, topic := range topics {
+	for _, resource := range resources {
 		req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
-			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: names,
+			ResourceType: kind, ResourceName: resource, ConfigNames: names,
 		})
 	}
 	resp, err := req.RequestWith(ctx, via)

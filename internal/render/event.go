@@ -130,7 +130,7 @@ func jump(from, to int64) string {
 		return fmt.Sprintf("offsets %d to %d are skipped", from, to-1)
 	}
 	if to < from {
-		return fmt.Sprintf("going back to %d, so offsets up to %d may repeat", to, from-1)
+		return fmt.Sprintf("going on at %d, so any offsets already read up to %d repeat", to, from-1)
 	}
 	return fmt.Sprintf("going on at %d", to)
 }
