@@ -102,12 +102,15 @@ func (g *group) awaitOutput(m *member) {
 }
 
 func (g *group) terminate(m *member) {
-	upsets := g.run.upsets.Load()
+	upsets, began := g.run.upsets.Load(), time.Now()
 	_ = m.proc.Process.Signal(syscall.SIGTERM) // the exit code shows an earlier end
 	g.leaving.Go(func() {
 		m.exit = Exit{Terminated, g.run.awaitExit(m.name, m.proc)}
 		if upsets%2 == 1 || g.run.upsets.Load() != upsets {
 			m.exit.Ending = TerminatedInFault
+		}
+		if m.exit.Code != exitSIGTERM {
+			g.run.t.Logf("%s exited %d, %s after SIGTERM:\n%s", m.name, m.exit.Code, time.Since(began).Round(time.Millisecond), m.proc.Err.String())
 		}
 	})
 }

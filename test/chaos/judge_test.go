@@ -38,5 +38,8 @@ func judge(t *testing.T, h History) {
 			exits[m.Exit]++
 		}
 		t.Logf("group %s: %d records printed, %d commits seen, exits %v", g.Name, printed, len(g.Commits), exits)
+		if len(g.Commits) < len(g.Members)/4 {
+			t.Errorf("too few commits of group %s were seen to judge them", g.Name)
+		}
 	}
 }

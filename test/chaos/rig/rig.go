@@ -35,8 +35,10 @@ const (
 
 	// metadataVersion is older than the product's, which tells our requests apart.
 	metadataVersion = 11
-	// produceVersion still names topics, rather than their IDs.
-	produceVersion = 11
+	// These versions still name topics. Later ones have IDs, which a client
+	// can resolve only with metadata.
+	produceVersion     = 11
+	offsetFetchVersion = 9
 )
 
 // Rig is a cluster and the clients that operate it. Its methods are safe for
@@ -68,6 +70,7 @@ func newClient(seeds ...string) (*kgo.Client, error) {
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.Metadata.Int16(), metadataVersion)
 	versions.SetMaxKeyVersion(kmsg.Produce.Int16(), produceVersion)
+	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), offsetFetchVersion)
 	return kgo.NewClient(kgo.SeedBrokers(seeds...), kgo.MaxVersions(versions), kgo.MetadataMinAge(50*time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 2 * retryEvery }))
 }
