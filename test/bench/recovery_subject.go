@@ -17,7 +17,6 @@ import (
 const (
 	// Each feed is more than the kilobyte that kcat reads its stdin by, and
 	// nearly always has a key for every partition.
-	feedEvery = 5 * time.Millisecond
 	feedLines = 24
 	valueSize = 50
 
@@ -62,7 +61,7 @@ func (s *subject) startProducer(ctx context.Context, bed testbed) error {
 	if s.child, err = startChild(cmd); err != nil {
 		return err
 	}
-	go feed(stdin)
+	go feed(stdin, feedInterval(bed))
 	return s.awaitWork(ctx, func(ctx context.Context) error {
 		for _, p := range s.layout {
 			if end, err := s.probe.End(ctx, p.Leader, s.topic, p.Partition); err != nil || end == 0 {
@@ -116,12 +115,22 @@ func (s *subject) close() {
 	}
 }
 
+// feedInterval is the most that a producer's figure can owe to waiting for
+// input. kcat sends a request for each partition and feed, and a real broker
+// replicates them one by one, so a quicker feed would measure their queue.
+func feedInterval(bed testbed) time.Duration {
+	if bed.sandbox == nil {
+		return 40 * time.Millisecond
+	}
+	return 5 * time.Millisecond
+}
+
 // feed writes lines with ever new keys, until the reader has gone.
-func feed(stdin io.Writer) {
+func feed(stdin io.Writer, interval time.Duration) {
 	value := strings.Repeat("v", valueSize)
 	var lines []byte
 	key := 0
-	for range time.Tick(feedEvery) {
+	for range time.Tick(interval) {
 		lines = lines[:0]
 		for range feedLines {
 			key++
