@@ -80,7 +80,7 @@ func (r *reading) step(ctx context.Context) error {
 	if fetches.NumRecords() > 0 {
 		r.quiet = 0
 	} else if r.quiet += waited; len(fetches.Errors()) == 0 || errors.Is(fetches.Err0(), context.DeadlineExceeded) {
-		r.closeExhausted()
+		r.closeExhausted(ctx)
 	}
 	if time.Since(r.stalls.ticked) < tickEvery/2 {
 		return nil
@@ -217,18 +217,29 @@ func (r *reading) close(cur *cursor) {
 
 // closeExhausted closes the partitions that have nothing left before their
 // end, though no record has shown that.
-func (r *reading) closeExhausted() {
-	var exhausted []*cursor
+func (r *reading) closeExhausted(ctx context.Context) {
+	exhausted := make(map[*cursor]int64)
 	r.mu.Lock()
 	for _, cur := range r.cursors {
 		if cur.owned && !cur.done && cur.asked >= cur.end && r.route.BufferedFetchRecords() == 0 {
-			exhausted = append(exhausted, cur)
+			exhausted[cur] = cur.asked
 		}
 	}
 	r.mu.Unlock()
-	for _, cur := range exhausted {
-		r.close(cur)
+	for cur, asked := range exhausted {
+		if asked == cur.end || r.inLog(ctx, cur.tp, asked) {
+			r.close(cur)
+		}
 	}
+}
+
+// inLog tells a position that others have read up to since the end was fixed
+// from one that the leader is about to call out of range.
+func (r *reading) inLog(ctx context.Context, tp metadata.TopicPartition, offset int64) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	ends, err := listOffsets(ctx, r.route, []metadata.TopicPartition{tp}, listEnd, false)
+	return err == nil && offset <= ends[tp]
 }
 
 func (r *reading) finished() bool {

@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -31,6 +32,17 @@ const (
 	Summary              Kind = "summary"
 )
 
+// Events that only a watcher gives.
+const (
+	BrokerSilent    Kind = "broker_silent"
+	BrokerBehind    Kind = "broker_behind"
+	BrokerRecovered Kind = "broker_recovered"
+	GroupChanged    Kind = "group_changed"
+	LagChanged      Kind = "lag_changed"
+	Probed          Kind = "probe"
+	Judged          Kind = "verdict"
+)
+
 // Events that tell of a client.
 const (
 	Stalled     Kind = "stalled"
@@ -42,6 +54,22 @@ const (
 	OffsetReset Kind = "offset_reset"
 	Warning     Kind = "warning"
 )
+
+// OfCluster reports whether events of this kind make or change a snapshot.
+func (k Kind) OfCluster() bool {
+	switch k {
+	case Snapshotted, BrokerJoined, BrokerLeft, BrokerChanged, ControllerChanged,
+		TopicCreated, TopicDeleted, TopicRecreated, PartitionsAdded, MinISRChanged,
+		LeaderChanged, LeaderLost, ISRChanged, ReplicasChanged, ReassignmentStarted, ReassignmentFinished:
+		return true
+	}
+	return false
+}
+
+// Words is the name as it reads after a topic or partition.
+func (k Kind) Words() string {
+	return strings.ReplaceAll(strings.TrimPrefix(string(k), "topic_"), "_", " ")
+}
 
 // Event is one line of a JSON stream. A field that does not apply to the kind
 // is zero, and is left out.
@@ -68,6 +96,10 @@ type Event struct {
 	Brokers      []Broker      `json:"brokers,omitzero"`
 	Topics       []*Topic      `json:"topics,omitzero"`
 	Reassignment *Reassignment `json:"reassignment,omitempty"`
+
+	Members []Member `json:"members,omitzero"`
+	Lags    []Lag    `json:"lags,omitempty"`
+	Probe   *Probe   `json:"probe,omitempty"`
 }
 
 // At returns an event about one partition.

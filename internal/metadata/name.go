@@ -50,3 +50,23 @@ func runs(numbers []int32) []string {
 	}
 	return runs
 }
+
+// NameTopics names topics in a few words, however many they are.
+func NameTopics(topics []string) string {
+	if len(topics) > 3 {
+		return fmt.Sprintf("%d topics", len(topics))
+	}
+	return strings.Join(topics, ", ")
+}
+
+// IDs lists brokers: "1,2,3", or "none".
+func IDs(list []int32) string {
+	if len(list) == 0 {
+		return "none"
+	}
+	parts := make([]string, len(list))
+	for i, id := range list {
+		parts[i] = strconv.Itoa(int(id))
+	}
+	return strings.Join(parts, ",")
+}

@@ -18,8 +18,6 @@ type Options struct {
 	Scope  Scope
 	// MaxAge is how old the last good answer may get.
 	MaxAge time.Duration
-	// Annotate, where set, adds to a snapshot before it is published.
-	Annotate func(context.Context, *Snapshot)
 	// OnUpdate is told of each look, in order. The next look waits for it.
 	OnUpdate func(Update)
 }
@@ -156,9 +154,6 @@ func (r *Refresher) refresh(ctx context.Context, troubled bool) bool {
 	r.mu.Unlock()
 
 	next, err := r.look(ctx, scope, prev, r.addresses(prev, prompted && r.pace.looks%turnEvery == turnEvery-1))
-	if err == nil && r.opts.Annotate != nil {
-		r.opts.Annotate(ctx, next)
-	}
 	if ctx.Err() != nil {
 		return false
 	}

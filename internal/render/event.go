@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -92,8 +93,45 @@ func phrase(e metadata.Event) (string, tone) {
 	case metadata.Fresh:
 		return "metadata is fresh again after " + duration(e.Duration.Duration()), good
 	default:
+		return watcherPhrase(e)
+	}
+}
+
+func watcherPhrase(e metadata.Event) (string, tone) {
+	switch e.Kind {
+	case metadata.BrokerSilent:
+		return fmt.Sprintf("broker %d is listed, but does not answer (%s)", brokerOf(e), e.Reason), bad
+	case metadata.BrokerBehind:
+		return fmt.Sprintf("broker %d serves old metadata", brokerOf(e)), warn
+	case metadata.BrokerRecovered:
+		return fmt.Sprintf("broker %d answers, and is up to date", brokerOf(e)), good
+	case metadata.GroupChanged:
+		text := fmt.Sprintf("group %s: %s, %s", e.Group, e.To.Text, Count(len(e.Members), "member"))
+		for _, m := range e.Members[:min(len(e.Members), 5)] {
+			text += "; " + m.Client + " at " + strings.TrimPrefix(m.Host, "/") + " has " + cmp.Or(metadata.Name(m.Partitions), "nothing")
+		}
+		return text, neutral
+	case metadata.LagChanged:
+		return fmt.Sprintf("group %s: lag %s", e.Group, Number(e.To.Int())), neutral
+	case metadata.Probed:
+		return probePhrase(e.Probe)
+	default:
 		return clientPhrase(e)
 	}
+}
+
+func probePhrase(p *metadata.Probe) (string, tone) {
+	if p == nil {
+		return "", neutral
+	}
+	text := fmt.Sprintf("%s sent, %d lost, %d duplicated", Number(p.Sent), p.Lost, p.Duplicated)
+	for _, b := range p.Brokers {
+		text += fmt.Sprintf("; broker %d write %.1fms, end to end %.1fms, %s", b.Broker, b.Write.P50, b.EndToEnd.P50, Count(b.Stalls, "stall"))
+	}
+	if p.Lost+p.Duplicated > 0 {
+		return text, bad
+	}
+	return text, neutral
 }
 
 func clientPhrase(e metadata.Event) (string, tone) {
@@ -154,7 +192,7 @@ func change(e metadata.Event) string { return side(e.From) + " -> " + side(e.To)
 func side(v metadata.Value) string {
 	switch {
 	case v.Brokers != nil:
-		return ids(v.Brokers)
+		return metadata.IDs(v.Brokers)
 	case v.Text != "":
 		return v.Text
 	case v.Int() < 0:
@@ -198,7 +236,7 @@ func Digest(events []metadata.Event) []Line {
 		text := fate(c.first)
 		if c.first.Kind == metadata.LeaderChanged {
 			slices.Sort(c.to)
-			text += " -> " + ids(c.to)
+			text += " -> " + metadata.IDs(c.to)
 		}
 		subject := Count(c.count, "topic")
 		if len(c.partitions) > 0 {
@@ -220,14 +258,14 @@ func fate(e metadata.Event) string {
 	case metadata.ISRChanged:
 		var parts []string
 		if left := metadata.Without(e.From.Brokers, e.To.Brokers); len(left) > 0 {
-			parts = append(parts, "broker "+ids(left)+" out of sync")
+			parts = append(parts, "broker "+metadata.IDs(left)+" out of sync")
 		}
 		if joined := metadata.Without(e.To.Brokers, e.From.Brokers); len(joined) > 0 {
-			parts = append(parts, "broker "+ids(joined)+" in sync")
+			parts = append(parts, "broker "+metadata.IDs(joined)+" in sync")
 		}
 		return strings.Join(parts, ", ")
 	case metadata.ReplicasChanged, metadata.ReassignmentStarted, metadata.ReassignmentFinished, metadata.TopicCreated, metadata.TopicDeleted:
-		return strings.ReplaceAll(strings.TrimPrefix(string(e.Kind), "topic_"), "_", " ")
+		return e.Kind.Words()
 	default:
 		return ""
 	}

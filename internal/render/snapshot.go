@@ -31,7 +31,7 @@ func (t Theme) Snapshot(s *metadata.Snapshot) string {
 		out.WriteByte('\n')
 	}
 	for tp, p := range s.Partitions() {
-		fmt.Fprintf(&out, "%-*s  leader %s  replicas %s  isr %s\n", nameWidth, safe(tp.String()), side(metadata.Number(p.Leader)), ids(p.Replicas), ids(p.ISR))
+		fmt.Fprintf(&out, "%-*s  leader %s  replicas %s  isr %s\n", nameWidth, safe(tp.String()), side(metadata.Number(p.Leader)), metadata.IDs(p.Replicas), metadata.IDs(p.ISR))
 	}
 	return out.String()
 }

@@ -51,14 +51,3 @@ func duration(d time.Duration) string {
 		return strings.TrimSuffix(d.Round(time.Minute).String(), "0s")
 	}
 }
-
-func ids(list []int32) string {
-	if len(list) == 0 {
-		return "none"
-	}
-	parts := make([]string, len(list))
-	for i, id := range list {
-		parts[i] = strconv.Itoa(int(id))
-	}
-	return strings.Join(parts, ",")
-}

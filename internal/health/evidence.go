@@ -1,0 +1,176 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"ksteady/internal/metadata"
+)
+
+// Evidence is all that a verdict rests on.
+type Evidence struct {
+	// Snapshot has been annotated with Survey.
+	Snapshot *metadata.Snapshot
+	// Stale is why the last look failed, or nil.
+	Stale  error
+	Survey *metadata.Survey
+	// Whole is true where the snapshot is meant to hold every topic.
+	Whole bool
+}
+
+// bench is evidence made ready for judging.
+type bench struct {
+	Evidence
+	// answering has the brokers that are listed and have not been silent.
+	answering map[int32]bool
+	// down has those that hold replicas and are not listed.
+	down map[int32]bool
+	// doubts are the reasons to distrust any yes.
+	doubts checks
+}
+
+func newBench(e Evidence) *bench {
+	b := &bench{Evidence: e, answering: make(map[int32]bool), down: make(map[int32]bool)}
+	var differing []int32
+	fingerprint := e.Snapshot.Fingerprint()
+	for _, broker := range e.Snapshot.Brokers {
+		if e.Survey.Silent[broker.ID] != nil {
+			continue
+		}
+		b.answering[broker.ID] = true
+		if view, asked := e.Survey.Views[broker.ID]; !asked || view != fingerprint {
+			differing = append(differing, broker.ID)
+		}
+	}
+	for _, p := range e.Snapshot.Partitions() {
+		for _, id := range p.Replicas {
+			if !b.answering[id] {
+				if _, listed := e.Snapshot.Broker(id); !listed {
+					b.down[id] = true
+				}
+			}
+		}
+	}
+	switch {
+	case len(b.answering) == 0:
+		b.doubts.unchecked(CheckAgreement, "the cluster", errors.New("no broker answers at the address that it advertises"))
+	case len(e.Survey.Behind) > 0:
+		b.doubts.unchecked(CheckAgreement, "the cluster", fmt.Errorf("old metadata comes from %s", brokers(e.Survey.Behind)))
+	case len(differing) > 0:
+		b.doubts.unchecked(CheckAgreement, "the cluster", errors.New("the brokers do not agree yet"))
+	}
+	if e.Whole {
+		b.doubts.unchecked(CheckVisibility, "for hidden topics", b.hidden())
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Snapshot.Absent)) {
+		b.doubts.unchecked(CheckFresh, "topic "+name, errors.New("it does not exist, or may not be described"))
+	}
+	return b
+}
+
+// verdict adds the doubts to what was found. From a stale snapshot not even a
+// no can be told.
+func (b *bench) verdict(found checks, waived []CheckName) Verdict {
+	if b.Stale != nil {
+		var stale checks
+		stale.unchecked(CheckFresh, "the cluster", b.Stale)
+		return stale.verdict(nil)
+	}
+	return slices.Concat(found, b.doubts).verdict(waived)
+}
+
+// hidden returns why the snapshot may lack topics. A listing leaves out, with
+// no sign, what the user may not describe, but the brokers' disks do not.
+func (b *bench) hidden() error {
+	disks := b.Survey.Disks
+	if disks.Err != nil {
+		return disks.Err
+	}
+	for _, broker := range b.Snapshot.Brokers {
+		disk, known := disks.Value[broker.ID]
+		if !known && b.answering[broker.ID] {
+			return fmt.Errorf("broker %d has not told what it stores", broker.ID)
+		}
+		if disk.Unlisted > 0 {
+			return fmt.Errorf("broker %d stores topics that are not listed, which needs the DESCRIBE ACL on all topics", broker.ID)
+		}
+	}
+	return nil
+}
+
+// inSync counts the replicas that are in the ISR and answer, but for some.
+func (b *bench) inSync(p *metadata.Partition, except ...int32) (n int) {
+	for _, id := range p.ISR {
+		if b.answering[id] && !slices.Contains(except, id) {
+			n++
+		}
+	}
+	return n
+}
+
+// expected reports whether a replica ought to be in sync: one that is being
+// added by a reassignment need not be yet.
+func expected(p *metadata.Partition, id int32) bool {
+	return p.Reassignment == nil || !slices.Contains(p.Reassignment.Adding, id)
+}
+
+// needs is the effective minimum ISR: 1 where the topic's is not known.
+func needs(t *metadata.Topic, p *metadata.Partition) int {
+	return max(1, min(t.MinISR, len(p.Replicas)))
+}
+
+// Severity ranks what can be wrong with a partition.
+type Severity uint8
+
+// In rising order.
+const (
+	Sound Severity = iota
+	Reassigning
+	UnderReplicated
+	// AtMinimum is under-replicated, with no replica to spare.
+	AtMinimum
+	UnderMinimum
+	// Offline has no leader, or one that does not answer.
+	Offline
+)
+
+func (s Severity) String() string {
+	return [...]string{"sound", "reassigning", "under-replicated", "at min ISR", "under min ISR", "offline"}[s]
+}
+
+func (b *bench) severity(t *metadata.Topic, p *metadata.Partition) Severity {
+	lacking := slices.ContainsFunc(p.Replicas, func(id int32) bool {
+		return expected(p, id) && (!b.answering[id] || !slices.Contains(p.ISR, id))
+	})
+	switch {
+	case !b.answering[p.Leader]:
+		return Offline
+	case lacking && b.inSync(p) < needs(t, p):
+		return UnderMinimum
+	case lacking && b.inSync(p) == needs(t, p):
+		return AtMinimum
+	case lacking:
+		return UnderReplicated
+	case p.Reassignment != nil:
+		return Reassigning
+	}
+	return Sound
+}
+
+// each visits every partition.
+func each(s *metadata.Snapshot, visit func(metadata.TopicPartition, *metadata.Topic, *metadata.Partition)) {
+	for _, t := range s.Topics {
+		for i := range t.Partitions {
+			visit(metadata.TopicPartition{Topic: t.Name, Partition: int32(i)}, t, &t.Partitions[i])
+		}
+	}
+}
+
+func brokers(ids []int32) string {
+	if len(ids) == 1 {
+		return "broker " + metadata.IDs(ids)
+	}
+	return "brokers " + metadata.IDs(ids)
+}

@@ -1,0 +1,148 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"ksteady/internal/metadata"
+)
+
+// Goal is what a condition asks.
+type Goal string
+
+// The first two are of the cluster, and the rest of some brokers.
+const (
+	Healthy    Goal = "healthy"
+	Balanced   Goal = "balanced"
+	SafeToStop Goal = "safe-to-stop"
+	Rejoined   Goal = "rejoined"
+	Drained    Goal = "drained"
+)
+
+// Condition is the value of --until.
+type Condition struct {
+	Goal    Goal
+	Brokers []int32
+	Racks   []string
+	// Text is the condition as it was written.
+	Text string
+}
+
+// ParseCondition reads "healthy" or "safe-to-stop=1,rack:b" and the like.
+func ParseCondition(text string) (Condition, error) {
+	goal, list, hasList := strings.Cut(text, "=")
+	c := Condition{Goal: Goal(goal), Text: text}
+	if !hasList && (c.Goal == Healthy || c.Goal == Balanced) {
+		return c, nil
+	}
+	if !hasList || !slices.Contains([]Goal{SafeToStop, Rejoined, Drained}, c.Goal) {
+		return c, errors.New("write healthy, balanced, safe-to-stop=ID, rejoined=ID or drained=ID")
+	}
+	for item := range strings.SplitSeq(list, ",") {
+		item = strings.TrimSpace(item)
+		if rack, ok := strings.CutPrefix(item, "rack:"); ok && rack != "" {
+			c.Racks = append(c.Racks, rack)
+		} else if id, err := strconv.ParseUint(item, 10, 31); err == nil {
+			c.Brokers = append(c.Brokers, int32(id))
+		} else {
+			return c, fmt.Errorf("%q is neither a broker's ID nor rack:NAME", item)
+		}
+	}
+	return c, nil
+}
+
+// Gate judges one condition, again and again.
+type Gate struct {
+	Condition Condition
+	Waived    []CheckName
+
+	// racks has the rack of each broker that was ever listed.
+	racks map[int32]string
+	// most is the most bytes that a drain was seen to have left, at mostAt.
+	most   int64
+	mostAt time.Time
+}
+
+// Judge returns the verdict on e.
+func (g *Gate) Judge(e Evidence) Verdict {
+	b := newBench(e)
+	var c checks
+	var left *Left
+	ids, err := g.subjects(b)
+	c.unchecked(CheckBrokers, g.Condition.Text, err)
+	if len(ids) > 0 || err == nil {
+		var found checks
+		switch g.Condition.Goal {
+		case Healthy:
+			found = b.healthy()
+		case Balanced:
+			found = b.balanced()
+		case SafeToStop:
+			found = b.safeToStop(ids)
+		case Rejoined:
+			found = b.rejoined(ids)
+		case Drained:
+			found, left = b.drained(ids)
+		}
+		c = append(c, found...)
+	}
+	v := b.verdict(c, g.Waived)
+	if v.Left = left; left != nil {
+		g.estimate(left, e.Survey.Disks.At)
+	}
+	return v
+}
+
+// subjects returns the brokers that the condition is about. A mistyped name
+// must not pass for a broker that holds nothing.
+func (g *Gate) subjects(b *bench) (ids []int32, err error) {
+	if g.racks == nil {
+		g.racks = make(map[int32]string)
+	}
+	for _, broker := range b.Snapshot.Brokers {
+		g.racks[broker.ID] = broker.Rack
+	}
+	unknown := func(format string, name any) error {
+		if g.Condition.Goal == Rejoined {
+			return fmt.Errorf(format, name) // it may be about to start
+		}
+		return metadata.Unanswerable(fmt.Sprintf(format, name))
+	}
+	for _, id := range g.Condition.Brokers {
+		if _, seen := g.racks[id]; !seen && !b.down[id] && !slices.Contains(b.Survey.Quorum.Value.Voters, id) {
+			return nil, unknown("the cluster has no broker %d", id)
+		}
+		ids = append(ids, id)
+	}
+	for _, rack := range g.Condition.Racks {
+		before := len(ids)
+		for id, its := range g.racks {
+			if its == rack {
+				ids = append(ids, id)
+			}
+		}
+		if len(ids) == before {
+			return nil, unknown("no listed broker is in rack %q", rack)
+		}
+		for id := range b.down {
+			if _, seen := g.racks[id]; !seen {
+				err = errors.New("a broker is down whose rack is not known")
+			}
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), err
+}
+
+func (g *Gate) estimate(left *Left, measured time.Time) {
+	if left.Bytes >= g.most {
+		g.most, g.mostAt = left.Bytes, measured
+	} else if left.Bytes > 0 {
+		perByte := float64(measured.Sub(g.mostAt)) / float64(g.most-left.Bytes)
+		left.Estimate = metadata.Millis(time.Duration(perByte * float64(left.Bytes)))
+	}
+}

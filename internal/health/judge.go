@@ -1,0 +1,177 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"ksteady/internal/metadata"
+)
+
+func (b *bench) healthy() checks {
+	var bySeverity [Offline + 1][]metadata.TopicPartition
+	missing := make(map[int32]bool)
+	each(b.Snapshot, func(tp metadata.TopicPartition, t *metadata.Topic, p *metadata.Partition) {
+		if severity := b.severity(t, p); severity != Sound {
+			bySeverity[severity] = append(bySeverity[severity], tp)
+			for _, id := range p.Replicas {
+				if !b.answering[id] {
+					missing[id] = true
+				}
+			}
+		}
+	})
+	var c checks
+	b.present(&c, slices.Sorted(maps.Keys(missing)))
+	c.blocked(CheckLeaders, bySeverity[Offline], "no leader that answers")
+	c.blocked(CheckMinISR, bySeverity[UnderMinimum], "under the minimum ISR")
+	c.blocked(CheckReplicas, slices.Concat(bySeverity[AtMinimum], bySeverity[UnderReplicated]), "under-replicated")
+	return c
+}
+
+// present checks that the brokers are listed, and answer.
+func (b *bench) present(c *checks, ids []int32) {
+	for _, id := range ids {
+		if _, listed := b.Snapshot.Broker(id); !listed {
+			c.no(CheckBrokers, "broker %d is down", id)
+		} else if err := b.Survey.Silent[id]; err != nil {
+			c.no(CheckBrokers, "broker %d is listed, but does not answer (%v)", id, err)
+		}
+	}
+}
+
+func (b *bench) balanced() checks {
+	var displaced []metadata.TopicPartition
+	for tp, p := range b.Snapshot.Partitions() {
+		if len(p.Replicas) == 0 || p.Leader != p.Replicas[0] || !b.answering[p.Leader] {
+			displaced = append(displaced, tp)
+		}
+	}
+	var c checks
+	c.blocked(CheckLeaders, displaced, "not led by the preferred broker")
+	return c
+}
+
+func (b *bench) rejoined(ids []int32) checks {
+	var c checks
+	b.present(&c, ids)
+	var lagging []metadata.TopicPartition
+	for tp, p := range b.Snapshot.Partitions() {
+		if slices.ContainsFunc(ids, func(id int32) bool {
+			return slices.Contains(p.Replicas, id) && expected(p, id) && (!slices.Contains(p.ISR, id) || p.Leader == metadata.None)
+		}) {
+			lagging = append(lagging, tp)
+		}
+	}
+	c.blocked(CheckReplicas, lagging, "not yet in sync on "+brokers(ids))
+	return c
+}
+
+func (b *bench) drained(ids []int32) (checks, *Left) {
+	left, disks := new(Left), b.Survey.Disks.Value
+	var held, still []metadata.TopicPartition
+	var copied int64
+	for tp, p := range b.Snapshot.Partitions() {
+		replicas := len(p.Replicas) - len(metadata.Without(p.Replicas, ids))
+		if replicas == 0 {
+			continue
+		}
+		left.Replicas += replicas
+		if p.Reassignment == nil {
+			still = append(still, tp)
+			continue
+		}
+		held = append(held, tp)
+		for _, id := range p.Reassignment.Adding {
+			copied += disks[id].Moving[tp]
+		}
+	}
+	if left.Replicas == 0 {
+		return nil, nil
+	}
+	for _, id := range ids {
+		disk, known := disks[id]
+		if left.Bytes += disk.Bytes; !known {
+			left.Bytes = -1
+			break
+		}
+	}
+	if left.Bytes > 0 {
+		left.Bytes = max(left.Bytes-copied, 0)
+	}
+	var c checks
+	c.blocked(CheckReplicas, held, "still moving off "+brokers(ids))
+	c.blocked(CheckReplicas, still, "on "+brokers(ids)+", and not being moved")
+	return c, left
+}
+
+// hazards is the partitions that stopping some brokers would harm.
+type hazards struct {
+	unreplicated, short, moving []metadata.TopicPartition
+}
+
+// weigh takes a partition that has a replica among those stopping.
+func (h *hazards) weigh(b *bench, tp metadata.TopicPartition, t *metadata.Topic, p *metadata.Partition, stopping []int32) {
+	others := 0
+	for _, id := range p.Replicas {
+		if !slices.Contains(stopping, id) {
+			others++
+		}
+	}
+	// Waiving one kind of hazard must not hide another, so they do not exclude
+	// each other.
+	if others < needs(t, p) {
+		h.unreplicated = append(h.unreplicated, tp)
+	}
+	if b.inSync(p, stopping...) < min(others, needs(t, p)) {
+		h.short = append(h.short, tp)
+	}
+	if p.Reassignment != nil {
+		h.moving = append(h.moving, tp)
+	}
+}
+
+func (b *bench) safeToStop(ids []int32) checks {
+	var h hazards
+	each(b.Snapshot, func(tp metadata.TopicPartition, t *metadata.Topic, p *metadata.Partition) {
+		if slices.ContainsFunc(p.Replicas, func(id int32) bool { return slices.Contains(ids, id) }) {
+			h.weigh(b, tp, t, p, ids)
+		}
+	})
+	return b.stopChecks(&h, ids)
+}
+
+func (b *bench) stopChecks(h *hazards, ids []int32) checks {
+	var c checks
+	c.blocked(CheckMinISR, h.short, "would be under the minimum ISR")
+	c.blocked(CheckUnreplicated, h.unreplicated, "too few replicas to do without "+brokers(ids))
+	c.blocked(CheckReassignments, h.moving, "being reassigned")
+	b.quorum(&c, ids)
+	c.unchecked(CheckReassignments, "for reassignments", b.Survey.Reassignments.Err)
+	if err := b.Survey.MinISR.Err; err != nil {
+		c.unchecked(CheckMinISR, "the minimum ISR", err)
+	} else if i := slices.IndexFunc(b.Snapshot.Topics, func(t *metadata.Topic) bool { return t.MinISR == 0 }); i >= 0 {
+		c.unchecked(CheckMinISR, "the minimum ISR", fmt.Errorf("that of %s is not known yet", b.Snapshot.Topics[i].Name))
+	}
+	if !b.Whole {
+		c.unchecked(CheckFresh, "other topics", errors.New("only some are watched"))
+	}
+	return c
+}
+
+func (b *bench) quorum(c *checks, stopping []int32) {
+	q := b.Survey.Quorum.Value
+	if err := b.Survey.Quorum.Err; err != nil {
+		c.unchecked(CheckQuorum, "the controller quorum", err)
+		return
+	}
+	if len(metadata.Without(q.Voters, stopping)) == len(q.Voters) {
+		return
+	}
+	// A voter that has just died still looks caught up for a moment.
+	remaining := slices.DeleteFunc(metadata.Without(q.CaughtUp, stopping), func(id int32) bool { return b.Survey.Silent[id] != nil || b.down[id] })
+	if majority := len(q.Voters)/2 + 1; len(remaining) < majority {
+		c.no(CheckQuorum, "the controller quorum would have %d of %d voters caught up, and needs %d", len(remaining), len(q.Voters), majority)
+	}
+}

@@ -1,0 +1,238 @@
+package health
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"ksteady/internal/metadata"
+)
+
+// Report sums up a watch. It rests on events alone, so a saved stream gives it
+// again.
+type Report struct {
+	// Absences has the brokers that were away at some time, by ID.
+	Absences      []Absence `json:"absences"`
+	LeaderChanges int       `json:"leader_changes"`
+	// These are nil where it never happened.
+	Leaderless   *Spell `json:"longest_without_leader,omitempty"`
+	UnderMinimum *Spell `json:"longest_under_min_isr,omitempty"`
+	// Blind is how long no broker answered. What happened then was not seen.
+	Blind metadata.Milliseconds `json:"stale_ms"`
+	// Differences says what is still not as it was at the start.
+	Differences []string `json:"differences"`
+}
+
+// Absence is one broker's time out, summed over the Times that it left.
+type Absence struct {
+	Broker int32                 `json:"broker"`
+	Times  int                   `json:"times"`
+	Away   metadata.Milliseconds `json:"away_ms"`
+	// CatchUp runs from its return until it is in every ISR.
+	CatchUp metadata.Milliseconds `json:"catch_up_ms"`
+	// State is Up, or else says which of the two times is still running.
+	State BrokerState `json:"state"`
+}
+
+// Spell is how long a partition was in some trouble.
+type Spell struct {
+	metadata.TopicPartition
+	Duration metadata.Milliseconds `json:"duration_ms"`
+}
+
+// spells follows one kind of trouble.
+type spells struct {
+	open    map[metadata.TopicPartition]time.Time
+	longest *Spell
+}
+
+// update measures every open spell up to now, and then keeps those that go on.
+func (s *spells) update(current []metadata.TopicPartition, now time.Time) {
+	s.measure(now)
+	open := make(map[metadata.TopicPartition]time.Time, len(current))
+	for _, tp := range current {
+		if open[tp] = s.open[tp]; open[tp].IsZero() {
+			open[tp] = now
+		}
+	}
+	s.open = open
+}
+
+func (s *spells) measure(now time.Time) {
+	for tp, since := range s.open {
+		d, l := metadata.Millis(now.Sub(since)), s.longest
+		if l == nil || d > l.Duration || d == l.Duration && tp.Compare(l.TopicPartition) < 0 {
+			s.longest = &Spell{tp, d}
+		}
+	}
+}
+
+// Reporter gathers a Report. The zero Reporter is ready to use.
+type Reporter struct {
+	first, last              *metadata.Snapshot
+	at                       time.Time // up to which absences are counted
+	absences                 map[int32]*Absence
+	leaderless, underMinimum spells
+	leaderChanges            int
+	blind                    metadata.Milliseconds
+	staleSince               time.Time
+}
+
+// Observe takes the next events of a stream, which starts with a snapshot.
+func (r *Reporter) Observe(events []metadata.Event) {
+	for len(events) > 0 {
+		n := 1
+		for n < len(events) && events[n].Time.Equal(events[0].Time) {
+			n++
+		}
+		r.observe(events[:n])
+		events = events[n:]
+	}
+}
+
+// observe takes events of one instant.
+func (r *Reporter) observe(events []metadata.Event) {
+	if r.first == nil {
+		r.first = new(metadata.Snapshot).Apply(events[:1])
+		r.last, r.absences = r.first, make(map[int32]*Absence)
+	}
+	moved := false
+	for _, e := range events {
+		switch e.Kind {
+		case metadata.Stale:
+			r.staleSince = e.Time
+		case metadata.Fresh:
+			r.blind, r.staleSince = r.blind+e.Duration, time.Time{}
+		case metadata.LeaderChanged:
+			r.leaderChanges++
+		}
+		moved = moved || e.Kind.OfCluster()
+	}
+	if !moved {
+		return
+	}
+	s := r.last.Apply(events)
+	var leaderless, under []metadata.TopicPartition
+	lagging := make(map[int32]bool)
+	each(s, func(tp metadata.TopicPartition, t *metadata.Topic, p *metadata.Partition) {
+		if p.Leader == metadata.None {
+			leaderless = append(leaderless, tp)
+		}
+		if len(p.ISR) < needs(t, p) {
+			under = append(under, tp)
+		}
+		for _, id := range p.Replicas {
+			if expected(p, id) && (p.Leader == metadata.None || !slices.Contains(p.ISR, id)) {
+				lagging[id] = true
+			}
+		}
+	})
+	r.leaderless.update(leaderless, s.At)
+	r.underMinimum.update(under, s.At)
+	r.follow(s, lagging)
+	r.last = s
+}
+
+// follow moves each broker through away, catching up and up.
+func (r *Reporter) follow(s *metadata.Snapshot, lagging map[int32]bool) {
+	r.count(s.At)
+	known := slices.Collect(maps.Keys(lagging))
+	for _, b := range r.last.Brokers {
+		known = append(known, b.ID)
+	}
+	for _, id := range known {
+		if _, listed := s.Broker(id); listed {
+			continue
+		}
+		if r.absences[id] == nil {
+			r.absences[id] = &Absence{Broker: id}
+		}
+		if a := r.absences[id]; a.State != Down {
+			a.State = Down
+			a.Times++
+		}
+	}
+	for id, a := range r.absences {
+		if _, listed := s.Broker(id); listed && a.State != Up {
+			if a.State = Up; lagging[id] {
+				a.State = CatchingUp
+			}
+		}
+	}
+}
+
+func (r *Reporter) count(now time.Time) {
+	// Whole milliseconds on both sides, so that no rounding builds up.
+	passed := metadata.Milliseconds(now.UnixMilli() - r.at.UnixMilli())
+	for _, a := range r.absences {
+		switch a.State {
+		case Down:
+			a.Away += passed
+		case CatchingUp:
+			a.CatchUp += passed
+		}
+	}
+	r.at = now
+}
+
+// Report sums up the watch as ended at a time, and returns how long it ran.
+func (r *Reporter) Report(end time.Time) (Report, time.Duration) {
+	r.count(end)
+	r.leaderless.measure(end)
+	r.underMinimum.measure(end)
+	report := Report{
+		Absences: []Absence{}, LeaderChanges: r.leaderChanges, Blind: r.blind,
+		Leaderless: r.leaderless.longest, UnderMinimum: r.underMinimum.longest,
+		Differences: differences(r.first, r.last),
+	}
+	if !r.staleSince.IsZero() {
+		report.Blind += metadata.Millis(end.Sub(r.staleSince))
+		report.Differences = append(report.Differences, "no broker answers")
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.absences)) {
+		report.Absences = append(report.Absences, *r.absences[id])
+	}
+	return report, end.Sub(r.first.At)
+}
+
+func differences(first, last *metadata.Snapshot) []string {
+	before := *first
+	before.Listing = true // what is in one and not the other has come or gone
+	after := *last
+	after.Listing = true
+
+	found := []string{}
+	partitions := make(map[string][]metadata.TopicPartition)
+	topics := make(map[string][]string)
+	for _, e := range metadata.Diff(&before, &after) {
+		tp, _ := e.Subject()
+		switch e.Kind {
+		case metadata.BrokerLeft:
+			found = append(found, fmt.Sprintf("broker %d is down", *e.Broker))
+		case metadata.BrokerJoined:
+			found = append(found, fmt.Sprintf("broker %d has joined", *e.Broker))
+		case metadata.BrokerChanged:
+			found = append(found, fmt.Sprintf("broker %d is now at %s", *e.Broker, e.To.Text))
+		case metadata.LeaderLost:
+			partitions["no leader"] = append(partitions["no leader"], tp)
+		case metadata.LeaderChanged:
+			partitions["another leader"] = append(partitions["another leader"], tp)
+		case metadata.ReplicasChanged:
+			partitions["other replicas"] = append(partitions["other replicas"], tp)
+		case metadata.ISRChanged:
+			if len(e.To.Brokers) < len(e.From.Brokers) {
+				partitions["fewer replicas in sync"] = append(partitions["fewer replicas in sync"], tp)
+			}
+		case metadata.TopicCreated, metadata.TopicDeleted, metadata.TopicRecreated, metadata.PartitionsAdded, metadata.MinISRChanged:
+			topics[e.Kind.Words()] = append(topics[e.Kind.Words()], e.Topic)
+		}
+	}
+	for _, what := range slices.Sorted(maps.Keys(partitions)) {
+		found = append(found, metadata.Name(partitions[what])+": "+what)
+	}
+	for _, what := range slices.Sorted(maps.Keys(topics)) {
+		found = append(found, metadata.NameTopics(topics[what])+": "+what)
+	}
+	return found
+}

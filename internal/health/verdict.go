@@ -1,0 +1,107 @@
+// Package health judges a cluster and reports on its maintenance, as pure
+// functions of snapshots, surveys and events.
+package health
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"ksteady/internal/metadata"
+)
+
+// Result is the answer of a check.
+type Result string
+
+// Unchecked is never a yes, and differs from a no: it says nothing of the cluster.
+const (
+	Yes       Result = "yes"
+	No        Result = "no"
+	Unchecked Result = "unchecked"
+)
+
+// CheckName names one thing that a verdict weighs.
+type CheckName string
+
+// The checks. Their names are part of the JSON stream.
+const (
+	CheckFresh      CheckName = "fresh"
+	CheckAgreement  CheckName = "agreement"
+	CheckVisibility CheckName = "visibility"
+	CheckBrokers    CheckName = "brokers"
+	CheckLeaders    CheckName = "leaders"
+	CheckReplicas   CheckName = "replicas"
+	CheckMinISR     CheckName = "min-isr"
+	// CheckUnreplicated is of partitions with too few replicas ever to do
+	// without the broker.
+	CheckUnreplicated  CheckName = "unreplicated"
+	CheckReassignments CheckName = "reassignments"
+	CheckQuorum        CheckName = "quorum"
+)
+
+// Waivable are the checks that an operator may choose to do without.
+var Waivable = []CheckName{CheckUnreplicated, CheckReassignments, CheckQuorum, CheckVisibility}
+
+// Check is one obstacle to a yes.
+type Check struct {
+	Name   CheckName `json:"name"`
+	Result Result    `json:"result"`
+	Detail string    `json:"detail"`
+	// Final is true where waiting cannot help.
+	Final bool `json:"final,omitempty"`
+}
+
+// Verdict is the answer to a condition.
+type Verdict struct {
+	Result Result `json:"result"`
+	// Checks are those that did not pass, each no before any unchecked.
+	Checks []Check `json:"checks"`
+	// Left is set while brokers are being drained.
+	Left *Left `json:"left,omitempty"`
+}
+
+// Left is what remains of a drain.
+type Left struct {
+	Replicas int `json:"replicas"`
+	// Bytes is still to be copied, or -1 where that is not known.
+	Bytes int64 `json:"bytes"`
+	// Estimate is 0 until some progress has been seen.
+	Estimate metadata.Milliseconds `json:"estimate_ms,omitempty"`
+}
+
+// checks collects obstacles.
+type checks []Check
+
+func (c *checks) no(name CheckName, format string, args ...any) {
+	*c = append(*c, Check{Name: name, Result: No, Detail: fmt.Sprintf(format, args...)})
+}
+
+// blocked notes the partitions, if there are any, as an obstacle.
+func (c *checks) blocked(name CheckName, partitions []metadata.TopicPartition, why string) {
+	if len(partitions) > 0 {
+		c.no(name, "%s: %s", metadata.Name(partitions), why)
+	}
+}
+
+// unchecked notes err, if there is one, as an obstacle.
+func (c *checks) unchecked(name CheckName, what string, err error) {
+	if err != nil {
+		_, final := errors.AsType[metadata.Unanswerable](err)
+		*c = append(*c, Check{Name: name, Result: Unchecked, Detail: fmt.Sprintf("could not check %s: %v", what, err), Final: final})
+	}
+}
+
+func (c checks) verdict(waived []CheckName) Verdict {
+	v := Verdict{Result: Yes, Checks: []Check{}}
+	for _, result := range []Result{No, Unchecked} {
+		for _, check := range c {
+			if check.Result == result && !slices.Contains(waived, check.Name) {
+				v.Checks = append(v.Checks, check)
+			}
+		}
+	}
+	if len(v.Checks) > 0 {
+		v.Result = v.Checks[0].Result
+	}
+	return v
+}

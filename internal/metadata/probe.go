@@ -1,0 +1,29 @@
+package metadata
+
+// Probe is what canary records have shown of a topic since the start.
+type Probe struct {
+	Topic string `json:"topic"`
+	Sent  int64  `json:"sent"`
+	// Lost counts canaries that were acknowledged and then never read.
+	Lost       int64         `json:"lost"`
+	Duplicated int64         `json:"duplicated"`
+	Brokers    []BrokerProbe `json:"brokers"` // by ID
+}
+
+// BrokerProbe is the canaries that were sent while one broker was their leader.
+type BrokerProbe struct {
+	Broker int32 `json:"broker"`
+	// Write is the time until the acknowledgement, and EndToEnd until the read.
+	Write    Latency `json:"write"`
+	EndToEnd Latency `json:"end_to_end"`
+	// Stalls counts the times that a partition took over a second to write to.
+	Stalls int64 `json:"stalls"`
+}
+
+// Latency is in milliseconds. The percentiles are of recent canaries, and the
+// maximum is of all.
+type Latency struct {
+	P50 float64 `json:"p50_ms"`
+	P99 float64 `json:"p99_ms"`
+	Max float64 `json:"max_ms"`
+}

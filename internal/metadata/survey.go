@@ -1,0 +1,111 @@
+package metadata
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+	"slices"
+	"time"
+)
+
+// Survey is what every listed broker said when all were asked together, and
+// what a Metadata answer does not tell. Nothing in it changes once published.
+type Survey struct {
+	// Views has the fingerprint of each broker's answer, and Silent why the
+	// others gave none.
+	Views  map[int32]Fingerprint
+	Silent map[int32]error
+	// Behind lists the brokers that have kept to an outdated view.
+	Behind []int32
+
+	Quorum        Finding[Quorum]
+	Reassignments Finding[map[TopicPartition]*Reassignment]
+	MinISR        Finding[map[string]int]
+	Disks         Finding[map[int32]Disk]
+}
+
+// Finding is the last good answer to a question, and when it was given.
+type Finding[T any] struct {
+	Value T
+	At    time.Time
+	// Err is why the last attempt failed, in which case Value may be outdated
+	// or partial.
+	Err error
+}
+
+// Unanswerable is an error that waiting will not cure: a missing permission, or
+// a broker that is too old. Its text says what is needed.
+type Unanswerable string
+
+func (u Unanswerable) Error() string { return string(u) }
+
+// Quorum is the controllers that keep the metadata log.
+type Quorum struct {
+	Leader int32
+	Voters []int32
+	// CaughtUp is the voters that are keeping up, the leader included.
+	CaughtUp []int32
+}
+
+// Disk is what one broker stores.
+type Disk struct {
+	Bytes int64
+	// Moving has the size of each replica that a reassignment concerns.
+	Moving map[TopicPartition]int64
+	// Unlisted counts its topics that metadata leaves out, as it does those that
+	// the user may not describe.
+	Unlisted int
+}
+
+// Fingerprint is equal for two snapshots that place everything alike. It means
+// nothing outside the process.
+type Fingerprint uint64
+
+var fingerprintSeed = maphash.MakeSeed()
+
+// Fingerprint covers the brokers, and each partition's leader, replicas and ISR.
+func (s *Snapshot) Fingerprint() Fingerprint {
+	var h maphash.Hash
+	h.SetSeed(fingerprintSeed)
+	var buf []byte
+	add := func(numbers ...int32) {
+		buf = binary.LittleEndian.AppendUint32(buf[:0], uint32(len(numbers)))
+		for _, n := range numbers {
+			buf = binary.LittleEndian.AppendUint32(buf, uint32(n))
+		}
+		_, _ = h.Write(buf) // it cannot fail
+	}
+	for _, b := range s.Brokers {
+		add(b.ID)
+	}
+	for _, t := range s.Topics {
+		_, _ = h.WriteString(t.Name)
+		for i := range t.Partitions {
+			p := &t.Partitions[i]
+			add(p.Leader, p.Epoch)
+			add(p.Replicas...)
+			add(p.ISR...)
+		}
+	}
+	return Fingerprint(h.Sum64())
+}
+
+// Annotate returns a copy of s with the controller, the minimum ISRs and the
+// reassignments that the survey found.
+func (s *Snapshot) Annotate(survey *Survey) *Snapshot {
+	e := s.edit()
+	if !survey.Quorum.At.IsZero() {
+		e.Controller = survey.Quorum.Value.Leader
+	}
+	for i, t := range e.Topics {
+		annotated := *t
+		annotated.MinISR = survey.MinISR.Value[t.Name]
+		e.Topics[i] = &annotated
+	}
+	for tp, r := range survey.Reassignments.Value {
+		// The two answers are not of the same instant.
+		if p := s.Partition(tp); p != nil && len(Without(slices.Concat(r.Adding, r.Removing), p.Replicas)) == 0 {
+			e.partition(tp).Reassignment = r
+		}
+	}
+	return e.Snapshot
+}
