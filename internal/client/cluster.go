@@ -72,7 +72,7 @@ func newCluster(cfg Config) *Cluster {
 	c := &Cluster{cfg: cfg, routes: make(map[*route]struct{})}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.network = wire.NewNetwork(c.ctx, wire.Config{Dial: cfg.dial, Probe: c.probe, Suspect: c.suspect})
-	c.scouts = &scouts{ctx: c.ctx, cfg: cfg, network: c.network, idle: make(map[string]*scout)}
+	c.scouts = &scouts{ctx: c.ctx, cfg: cfg, network: c.network, idle: make(map[string][]*scout)}
 	return c
 }
 

@@ -123,14 +123,8 @@ func (c *Consumer) requireGroupSupport(ctx context.Context) error {
 		return nil
 	}
 	return c.cluster.persist(ctx, "use "+what, func(ctx context.Context) error {
-		req := kmsg.NewPtrApiVersionsRequest()
-		req.ClientSoftwareName, req.ClientSoftwareVersion = "ksteady", softwareVersion(c.cluster.cfg.Version)
-		resp, err := req.RequestWith(ctx, c.cluster.scouts.at(c.cluster.Snapshot().Source))
-		if err != nil {
+		if offered, err := c.cluster.offers(ctx, c.cluster.Snapshot().Source, key, 1); err != nil || offered {
 			return err
-		}
-		if slices.ContainsFunc(resp.ApiKeys, func(k kmsg.ApiVersionsResponseApiKey) bool { return k.ApiKey == int16(key) && k.MaxVersion >= 1 }) {
-			return nil
 		}
 		return hint.With(&diagnosis{text: "the cluster does not offer it", permanent: true}, "that needs Kafka %s or later", since)
 	})

@@ -63,7 +63,7 @@ func (g *group) noteCommit(err error) {
 
 func (g *group) commitError(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = errors.New("no answer from its coordinator")
+		err = errors.New("it is still rebalancing, or its coordinator does not answer")
 	}
 	return fmt.Errorf("cannot commit to group %s: %w", g.opts.Name, explain(err))
 }

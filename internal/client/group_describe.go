@@ -16,7 +16,7 @@ import (
 // describeGroup returns a group's state and members, in either protocol. A
 // group that does not exist is in the state "Dead".
 func describeGroup(ctx context.Context, via *route, name string) (metadata.Group, error) {
-	admin, group := kadm.NewClient(via.Client), metadata.Group{Name: name, State: "Dead"}
+	admin, group := kadm.NewClient(via.Client), metadata.Group{Name: name, State: "Dead", Members: []metadata.Member{}}
 	classic, err := admin.DescribeGroups(ctx, name)
 	if err = cmp.Or(err, classic[name].Err); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return group, err

@@ -221,7 +221,7 @@ func (r *run) advance(ctx context.Context) {
 		if !inOrder || !f.landed() {
 			// A stuck batch must not fill the window with finished ones. After
 			// a fault order counts for more: it is that of the failed file.
-			inOrder = inOrder && r.fault.Load() == nil && time.Since(f.arrived) > gather
+			inOrder = inOrder && r.fault.Load() == nil && (r.opts.Unordered || time.Since(f.arrived) > gather)
 			return false
 		}
 		r.records -= len(f.Entries)

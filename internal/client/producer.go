@@ -64,6 +64,8 @@ type ProduceOptions struct {
 	TransactionTimeout time.Duration
 
 	FailFast bool
+	// Unordered settles each batch the moment that it can be.
+	Unordered bool
 	// FlushTimeout bounds the wait for outstanding records once the run has
 	// been told, or has decided, to stop.
 	FlushTimeout time.Duration

@@ -3,13 +3,19 @@ package client
 import (
 	"context"
 	"net"
+	"slices"
 	"sync"
+	"sync/atomic"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"ksteady/internal/client/wire"
 )
+
+// maxIdleScouts is as many as a look and a survey use at one address together.
+const maxIdleScouts = 5
 
 // scouts carries the refresher's requests to the very address that it names,
 // on connections that no other request can hold up.
@@ -18,8 +24,11 @@ type scouts struct {
 	cfg     Config
 	network *wire.Network
 
+	// avoid lists the addresses that a survey found silent or out of date.
+	avoid atomic.Pointer[[]string]
+
 	mu   sync.Mutex
-	idle map[string]*scout
+	idle map[string][]*scout
 }
 
 // scout is a kgo client that knows one address.
@@ -33,7 +42,10 @@ func (s *scout) close() {
 	s.client.Close()
 }
 
-func (s *scouts) Doubts(addr string) bool { return s.network.Trouble(addr) != nil }
+func (s *scouts) Doubts(addr string) bool {
+	avoid := s.avoid.Load()
+	return avoid != nil && slices.Contains(*avoid, addr) || s.network.Trouble(addr) != nil
+}
 
 func (s *scouts) Ask(ctx context.Context, addr string, req *kmsg.MetadataRequest) (*kmsg.MetadataResponse, error) {
 	return req.RequestWith(ctx, s.at(addr))
@@ -89,18 +101,21 @@ func (s *scouts) open(addr string) (*scout, error) {
 func (s *scouts) take(addr string) *scout {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	sc := s.idle[addr]
-	delete(s.idle, addr)
-	return sc
+	idle := s.idle[addr]
+	if len(idle) == 0 {
+		return nil
+	}
+	s.idle[addr] = idle[1:]
+	return idle[0]
 }
 
 func (s *scouts) keep(addr string, sc *scout) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ctx.Err() != nil || s.idle[addr] != nil {
+	if s.ctx.Err() != nil || len(s.idle[addr]) >= maxIdleScouts {
 		return false
 	}
-	s.idle[addr] = sc
+	s.idle[addr] = append(s.idle[addr], sc)
 	return true
 }
 
@@ -108,8 +123,24 @@ func (s *scouts) keep(addr string, sc *scout) bool {
 func (s *scouts) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, sc := range s.idle {
-		sc.close()
+	for _, idle := range s.idle {
+		for _, sc := range idle {
+			sc.close()
+		}
 	}
 	clear(s.idle)
+}
+
+// offers reports whether the broker at addr takes a request from some version on.
+func (c *Cluster) offers(ctx context.Context, addr string, key kmsg.Key, version int16) (bool, error) {
+	req := kmsg.NewPtrApiVersionsRequest()
+	req.ClientSoftwareName, req.ClientSoftwareVersion = "ksteady", softwareVersion(c.cfg.Version)
+	resp, err := req.RequestWith(ctx, c.scouts.at(addr))
+	if err != nil {
+		return false, err
+	}
+	offered := slices.ContainsFunc(resp.ApiKeys, func(k kmsg.ApiVersionsResponseApiKey) bool {
+		return k.ApiKey == int16(key) && k.MaxVersion >= version
+	})
+	return offered, kerr.ErrorForCode(resp.ErrorCode)
 }

@@ -2,33 +2,230 @@ package client
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"time"
 
 	"ksteady/internal/metadata"
 )
 
-// Watcher follows a cluster's metadata.
-type Watcher struct {
-	*Cluster
-	// Updates gives each look, the first included. The next look waits until
-	// the one before has been taken.
-	Updates <-chan metadata.Update
+const (
+	// livelyFor is how long after a change the watcher keeps looking faster.
+	livelyFor = 2 * time.Second
+	// surveyGap is the least time between two surveys.
+	surveyGap = 250 * time.Millisecond
+)
+
+// WatchOptions configures a Watcher. Config.MaxAge is its interval.
+type WatchOptions struct {
+	Scope metadata.Scope
+	// Whole says that the scope is every topic.
+	Whole bool
+	Group string
+	// Probe is the topic to write canaries to. Nothing else makes a Watcher write.
+	Probe string
 }
 
-// Watch connects, and checks that the topics named in scope exist.
-func Watch(ctx context.Context, cfg Config, scope metadata.Scope) (*Watcher, error) {
-	c, updates := newCluster(cfg), make(chan metadata.Update, secondLooks+2)
-	err := c.start(ctx, metadata.Options{Scope: scope, OnUpdate: func(u metadata.Update) {
+// Observation is all that a Watcher knows at one time.
+type Observation struct {
+	// Snapshot has been annotated with Survey.
+	Snapshot *metadata.Snapshot
+	Stale    error
+	Survey   *metadata.Survey
+	// Thorough is true where the survey has just ended, and reused nothing.
+	Thorough bool
+	// Events are those since the last observation. The first is a snapshot.
+	Events []metadata.Event
+	Group  *metadata.Group
+	Probe  *metadata.Probe
+}
+
+// Watcher follows a cluster. It gives an observation after every look and every
+// survey, and waits while one has not been taken.
+type Watcher struct {
+	*Cluster
+	opts         WatchOptions
+	observations chan Observation
+	recheck      chan struct{}
+	// changes carries what the side jobs have learnt to the loop.
+	changes chan func(*Observation)
+	prober  *prober
+}
+
+// Watch connects, and checks that the topics named exist.
+func Watch(ctx context.Context, cfg Config, opts WatchOptions) (*Watcher, error) {
+	cfg.Events = nil
+	w := &Watcher{
+		Cluster: newCluster(cfg), opts: opts,
+		observations: make(chan Observation), recheck: make(chan struct{}, 1), changes: make(chan func(*Observation)),
+	}
+	// Until the loop runs, looks are dropped: it starts from the latest.
+	updates, running := make(chan metadata.Update), make(chan struct{})
+	err := w.start(ctx, metadata.Options{Scope: opts.Scope, OnUpdate: func(u metadata.Update) {
 		select {
-		case updates <- u:
-		case <-c.ctx.Done():
+		case <-running:
+			send(w.ctx, updates, u)
+		default:
 		}
 	}})
 	if err != nil {
 		return nil, err
 	}
-	if err := c.requireTopics(ctx, scope.Topics); err != nil {
-		c.Close()
+	first, surveyor, err := w.prepare(ctx)
+	if err != nil {
+		w.Close()
 		return nil, err
 	}
-	return &Watcher{Cluster: c, Updates: updates}, nil
+	close(running)
+	w.running.Go(func() { w.loop(first, surveyor, updates) })
+	return w, nil
+}
+
+// prepare starts the side jobs, and makes the first survey.
+func (w *Watcher) prepare(ctx context.Context) (first Observation, s *surveyor, err error) {
+	if err = w.requireTopics(ctx, w.opts.Scope.Topics); err != nil {
+		return first, nil, err
+	}
+	if w.opts.Group != "" {
+		if first.Group, err = w.followGroup(ctx); err != nil {
+			return first, nil, err
+		}
+	}
+	s = &surveyor{cluster: w.Cluster, scope: w.opts.Scope, whole: w.opts.Whole}
+	first.Survey, first.Thorough = s.survey(ctx, w.Snapshot(), true), true
+	if err = context.Cause(ctx); err == nil && w.opts.Probe != "" {
+		w.prober, err = w.startProbe(ctx)
+	}
+	return first, s, err
+}
+
+// Observations never closes.
+func (w *Watcher) Observations() <-chan Observation { return w.observations }
+
+// Recheck asks for a thorough survey soon.
+func (w *Watcher) Recheck() {
+	select {
+	case w.recheck <- struct{}{}:
+	default:
+	}
+}
+
+func send[T any](ctx context.Context, to chan<- T, v T) bool {
+	select {
+	case to <- v:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (w *Watcher) loop(now Observation, s *surveyor, updates <-chan metadata.Update) {
+	latest := w.refresher.Latest()
+	raw := latest.Snapshot
+	now.Snapshot, now.Stale = raw.Annotate(now.Survey), latest.Err
+	now.Events = slices.Concat([]metadata.Event{now.Snapshot.Event()}, standing(new(metadata.Survey), now.Survey, raw), groupEvents(nil, now.Group))
+
+	surveys, plan := make(chan *metadata.Survey), surveyPlan{interval: w.cfg.MaxAge, ended: time.Now()}
+	next := time.NewTimer(0)
+	defer next.Stop()
+	var changedAt time.Time
+	for observed := true; ; {
+		if observed {
+			if !send(w.ctx, w.observations, now) {
+				return
+			}
+			now.Events, now.Thorough = nil, false
+		}
+		if next.Stop(); !plan.running && now.Stale == nil {
+			next.Reset(time.Until(plan.due()))
+		}
+		observed = true
+		select {
+		case <-w.ctx.Done():
+			return
+		case <-w.recheck:
+			plan.recheck, observed = true, false
+			continue
+		case <-next.C:
+			thorough, raw := plan.begin(), raw
+			w.running.Go(func() { send(w.ctx, surveys, s.survey(w.ctx, raw, thorough)) })
+			observed = false
+			continue
+		case change := <-w.changes:
+			change(&now)
+			continue
+		case survey := <-surveys:
+			now.Events, now.Thorough = standing(now.Survey, survey, raw), plan.end(s.cost)
+			now.Survey = survey
+		case u := <-updates:
+			raw, now.Stale = u.Snapshot, u.Err
+			now.Events = slices.DeleteFunc(slices.Clone(u.Events), func(e metadata.Event) bool { return e.Kind.OfCluster() })
+		}
+		// The refresher's own diff lacks what only a survey knows.
+		annotated := raw.Annotate(now.Survey)
+		if changes := metadata.Diff(now.Snapshot, annotated); len(changes) > 0 {
+			now.Events, changedAt, plan.changed = append(now.Events, changes...), time.Now(), true
+		}
+		now.Snapshot = annotated
+		if time.Since(changedAt) < livelyFor || len(now.Survey.Silent) > 0 {
+			w.suspect()
+		}
+	}
+}
+
+// surveyPlan decides when to survey.
+type surveyPlan struct {
+	interval time.Duration
+	ended    time.Time
+	cost     time.Duration
+	// changed and recheck are the reasons not to wait for the interval.
+	changed, recheck  bool
+	running, thorough bool
+}
+
+func (p *surveyPlan) due() time.Time {
+	switch {
+	case p.recheck:
+		return p.ended.Add(max(surveyGap, p.cost))
+	case p.changed:
+		return p.ended.Add(max(surveyGap, 3*p.cost))
+	}
+	return p.ended.Add(max(p.interval, 10*p.cost))
+}
+
+func (p *surveyPlan) begin() (thorough bool) {
+	p.running, p.thorough, p.changed, p.recheck = true, p.recheck, false, false
+	return p.thorough
+}
+
+func (p *surveyPlan) end(cost time.Duration) (thorough bool) {
+	// One slow answer is no reason to look away for long.
+	p.running, p.ended, p.cost = false, time.Now(), min(cost, 2*p.cost+surveyGap)
+	return p.thorough
+}
+
+// standing tells of the listed brokers that have fallen silent or behind, or
+// have stopped being so.
+func standing(prev, next *metadata.Survey, s *metadata.Snapshot) []metadata.Event {
+	kindOf := func(survey *metadata.Survey, id int32) metadata.Kind {
+		switch {
+		case survey.Silent[id] != nil:
+			return metadata.BrokerSilent
+		case slices.Contains(survey.Behind, id):
+			return metadata.BrokerBehind
+		}
+		return metadata.BrokerRecovered
+	}
+	var events []metadata.Event
+	asked := slices.AppendSeq(slices.Collect(maps.Keys(next.Views)), maps.Keys(next.Silent))
+	for _, id := range slices.Sorted(slices.Values(asked)) {
+		if _, listed := s.Broker(id); listed && kindOf(prev, id) != kindOf(next, id) {
+			e := metadata.Event{Time: time.Now(), Kind: kindOf(next, id), Broker: &id}
+			if err := next.Silent[id]; err != nil {
+				e.Reason = err.Error()
+			}
+			events = append(events, e)
+		}
+	}
+	return events
 }

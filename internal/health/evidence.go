@@ -20,6 +20,8 @@ type Evidence struct {
 	Whole bool
 }
 
+var errInFlux = errors.New("the brokers do not agree yet")
+
 // bench is evidence made ready for judging.
 type bench struct {
 	Evidence
@@ -59,7 +61,7 @@ func newBench(e Evidence) *bench {
 	case len(e.Survey.Behind) > 0:
 		b.doubts.unchecked(CheckAgreement, "the cluster", fmt.Errorf("old metadata comes from %s", brokers(e.Survey.Behind)))
 	case len(differing) > 0:
-		b.doubts.unchecked(CheckAgreement, "the cluster", errors.New("the brokers do not agree yet"))
+		b.doubts.unchecked(CheckAgreement, "the cluster", errInFlux)
 	}
 	if e.Whole {
 		b.doubts.unchecked(CheckVisibility, "for hidden topics", b.hidden())
@@ -93,7 +95,7 @@ func (b *bench) hidden() error {
 		if !known && b.answering[broker.ID] {
 			return fmt.Errorf("broker %d has not told what it stores", broker.ID)
 		}
-		if disk.Unlisted > 0 {
+		if slices.ContainsFunc(disk.Unlisted, func(topic string) bool { return b.Snapshot.Topic(topic) == nil }) {
 			return fmt.Errorf("broker %d stores topics that are not listed, which needs the DESCRIBE ACL on all topics", broker.ID)
 		}
 	}
@@ -140,16 +142,30 @@ func (s Severity) String() string {
 	return [...]string{"sound", "reassigning", "under-replicated", "at min ISR", "under min ISR", "offline"}[s]
 }
 
+// Listed is the severity that metadata alone shows, as if every broker answered.
+func Listed(t *metadata.Topic, p *metadata.Partition) Severity {
+	return severity(t, p, func(id int32) bool { return id != metadata.None })
+}
+
 func (b *bench) severity(t *metadata.Topic, p *metadata.Partition) Severity {
-	lacking := slices.ContainsFunc(p.Replicas, func(id int32) bool {
-		return expected(p, id) && (!b.answering[id] || !slices.Contains(p.ISR, id))
-	})
+	return severity(t, p, func(id int32) bool { return b.answering[id] })
+}
+
+func severity(t *metadata.Topic, p *metadata.Partition, answers func(int32) bool) Severity {
+	inSync, lacking := 0, false
+	for _, id := range p.Replicas {
+		if answers(id) && slices.Contains(p.ISR, id) {
+			inSync++
+		} else if expected(p, id) {
+			lacking = true
+		}
+	}
 	switch {
-	case !b.answering[p.Leader]:
+	case !answers(p.Leader):
 		return Offline
-	case lacking && b.inSync(p) < needs(t, p):
+	case lacking && inSync < needs(t, p):
 		return UnderMinimum
-	case lacking && b.inSync(p) == needs(t, p):
+	case lacking && inSync == needs(t, p):
 		return AtMinimum
 	case lacking:
 		return UnderReplicated

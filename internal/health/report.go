@@ -176,12 +176,16 @@ func (r *Reporter) count(now time.Time) {
 	r.at = now
 }
 
-// Report sums up the watch as ended at a time, and returns how long it ran.
-func (r *Reporter) Report(end time.Time) (Report, time.Duration) {
+// Report sums up the watch as ended at a time, and says how long it ran. There
+// is no report before the first snapshot.
+func (r *Reporter) Report(end time.Time) (report Report, took time.Duration, ok bool) {
+	if r.first == nil {
+		return report, 0, false
+	}
 	r.count(end)
 	r.leaderless.measure(end)
 	r.underMinimum.measure(end)
-	report := Report{
+	report = Report{
 		Absences: []Absence{}, LeaderChanges: r.leaderChanges, Blind: r.blind,
 		Leaderless: r.leaderless.longest, UnderMinimum: r.underMinimum.longest,
 		Differences: differences(r.first, r.last),
@@ -193,7 +197,7 @@ func (r *Reporter) Report(end time.Time) (Report, time.Duration) {
 	for _, id := range slices.Sorted(maps.Keys(r.absences)) {
 		report.Absences = append(report.Absences, *r.absences[id])
 	}
-	return report, end.Sub(r.first.At)
+	return report, end.Sub(r.first.At), true
 }
 
 func differences(first, last *metadata.Snapshot) []string {

@@ -49,6 +49,8 @@ type Check struct {
 	Detail string    `json:"detail"`
 	// Final is true where waiting cannot help.
 	Final bool `json:"final,omitempty"`
+
+	cause error
 }
 
 // Verdict is the answer to a condition.
@@ -58,6 +60,15 @@ type Verdict struct {
 	Checks []Check `json:"checks"`
 	// Left is set while brokers are being drained.
 	Left *Left `json:"left,omitempty"`
+}
+
+// InFlux reports whether all that stands in the way is a change that has not
+// yet been seen at every broker.
+func (v Verdict) InFlux() bool { return len(v.Checks) == 1 && errors.Is(v.Checks[0].cause, errInFlux) }
+
+// Hopeless reports whether waiting cannot lead to a yes.
+func (v Verdict) Hopeless() bool {
+	return slices.ContainsFunc(v.Checks, func(c Check) bool { return c.Final })
 }
 
 // Left is what remains of a drain.
@@ -87,7 +98,7 @@ func (c *checks) blocked(name CheckName, partitions []metadata.TopicPartition, w
 func (c *checks) unchecked(name CheckName, what string, err error) {
 	if err != nil {
 		_, final := errors.AsType[metadata.Unanswerable](err)
-		*c = append(*c, Check{Name: name, Result: Unchecked, Detail: fmt.Sprintf("could not check %s: %v", what, err), Final: final})
+		*c = append(*c, Check{Name: name, Result: Unchecked, Detail: fmt.Sprintf("could not check %s: %v", what, err), Final: final, cause: err})
 	}
 }
 

@@ -51,9 +51,9 @@ type Disk struct {
 	Bytes int64
 	// Moving has the size of each replica that a reassignment concerns.
 	Moving map[TopicPartition]int64
-	// Unlisted counts its topics that metadata leaves out, as it does those that
-	// the user may not describe.
-	Unlisted int
+	// Unlisted has its topics that metadata left out, as it does those that the
+	// user may not describe.
+	Unlisted []string
 }
 
 // Fingerprint is equal for two snapshots that place everything alike. It means

@@ -51,7 +51,7 @@ func NewInput(stdin io.Reader, files []string) (*Input, error) {
 	for _, name := range files {
 		info, err := in.check(name)
 		if err != nil {
-			return nil, readError(name, err)
+			return nil, ReadError(name, err)
 		}
 		if sized = sized && info != nil && info.Mode().IsRegular(); sized {
 			in.size += info.Size()
@@ -86,7 +86,8 @@ func (in *Input) check(name string) (fs.FileInfo, error) {
 	return info, nil
 }
 
-func readError(name string, err error) error {
+// ReadError words a failure to read a file.
+func ReadError(name string, err error) error {
 	if name == Stdin || name == "" {
 		name = "standard input"
 	}
@@ -118,7 +119,7 @@ func (in *Input) Next() (record.Batch, error) {
 		case errors.Is(err, stream.ErrStopped):
 			return batch, err
 		case !errors.Is(err, io.EOF):
-			return batch, readError(in.name, err)
+			return batch, ReadError(in.name, err)
 		}
 		in.records = nil
 	}

@@ -36,7 +36,7 @@ type Output struct {
 func NewOutput(w io.Writer) *Output {
 	return &Output{limit: writeBytes, deliver: func(batch []byte) error {
 		if _, err := w.Write(batch); err != nil {
-			return fmt.Errorf("cannot write the output: %w", withoutPath(err))
+			return OutputError(err)
 		}
 		return nil
 	}}
@@ -86,6 +86,9 @@ func (o *Output) Flush() error {
 	o.buf = o.buf[:0]
 	return err
 }
+
+// OutputError words a failure to write to standard output.
+func OutputError(err error) error { return fmt.Errorf("cannot write the output: %w", withoutPath(err)) }
 
 func withoutPath(err error) error {
 	if path, ok := errors.AsType[*fs.PathError](err); ok {

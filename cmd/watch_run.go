@@ -1,0 +1,191 @@
+package cmd
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"ksteady/internal/client"
+	"ksteady/internal/health"
+	"ksteady/internal/metadata"
+	"ksteady/internal/pipeline"
+	"ksteady/internal/render"
+	"ksteady/internal/stream"
+)
+
+var errTimeUp = errors.New("the time is up")
+
+// watch is one run of watch-metadata.
+type watch struct {
+	*app
+	opts     *watchOptions
+	theme    render.Theme
+	out      *bufio.Writer
+	reporter health.Reporter
+}
+
+func (a *app) watch(o *watchOptions) error {
+	stop, cancel := stream.WhileRead(a.signals.Stop, a.stdout)
+	defer cancel()
+	w := &watch{app: a, opts: o, theme: render.NewTheme(a.stdout, a.display.Color), out: bufio.NewWriter(stream.NewWriter(stop, a.stdout))}
+	if o.replay != "" {
+		return w.replay(stop)
+	}
+	ctx := stop
+	if o.gated() {
+		// Only the condition may end a gate with 0, and never a closed pipe.
+		ctx = a.signals.Stop
+	}
+	if o.timeout > 0 {
+		ctx, cancel = context.WithTimeoutCause(ctx, o.timeout, errTimeUp)
+		defer cancel()
+	}
+	cfg := a.clientConfig(o.watcher.Scope)
+	cfg.MaxAge = o.interval
+	dashboard := !o.json && !o.plain && !o.once && !o.gated() && render.CanRedraw(a.stdout) && render.IsTerminal(a.stdin)
+	if dashboard {
+		cfg.Log = nil
+	}
+	watcher, err := client.Watch(ctx, cfg, o.watcher)
+	if errors.Is(err, errTimeUp) && o.gated() {
+		return notMet(o, unanswered)
+	} else if err != nil {
+		return err
+	}
+	defer watcher.Close()
+
+	switch {
+	case dashboard:
+		err = w.dashboard(ctx, watcher)
+	case o.gated():
+		err = w.await(ctx, watcher)
+	default:
+		err = follow(ctx, watcher, func(seen client.Observation) (bool, error) { return o.once, w.show(seen.Events) })
+	}
+	if errors.Is(err, errTimeUp) {
+		err = nil
+	}
+	if summaryErr := w.summarize(time.Now(), watcher.Probe()); !o.gated() {
+		err = cmp.Or(err, summaryErr)
+	}
+	return err
+}
+
+// follow passes on observations until take says that it is done.
+func follow(ctx context.Context, watcher *client.Watcher, take func(client.Observation) (done bool, err error)) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case seen := <-watcher.Observations():
+			if done, err := take(seen); done || err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (w *watch) evidence(seen client.Observation) health.Evidence {
+	return health.Evidence{Snapshot: seen.Snapshot, Stale: seen.Stale, Survey: seen.Survey, Whole: w.opts.watcher.Whole}
+}
+
+func (w *watch) show(events []metadata.Event) error {
+	w.reporter.Observe(events)
+	for _, e := range events {
+		w.write(health.Line{Event: e})
+	}
+	return w.flush()
+}
+
+// write leaves any error to flush.
+func (w *watch) write(line health.Line) {
+	switch {
+	case w.opts.json:
+		encoder := json.NewEncoder(w.out)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(line)
+	case w.opts.gated() && (w.display.Quiet || line.Verdict == nil && !w.display.Verbose):
+	case w.opts.once && line.Report != nil:
+	default:
+		io.WriteString(w.out, w.theme.WatchLine(line))
+	}
+}
+
+func (w *watch) flush() error {
+	if err := w.out.Flush(); err != nil {
+		return pipeline.OutputError(err)
+	}
+	return nil
+}
+
+func (w *watch) summarize(end time.Time, probe *metadata.Probe) error {
+	if report, took, ok := w.reporter.Report(end); ok {
+		w.write(health.Line{Event: metadata.Event{Time: end, Kind: metadata.Summary, Duration: metadata.Millis(took), Probe: probe}, Report: &report})
+	}
+	return w.flush()
+}
+
+func (w *watch) dashboard(ctx context.Context, watcher *client.Watcher) error {
+	ctx, cancel := context.WithCancel(ctx)
+	frames, fed := make(chan render.Frame), make(chan struct{})
+	viewer := health.Viewer{Waived: w.opts.gate.Waived}
+	go func() {
+		defer close(fed)
+		_ = follow(ctx, watcher, func(seen client.Observation) (bool, error) { // it ends only with ctx
+			w.reporter.Observe(seen.Events)
+			select {
+			case frames <- render.Frame{View: viewer.View(w.evidence(seen)), Events: seen.Events, Group: seen.Group, Probe: seen.Probe}:
+			case <-ctx.Done():
+			}
+			return false, nil
+		})
+	}()
+	err := render.Dashboard(ctx, w.stdin, w.stdout, w.theme, frames)
+	cancel()
+	<-fed
+	if errors.Is(err, render.ErrInterrupt) {
+		return interrupted{syscall.SIGINT}
+	}
+	return err
+}
+
+// replay shows a saved stream, and works its report out again from the events.
+func (w *watch) replay(ctx context.Context) error {
+	in := w.stdin
+	if w.opts.replay != pipeline.Stdin {
+		file, err := os.Open(w.opts.replay)
+		if err != nil {
+			return codedError{pipeline.ReadError(w.opts.replay, err), exitUsage}
+		}
+		defer file.Close()
+		in = file
+	}
+	var instant []metadata.Event // the events of one time are judged together
+	var end time.Time
+	var probe *metadata.Probe
+	for line, err := range health.ReadStream(stream.NewReader(in, ctx.Done())) {
+		if errors.Is(err, health.ErrCutShort) {
+			w.console.Warn(fmt.Errorf("%s: %w", w.opts.replay, health.ErrCutShort))
+			break
+		} else if err != nil {
+			return cmp.Or(w.flush(), context.Cause(ctx), pipeline.ReadError(w.opts.replay, err))
+		}
+		if !line.Time.Equal(end) {
+			w.reporter.Observe(instant)
+			instant = instant[:0]
+		}
+		instant, end, probe = append(instant, line.Event), line.Time, cmp.Or(line.Probe, probe)
+		if line.Kind != metadata.Summary {
+			w.write(line)
+		}
+	}
+	w.reporter.Observe(instant)
+	return w.summarize(end, probe)
+}
