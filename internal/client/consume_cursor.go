@@ -21,6 +21,8 @@ type cursor struct {
 	tp metadata.TopicPartition
 	// start is where to begin without a commit, or -1 for the log's start.
 	start int64
+	// pinned is true where start was worked out from a Position.
+	pinned bool
 	// end is the first offset not to read.
 	end int64
 	// seek makes start win over a group's commit, once.

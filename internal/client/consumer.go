@@ -34,6 +34,8 @@ type ConsumeOptions struct {
 	Partitions []int32
 
 	Start Position
+	// Fallback is the start where Start is Unset and a group has no commit.
+	Fallback Position
 	// End is not read. It is never past the end as it stood at the start, or
 	// for a time still to come, as it stands then.
 	End Position
@@ -168,7 +170,7 @@ func (c *Consumer) connect(ctx context.Context) error {
 func (c *Consumer) pin(ctx context.Context) error {
 	c.seen = c.cluster.Snapshot()
 	partitions := c.discover(c.seen)
-	start, end := c.opts.Start, c.opts.End
+	start, end := cmp.Or(c.opts.Start, c.opts.Fallback), c.opts.End
 	if end.Kind == AtTime && end.Time.After(time.Now()) {
 		c.endsAt, end = end.Time, Position{}
 	}
@@ -185,7 +187,7 @@ func (c *Consumer) pin(ctx context.Context) error {
 		}
 	}
 	for _, tp := range partitions {
-		c.cursors[tp].seek = start.Kind != Unset
+		c.cursors[tp].seek = c.opts.Start.Kind != Unset
 	}
 	c.subscribe(partitions)
 	return nil
@@ -206,7 +208,7 @@ func (c *Consumer) pinStarts(ctx context.Context, x extent, start Position) erro
 			}
 			offset = nearest
 		}
-		c.cursors[tp].start = offset
+		c.cursors[tp].start, c.cursors[tp].pinned = offset, start.Kind > AtStart
 	}
 	return nil
 }

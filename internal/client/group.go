@@ -192,7 +192,11 @@ func (cur *cursor) resume(commit kgo.Offset) kgo.Offset {
 		// We printed these, and lost the partition before we could say so.
 		at = kgo.NewOffset().At(cur.next.Offset).WithEpoch(cur.next.Epoch)
 	case cur.committed.Offset < 0:
-		at, cur.next = cur.startOffset(), nowhere
+		// Committing a start that was pinned keeps a later member from pinning
+		// a later one, and skipping what came between.
+		if at, cur.next = cur.startOffset(), nowhere; cur.pinned {
+			cur.next.Offset = cur.start
+		}
 	default:
 		cur.next = cur.committed
 	}

@@ -109,6 +109,8 @@ func (s *session) handle(req request) (frame, error) {
 		return s.listReassignments(req, body)
 	case *kmsg.FindCoordinatorRequest:
 		return s.findCoordinator(req)
+	case *kmsg.JoinGroupRequest:
+		return s.joinGroup(req, body)
 	case *kmsg.EndTxnRequest, *kmsg.InitProducerIDRequest, *kmsg.WriteTxnMarkersRequest:
 		defer s.cluster.logChanged.notify() // these write transaction markers
 		return s.coordinate(req)

@@ -37,8 +37,9 @@ type exchange struct {
 	hold time.Duration
 	// local is the answer, where the request was never sent.
 	local []byte
-	// observe is shown the whole answer.
-	observe func(frame []byte)
+	// observe is shown the whole answer. It may return the request, to have it
+	// sent again in place of passing the answer on.
+	observe func(frame []byte) (again []byte)
 }
 
 // conn follows the requests and answers on one connection. It relies on kgo
@@ -48,6 +49,8 @@ type conn struct {
 	network *Network
 	host    *host
 	tap     Tap
+
+	writing sync.Mutex
 
 	mu      sync.Mutex
 	pending []exchange
@@ -61,6 +64,8 @@ type conn struct {
 }
 
 func (c *conn) Write(frame []byte) (int, error) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
 	out := frame
 	if req, ok := parseRequest(frame); ok {
 		out = c.enqueue(&req)
@@ -107,6 +112,7 @@ func (c *conn) enqueue(req *request) []byte {
 	case kmsg.OffsetForLeaderEpoch:
 		// A partition has moved, and will be ready to fetch after this answer.
 		c.network.Hurry()
+		ex.observe = awaitLeader(req)
 	case kmsg.JoinGroup, kmsg.SyncGroup:
 		ex.hold = time.Hour // these wait for the other members
 	}
@@ -116,15 +122,16 @@ func (c *conn) enqueue(req *request) []byte {
 	return out
 }
 
-func (c *conn) tapProduce(req *kmsg.ProduceRequest) func([]byte) {
+func (c *conn) tapProduce(req *kmsg.ProduceRequest) func([]byte) []byte {
 	if c.tap.Produce == nil {
 		return nil
 	}
 	answered, resp := c.tap.Produce(req), req.ResponseKind().(*kmsg.ProduceResponse)
-	return func(frame []byte) {
+	return func(frame []byte) []byte {
 		if decodeResponse(frame, resp) {
 			answered(resp)
 		}
+		return nil
 	}
 }
 
@@ -170,10 +177,31 @@ func (c *conn) nextAnswer() error {
 	if _, err := io.ReadFull(c.in, frame); err != nil {
 		return err
 	}
-	ex.observe(frame)
+	if again := ex.observe(frame); again != nil && c.resend(again) {
+		return c.nextAnswer()
+	}
 	c.ready = frame
 	c.progress(true)
 	return nil
+}
+
+// resend sends the oldest request again after a pause, unless others are behind
+// it, whose answers would then come out of order.
+func (c *conn) resend(frame []byte) bool {
+	if !c.writing.TryLock() {
+		return false
+	}
+	defer c.writing.Unlock()
+	c.mu.Lock()
+	alone := len(c.pending) == 1
+	c.mu.Unlock()
+	if !alone {
+		return false
+	}
+	time.Sleep(leaderPause)
+	c.progress(false)
+	_, err := c.Conn.Write(frame)
+	return err == nil
 }
 
 // oldest returns the first exchange pending, with sent moved up to the last
