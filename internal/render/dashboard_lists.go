@@ -1,0 +1,191 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"ksteady/internal/health"
+	"ksteady/internal/metadata"
+)
+
+func (d *dashboard) trouble(width int) panel {
+	t, s := d.theme, d.scene()
+	var counts [health.Offline + 1]int
+	for _, trouble := range s.Troubles {
+		counts[trouble.Severity]++
+	}
+	// The summary ignores the filter, which must not hide that something is wrong.
+	var parts []string
+	for severity := health.Offline; severity > health.Sound; severity-- {
+		parts = append(parts, t.tally(counts[severity], severity.String(), severityTone(severity)))
+	}
+	none := "none"
+	if s.Stale != nil {
+		none = "none when last seen"
+	}
+	troubles := s.Troubles
+	if d.filter != "" {
+		troubles = slices.DeleteFunc(slices.Clone(troubles), func(t health.Trouble) bool { return !d.matches(t.String()) })
+	}
+	return panel{
+		title: "Trouble", summary: cmp.Or(t.series(parts...), t.faint.Render(none)), rows: len(troubles),
+		open: func(i int) page { return d.topicPage(troubles[i].Topic) },
+		row: func(i int) []string {
+			trouble := &troubles[i]
+			p := s.Snapshot.Partition(trouble.TopicPartition)
+			return []string{
+				partitionName(trouble.TopicPartition, width), d.severity(trouble),
+				fmt.Sprintf("%d/%d", trouble.InSync, len(p.Replicas)) + t.faint.Render(fmt.Sprintf(" in sync, min %d", trouble.Needs)),
+				d.lacking(p),
+			}
+		},
+	}
+}
+
+func partitionName(tp metadata.TopicPartition, width int) string {
+	return clipName(tp.Topic, max(width/4, 8)) + "/" + strconv.Itoa(int(tp.Partition))
+}
+
+func severityTone(s health.Severity) tone {
+	switch {
+	case s >= health.UnderMinimum:
+		return bad
+	case s >= health.UnderReplicated:
+		return warn
+	}
+	return neutral
+}
+
+func (d *dashboard) severity(trouble *health.Trouble) string {
+	return d.theme.style(severityTone(trouble.Severity)).Render(trouble.Severity.String()) + " " + d.theme.faint.Render(d.since(trouble.Since))
+}
+
+// lacking names the brokers that a partition waits for.
+func (d *dashboard) lacking(p *metadata.Partition) string {
+	s := d.scene()
+	missing := slices.DeleteFunc(slices.Clone(p.Replicas), func(id int32) bool {
+		_, listed := s.Snapshot.Broker(id)
+		return listed && s.Survey.Silent[id] == nil && slices.Contains(p.ISR, id)
+	})
+	var parts []string
+	if r := p.Reassignment; r != nil {
+		missing = metadata.Without(missing, r.Adding)
+		parts = append(parts, d.theme.faint.Render("moving to ")+metadata.IDs(metadata.Without(p.Replicas, r.Removing)))
+	}
+	if len(missing) > 0 {
+		parts = append(parts, d.theme.faint.Render("lacks ")+metadata.IDs(missing))
+	}
+	return d.theme.series(parts...)
+}
+
+func (d *dashboard) feed(int) panel {
+	t, lines := d.theme, d.matching(d.scene().feed)
+	p := panel{
+		title: "Events", rows: len(lines),
+		open: func(i int) page { return d.linePage(lines[i]) },
+		row: func(i int) []string {
+			return []string{t.faint.Render(lines[i].Time.Local().Format(time.TimeOnly)), t.style(lines[i].tone).Render(lines[i].Text)}
+		},
+	}
+	switch all := len(d.scene().feed); {
+	case all == 0:
+		p.summary = t.faint.Render("none yet")
+	case d.filter != "":
+		p.summary = t.accent.Render(fmt.Sprintf("%d of %d", len(lines), all))
+	default:
+		p.summary = t.faint.Render("newest first")
+	}
+	return p
+}
+
+func (d *dashboard) matching(lines []Line) []Line {
+	if d.filter == "" {
+		return lines
+	}
+	return slices.DeleteFunc(slices.Clone(lines), func(l Line) bool { return !d.matches(l.Text) })
+}
+
+// group lists the partitions of the consumer group, those that lag most first.
+func (d *dashboard) group(width int) panel {
+	t, g := d.theme, d.scene().group
+	lags := slices.DeleteFunc(slices.Clone(g.Lags), func(l metadata.Lag) bool { return !d.matches(l.String()) })
+	slices.SortStableFunc(lags, func(a, b metadata.Lag) int { return cmp.Compare(b.Lag, a.Lag) })
+	owners := make(map[metadata.TopicPartition]*metadata.Member)
+	for i, m := range g.Members {
+		for _, tp := range m.Partitions {
+			owners[tp] = &g.Members[i]
+		}
+	}
+	return panel{
+		title: "Group " + clipName(g.Name, max(width/4, 8)), summary: t.groupSummary(g), rows: len(lags),
+		open: func(int) page { return d.groupPage },
+		row: func(i int) []string {
+			l, owner := lags[i], t.warn.Render("unassigned")
+			if m := owners[l.TopicPartition]; m != nil {
+				owner = memberName(m)
+			}
+			return []string{
+				partitionName(l.TopicPartition, width), t.faint.Render("lag ") + pad(offset(l.Lag), 5),
+				t.faint.Render("at " + offset(l.Committed) + " of " + offset(l.End)), owner,
+			}
+		},
+	}
+}
+
+func (t Theme) groupSummary(g *metadata.Group) string {
+	if g.Err != nil {
+		return t.bad.Render("out of date: " + safe(g.Err.Error()))
+	}
+	tone := warn
+	if g.State == "Stable" {
+		tone = good
+	}
+	return t.series(t.style(tone).Render(safe(g.State)), Count(len(g.Members), "member"), "lag "+Number(g.TotalLag()))
+}
+
+func memberName(m *metadata.Member) string {
+	return safe(m.Client + " at " + strings.TrimPrefix(m.Host, "/"))
+}
+
+func offset(n int64) string {
+	if n < 0 {
+		return "?"
+	}
+	return Number(n)
+}
+
+func (d *dashboard) probe(width int) panel {
+	t, p := d.theme, d.scene().probe
+	count := func(n int64, text string, ifAny tone) string {
+		if n == 0 {
+			return t.faint.Render(text)
+		}
+		return t.style(ifAny).Render(text)
+	}
+	latency := func(name string, l metadata.Latency) string {
+		return t.faint.Render(name+" ") + millis(l.P50) + t.faint.Render("/") + millis(l.P99) + t.faint.Render("/") + millis(l.Max)
+	}
+	return panel{
+		title: "Probe " + clipName(p.Topic, max(width/4, 8)), legend: t.faint.Render("p50/p99/max"), rows: len(p.Brokers),
+		summary: t.series(Number(p.Sent)+" sent", count(p.Lost, Number(p.Lost)+" lost", bad), count(p.Duplicated, Number(p.Duplicated)+" duplicated", bad)),
+		urgent:  func(i int) bool { return p.Brokers[i].Stalls > 0 },
+		row: func(i int) []string {
+			b := p.Brokers[i]
+			return []string{
+				t.bold.Render(strconv.Itoa(int(b.Broker))), latency("write", b.Write), latency("end to end", b.EndToEnd),
+				count(b.Stalls, Count(b.Stalls, "stall"), warn),
+			}
+		},
+	}
+}
+
+func millis(ms float64) string {
+	if ms < 10 {
+		return fmt.Sprintf("%.1fms", ms)
+	}
+	return duration(time.Duration(ms * float64(time.Millisecond)))
+}

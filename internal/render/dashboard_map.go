@@ -1,0 +1,157 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/lipgloss"
+
+	"ksteady/internal/health"
+	"ksteady/internal/metadata"
+)
+
+// shade is how a partition looks on the map. Each has a mark as well as a
+// colour.
+type shade uint8
+
+const (
+	settled shade = iota
+	displaced
+	weakened
+	failing
+	changed
+)
+
+var shadeMarks = [...]string{settled: " ", displaced: "~", weakened: "!", failing: "×", changed: "*"}
+
+func (t Theme) shadeStyle(s shade) lipgloss.Style {
+	return [...]lipgloss.Style{settled: t.plain, displaced: t.accent, weakened: t.warn, failing: t.bad, changed: t.accent.Reverse(true)}[s]
+}
+
+func (s *scene) shade(tp metadata.TopicPartition, p *metadata.Partition) shade {
+	trouble := s.troubles[tp]
+	_, lit := s.lit[tp]
+	switch {
+	case trouble != nil && trouble.Severity >= health.UnderMinimum:
+		return failing
+	case lit:
+		return changed
+	case trouble != nil:
+		return weakened
+	case len(p.Replicas) > 0 && p.Leader != p.Replicas[0]:
+		return displaced
+	}
+	return settled
+}
+
+// stretch is the partitions of a topic that share a row of the map.
+type stretch struct {
+	topic *metadata.Topic
+	first int
+}
+
+// leaderMap shows each partition as the ID of its leader.
+func (d *dashboard) leaderMap(width int) panel {
+	t, s := d.theme, d.scene()
+	topics := d.topics()
+	idWidth, nameWidth, most := 1, 0, 0
+	for _, b := range s.Brokers {
+		idWidth = max(idWidth, len(strconv.Itoa(int(b.ID))))
+	}
+	for _, topic := range topics {
+		nameWidth, most = max(nameWidth, len(topic.Name)), max(most, len(topic.Partitions))
+	}
+	nameWidth = min(nameWidth, max(width/4, 8))
+	numberWidth := len(strconv.Itoa(most))
+	perRow := max((width-nameWidth-numberWidth-3)/(idWidth+2), 1)
+	if most > perRow && perRow > 10 {
+		perRow -= perRow % 2
+	}
+
+	var rows []stretch
+	for _, topic := range topics {
+		for first := 0; first < len(topic.Partitions); first += perRow {
+			rows = append(rows, stretch{topic, first})
+		}
+	}
+	litRows := make(map[metadata.TopicPartition]bool)
+	for tp := range s.lit {
+		tp.Partition -= tp.Partition % int32(perRow)
+		litRows[tp] = true
+	}
+	return panel{
+		title: "Leaders", summary: d.mapSummary(len(topics)), legend: t.mapLegend(), rows: len(rows),
+		open: func(i int) page { return d.topicPage(rows[i].topic.Name) },
+		urgent: func(i int) bool {
+			return litRows[metadata.TopicPartition{Topic: rows[i].topic.Name, Partition: int32(rows[i].first)}]
+		},
+		row: func(i int) []string {
+			r := rows[i]
+			label := pad(clipName(r.topic.Name, nameWidth), nameWidth+numberWidth+2)
+			if r.first > 0 {
+				label = t.faint.Render(pad(clipName(r.topic.Name, nameWidth)+"/"+strconv.Itoa(r.first), nameWidth+numberWidth+2))
+			}
+			return []string{label + d.cells(r, perRow, idWidth)}
+		},
+	}
+}
+
+// topics lists those that pass the filter, with the internal ones last.
+func (d *dashboard) topics() []*metadata.Topic {
+	var topics []*metadata.Topic
+	for _, internal := range []bool{false, true} {
+		for _, t := range d.scene().Snapshot.Topics {
+			if t.Internal == internal && d.matches(t.Name) {
+				topics = append(topics, t)
+			}
+		}
+	}
+	return topics
+}
+
+func (d *dashboard) cells(r stretch, count, idWidth int) string {
+	// Neighbours of one shade are styled together, as styling is the cost here.
+	var out, run strings.Builder
+	last := settled
+	flush := func() {
+		out.WriteString(d.theme.shadeStyle(last).Render(run.String()))
+		run.Reset()
+	}
+	for i := r.first; i < min(r.first+count, len(r.topic.Partitions)); i++ {
+		p := &r.topic.Partitions[i]
+		shade := d.scene().shade(metadata.TopicPartition{Topic: r.topic.Name, Partition: p.ID}, p)
+		if shade != last {
+			flush()
+			last = shade
+		}
+		fmt.Fprintf(&run, " %*s%s", idWidth, leaderID(p), shadeMarks[shade])
+	}
+	flush()
+	return out.String()
+}
+
+func leaderID(p *metadata.Partition) string {
+	if p.Leader == metadata.None {
+		return "-"
+	}
+	return strconv.Itoa(int(p.Leader))
+}
+
+func (d *dashboard) mapSummary(shown int) string {
+	t, s := d.theme, d.scene()
+	if d.filter != "" {
+		return t.accent.Render(Number(int64(shown)) + " of " + Count(len(s.Snapshot.Topics), "topic"))
+	}
+	if len(s.Snapshot.Topics) == 0 {
+		return t.faint.Render("no topics")
+	}
+	return ""
+}
+
+func (t Theme) mapLegend() string {
+	entry := func(s shade, meaning string) string {
+		return t.shadeStyle(s).Render(shadeMarks[s]) + " " + t.faint.Render(meaning)
+	}
+	return strings.Join([]string{entry(changed, "changed"), entry(displaced, "not preferred"), entry(weakened, "at risk"), entry(failing, "failing")}, "  ")
+}

@@ -1,0 +1,87 @@
+package render
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"ksteady/internal/health"
+	"ksteady/internal/metadata"
+)
+
+const (
+	// feedLimit is how many lines the feed keeps.
+	feedLimit = 500
+	// glow is how long a change stays lit.
+	glow = 4 * time.Second
+)
+
+// scene is what the frames so far add up to.
+type scene struct {
+	*health.View
+	group *metadata.Group
+	probe *metadata.Probe
+	feed  []Line // newest first
+	// lit has the time at which each partition that glows last changed.
+	lit map[metadata.TopicPartition]time.Time
+	// troubles indexes Troubles.
+	troubles map[metadata.TopicPartition]*health.Trouble
+}
+
+// take adds a frame, and returns how many lines it gave the feed.
+func (s *scene) take(f Frame, now time.Time) int {
+	s.group, s.probe = f.Group, f.Probe
+	if f.View != nil {
+		s.View = f.View
+		s.troubles = make(map[metadata.TopicPartition]*health.Trouble, len(s.Troubles))
+		for i := range s.Troubles {
+			s.troubles[s.Troubles[i].TopicPartition] = &s.Troubles[i]
+		}
+	}
+	s.fade(now)
+	for _, e := range f.Events {
+		s.light(e, now)
+	}
+	lines := news(f.Events)
+	if len(lines) > 0 {
+		slices.Reverse(lines)
+		lines = lines[:min(len(lines), feedLimit)]
+		s.feed = slices.Concat(lines, s.feed[:min(len(s.feed), feedLimit-len(lines))])
+	}
+	return len(lines)
+}
+
+func (s *scene) light(e metadata.Event, now time.Time) {
+	switch e.Kind {
+	case metadata.LeaderChanged, metadata.LeaderLost, metadata.ReplicasChanged:
+		if tp, ok := e.Subject(); ok {
+			s.lit[tp] = now
+		}
+	case metadata.TopicCreated, metadata.TopicRecreated, metadata.PartitionsAdded:
+		for _, t := range e.Topics {
+			for _, p := range t.Partitions {
+				if int64(p.ID) >= e.From.Int() {
+					s.lit[metadata.TopicPartition{Topic: t.Name, Partition: p.ID}] = now
+				}
+			}
+		}
+	}
+}
+
+func (s *scene) fade(now time.Time) {
+	maps.DeleteFunc(s.lit, func(_ metadata.TopicPartition, at time.Time) bool { return now.Sub(at) >= glow })
+}
+
+// frozen returns a copy that later frames leave alone.
+func (s *scene) frozen() *scene {
+	frozen := *s
+	frozen.lit = maps.Clone(s.lit)
+	return &frozen
+}
+
+// news words the events that belong in the feed.
+func news(events []metadata.Event) []Line {
+	return Digest(slices.DeleteFunc(slices.Clone(events), func(e metadata.Event) bool {
+		return e.Kind == metadata.Snapshotted || e.Kind == metadata.LagChanged || e.Kind == metadata.Probed
+	}))
+}

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package render
+
+func canSuspend() bool { return false }
