@@ -12,10 +12,14 @@ import (
 
 // From these widths the brokers have room for more columns.
 const (
-	roomForDetail  = 110
-	roomForAddress = 140
+	roomForBars    = 100
+	roomForDetail  = 150
+	roomForAddress = 125
 	roomForCounts  = 58
 )
+
+// stateWidth holds "◐ catching up 10s", so that the columns do not shift.
+const stateWidth = 17
 
 func (d *dashboard) brokers(width int) panel {
 	t, s := d.theme, d.scene()
@@ -28,7 +32,7 @@ func (d *dashboard) brokers(width int) panel {
 		{"id", true, d.brokerID},
 		{"address", width >= roomForAddress, func(b health.BrokerStatus) string { return t.faint.Render(clipName(address(b), 28)) }},
 		{"rack", racked && width >= roomForCounts, func(b health.BrokerStatus) string { return clipName(b.Rack, width/7) }},
-		{"state", true, func(b health.BrokerStatus) string { return pad(d.brokerState(b), len("● catching up 10s")) }},
+		{"state", true, func(b health.BrokerStatus) string { return pad(d.brokerState(b), stateWidth) }},
 		{"leads", width >= roomForCounts, func(b health.BrokerStatus) string { return t.ratio(b.Leaders, b.Preferred, width) }},
 		{"in sync", width >= roomForCounts, func(b health.BrokerStatus) string { return t.ratio(b.InSync, b.Replicas, width) }},
 		{"may stop", true, func(b health.BrokerStatus) string { return t.mayStop(b, width) }},
@@ -124,7 +128,7 @@ func (t Theme) ratio(have, should, width int) string {
 		ink = t.accent
 	}
 	text := ink.Render(fmt.Sprintf("%*d", len(total), have)) + t.faint.Render("/"+total)
-	if width < roomForDetail {
+	if width < roomForBars {
 		return text
 	}
 	filled := min(have, should) * barCells / max(should, 1)
@@ -143,7 +147,7 @@ func (t Theme) mayStop(b health.BrokerStatus, width int) string {
 	}
 	why := obstacle(b.Stop.Checks[0])
 	if width >= roomForDetail {
-		why = safe(b.Stop.Checks[0].Detail)
+		why = abridge(safe(b.Stop.Checks[0].Detail), width*2/5, width/8)
 	}
 	if more := len(b.Stop.Checks) - 1; more > 0 {
 		why += t.faint.Render(fmt.Sprintf(" +%d", more))
@@ -165,8 +169,8 @@ func (t Theme) result(r health.Result) string {
 // obstacle words a check in the few columns that a narrow screen has for it.
 func obstacle(c health.Check) string {
 	words := map[health.CheckName]string{
-		health.CheckFresh:      "stale or partial view",
-		health.CheckAgreement:  "brokers differ",
+		health.CheckFresh:      "no full view",
+		health.CheckAgreement:  "no agreement",
 		health.CheckVisibility: "hidden topics",
 	}
 	if c.Result == health.No {

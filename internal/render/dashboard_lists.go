@@ -14,15 +14,6 @@ import (
 
 func (d *dashboard) trouble(width int) panel {
 	t, s := d.theme, d.scene()
-	var counts [health.Offline + 1]int
-	for _, trouble := range s.Troubles {
-		counts[trouble.Severity]++
-	}
-	// The summary ignores the filter, which must not hide that something is wrong.
-	var parts []string
-	for severity := health.Offline; severity > health.Sound; severity-- {
-		parts = append(parts, t.tally(counts[severity], severity.String(), severityTone(severity)))
-	}
 	none := "none"
 	if s.Stale != nil {
 		none = "none when last seen"
@@ -32,7 +23,7 @@ func (d *dashboard) trouble(width int) panel {
 		troubles = slices.DeleteFunc(slices.Clone(troubles), func(t health.Trouble) bool { return !d.matches(t.String()) })
 	}
 	return panel{
-		title: "Trouble", summary: cmp.Or(t.series(parts...), t.faint.Render(none)), rows: len(troubles),
+		title: "Trouble", summary: cmp.Or(d.troubleSummary(), t.faint.Render(none)), rows: len(troubles),
 		open: func(i int) page { return d.topicPage(troubles[i].Topic) },
 		row: func(i int) []string {
 			trouble := &troubles[i]
@@ -44,6 +35,19 @@ func (d *dashboard) trouble(width int) panel {
 			}
 		},
 	}
+}
+
+// troubleSummary ignores the filter, which must not hide that something is wrong.
+func (d *dashboard) troubleSummary() string {
+	var counts [health.Offline + 1]int
+	for _, trouble := range d.scene().Troubles {
+		counts[trouble.Severity]++
+	}
+	var parts []string
+	for severity := health.Offline; severity > health.Sound; severity-- {
+		parts = append(parts, d.theme.tally(counts[severity], severity.String(), severityTone(severity)))
+	}
+	return d.theme.series(parts...)
 }
 
 func partitionName(tp metadata.TopicPartition, width int) string {
@@ -77,18 +81,21 @@ func (d *dashboard) lacking(p *metadata.Partition) string {
 		parts = append(parts, d.theme.faint.Render("moving to ")+metadata.IDs(metadata.Without(p.Replicas, r.Removing)))
 	}
 	if len(missing) > 0 {
+		slices.Sort(missing)
 		parts = append(parts, d.theme.faint.Render("lacks ")+metadata.IDs(missing))
 	}
 	return d.theme.series(parts...)
 }
 
-func (d *dashboard) feed(int) panel {
+func (d *dashboard) feed(width int) panel {
 	t, lines := d.theme, d.matching(d.scene().feed)
 	p := panel{
 		title: "Events", rows: len(lines),
 		open: func(i int) page { return d.linePage(lines[i]) },
 		row: func(i int) []string {
-			return []string{t.faint.Render(lines[i].Time.Local().Format(time.TimeOnly)), t.style(lines[i].tone).Render(lines[i].Text)}
+			// A line ends in what happened, which matters more than to what.
+			l, room := lines[i], width-len(time.TimeOnly)-2
+			return []string{t.faint.Render(l.Time.Local().Format(time.TimeOnly)), t.style(l.tone).Render(abridge(l.Text, room, room*2/5))}
 		},
 	}
 	switch all := len(d.scene().feed); {

@@ -111,23 +111,16 @@ func (d *dashboard) topics() []*metadata.Topic {
 }
 
 func (d *dashboard) cells(r stretch, count, idWidth int) string {
-	// Neighbours of one shade are styled together, as styling is the cost here.
-	var out, run strings.Builder
-	last := settled
-	flush := func() {
-		out.WriteString(d.theme.shadeStyle(last).Render(run.String()))
-		run.Reset()
-	}
+	var out strings.Builder
 	for i := r.first; i < min(r.first+count, len(r.topic.Partitions)); i++ {
 		p := &r.topic.Partitions[i]
 		shade := d.scene().shade(metadata.TopicPartition{Topic: r.topic.Name, Partition: p.ID}, p)
-		if shade != last {
-			flush()
-			last = shade
+		cell := fmt.Sprintf("%*s%s", idWidth, leaderID(p), shadeMarks[shade])
+		if shade != settled { // styling is most of the cost of a large map
+			cell = d.theme.shadeStyle(shade).Render(cell)
 		}
-		fmt.Fprintf(&run, " %*s%s", idWidth, leaderID(p), shadeMarks[shade])
+		out.WriteString(" " + cell)
 	}
-	flush()
 	return out.String()
 }
 

@@ -190,12 +190,14 @@ func clip(text string, width int) string {
 }
 
 // clipName keeps both ends of a name, as names often differ only at one.
-func clipName(name string, width int) string {
-	name = safe(name)
-	if over := ansi.StringWidth(name) - width; over > 0 && width > 2 {
-		return ansi.Truncate(name, width/2, "") + "…" + ansi.TruncateLeft(name, width/2+over+1, "")
+func clipName(name string, width int) string { return abridge(safe(name), width, width/2) }
+
+// abridge fits text into width by leaving out what follows its first columns.
+func abridge(text string, width, first int) string {
+	if over := ansi.StringWidth(text) - width; over > 0 && width > 2 {
+		return ansi.Truncate(text, first, "") + "…" + ansi.TruncateLeft(text, first+over+1, "")
 	}
-	return name
+	return text
 }
 
 func pad(text string, width int) string {
