@@ -105,7 +105,11 @@ func (a *app) deliver(o *produceOptions, producer *client.Producer, ledger *pipe
 // what ended it early, if anything did.
 func (a *app) conclude(o *produceOptions, ledger *pipeline.Ledger, cause error) error {
 	t, failed := ledger.Totals(), ledger.Failed
+	place, cut := o.input.Reached()
 	if t.Undelivered() == 0 {
+		if cut && (len(o.files) > 0 || !render.IsTerminal(a.stdin)) {
+			a.console.Warn(errors.New("nothing was read after " + place))
+		}
 		return cause
 	}
 	text := fmt.Sprintf("%s of %s not delivered", render.Number(t.Undelivered()), render.Count(t.Delivered+t.Undelivered(), "record"))
@@ -114,7 +118,7 @@ func (a *app) conclude(o *produceOptions, ledger *pipeline.Ledger, cause error) 
 	}
 	if cause != nil {
 		a.console.Error(cause)
-		if place, cut := o.input.Reached(); cut {
+		if cut {
 			text += "; nothing was read after " + place
 		}
 	}

@@ -54,9 +54,6 @@ func (cur *cursor) startOffset() kgo.Offset {
 	return kgo.NewOffset().At(cur.start)
 }
 
-// moveTo puts the cursor somewhere that reading did not take it.
-func (cur *cursor) moveTo(at kgo.EpochOffset) { cur.next, cur.asked, cur.done = at, -1, false }
-
 func (c *Consumer) wants(topic string) bool {
 	return len(c.opts.Topics) == 0 || slices.Contains(c.opts.Topics, topic)
 }
@@ -66,18 +63,22 @@ func (c *Consumer) discover(s *metadata.Snapshot) (added []metadata.TopicPartiti
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, t := range s.Topics {
-		if !c.wants(t.Name) {
+		if _, known := c.ids[t.Name]; !c.wants(t.Name) || c.bounded && !known {
 			continue
 		}
-		_, known := c.ids[t.Name]
 		c.ids[t.Name], c.names[t.ID] = t.ID, t.Name
 		for _, p := range t.Partitions {
 			tp := metadata.TopicPartition{Topic: t.Name, Partition: p.ID}
-			if c.cursors[tp] == nil && (c.opts.Partitions == nil || slices.Contains(c.opts.Partitions, p.ID)) && (known || !c.bounded) {
-				c.cursor(tp)
+			if c.cursors[tp] == nil && (c.opts.Partitions == nil || slices.Contains(c.opts.Partitions, p.ID)) {
+				if offset, read := c.parted[t.ID][p.ID]; read {
+					c.cursor(tp).start = offset
+				} else {
+					c.cursor(tp)
+				}
 				added = append(added, tp)
 			}
 		}
+		delete(c.parted, t.ID)
 	}
 	return added
 }
@@ -111,7 +112,7 @@ func (c *Consumer) subscribe(partitions []metadata.TopicPartition) {
 		}
 	}
 	c.mu.Unlock()
-	if c.group == nil && c.opts.ShareGroup == "" {
+	if c.group == nil && c.share == nil {
 		c.route.AddConsumePartitions(direct)
 	} else {
 		var topics []string
@@ -135,7 +136,8 @@ func (c *Consumer) follow() error {
 		switch t := s.Topic(name); {
 		case t != nil && t.ID.Replaces(id):
 			replaced = append(replaced, name)
-		case t == nil && len(c.opts.Topics) == 0:
+		case t == nil && len(c.opts.Topics) == 0 && !c.bounded:
+			// For a named topic, or a read that has an end to reach, it is a stall.
 			gone = append(gone, name)
 		}
 	}
@@ -162,10 +164,17 @@ func (c *Consumer) drop(topics []string) {
 	c.route.PurgeTopicsFromClient(topics...)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for tp := range c.cursors {
-		if slices.Contains(topics, tp.Topic) {
-			delete(c.cursors, tp)
+	for tp, cur := range c.cursors {
+		if !slices.Contains(topics, tp.Topic) {
+			continue
 		}
+		if id := c.ids[tp.Topic]; id != (metadata.TopicID{}) && cur.next.Offset >= 0 {
+			if c.parted[id] == nil {
+				c.parted[id] = make(map[int32]int64)
+			}
+			c.parted[id][tp.Partition] = cur.next.Offset
+		}
+		delete(c.cursors, tp)
 	}
 	for _, name := range topics {
 		delete(c.names, c.ids[name])

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"ksteady/internal/hint"
@@ -17,9 +17,11 @@ import (
 // errorGap is the longest that a lasting fetch error goes without recurring.
 const errorGap = 2*maxBackoff + tickEvery
 
+var errNotStarted = errors.New("cannot find where to start: the leader is not ready, or the group's commit is in an open transaction")
+
 // handle acts on an error that came with a poll. It returns those that end
 // the read.
-func (r *reading) handle(ctx context.Context, tp metadata.TopicPartition, err error) error {
+func (r *reading) handle(tp metadata.TopicPartition, err error) error {
 	if session, ok := errors.AsType[*kgo.ErrGroupSession](err); ok {
 		return r.groupFailed(session.Err)
 	}
@@ -30,9 +32,6 @@ func (r *reading) handle(ctx context.Context, tp metadata.TopicPartition, err er
 		// kgo has already gone back to where the logs part.
 		r.moveTo(tp, kgo.EpochOffset{Epoch: loss.ResetToEpoch, Offset: loss.ResetTo})
 		return r.reportJump(metadata.Truncated, tp, loss.ConsumedTo, loss.ResetTo, "the new leader's log lacks records that were already read")
-	}
-	if errors.Is(err, kerr.OffsetOutOfRange) {
-		return r.reset(ctx, tp)
 	}
 	if _, huge := errors.AsType[*kgo.ErrDecompressTooLarge](err); huge || permanent(err) {
 		subject := tp.String()
@@ -55,44 +54,51 @@ func (r *reading) handle(ctx context.Context, tp metadata.TopicPartition, err er
 	return nil
 }
 
+// moveTo puts a cursor somewhere that reading did not take it.
 func (r *reading) moveTo(tp metadata.TopicPartition, at kgo.EpochOffset) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.cursor(tp).moveTo(at)
+	if cur := r.cursors[tp]; cur != nil {
+		cur.next, cur.asked = at, at.Offset
+	}
 }
 
-// reset answers a leader that does not have the offset asked for. kgo has
-// already put a follower's word for that to the leader.
-func (r *reading) reset(ctx context.Context, tp metadata.TopicPartition) error {
-	r.mu.Lock()
-	from := r.cursor(tp).asked
-	r.mu.Unlock()
-	if from < 0 {
-		return nil // the answer to a fetch from before the last reset
-	}
+// reset answers leaders that do not have the offsets asked for. kgo has already
+// put a follower's word for that to the leader.
+func (r *reading) reset(ctx context.Context, astray []metadata.TopicPartition) error {
 	// A recreated topic looks the same to a fetch by name.
-	if s, _ := r.cluster.refresher.Next(ctx); s == nil || s.Topic(tp.Topic) == nil || s.Topic(tp.Topic).ID != r.ids[tp.Topic] {
-		return nil
-	}
-	x, err := r.measure(ctx, []metadata.TopicPartition{tp})
+	s, _ := r.cluster.refresher.Next(ctx)
+	from := make(offsets)
+	r.mu.Lock()
+	astray = slices.DeleteFunc(astray, func(tp metadata.TopicPartition) bool {
+		cur := r.cursors[tp]
+		if cur == nil || cur.asked < 0 || s == nil || s.Topic(tp.Topic) == nil || s.Topic(tp.Topic).ID != r.ids[tp.Topic] {
+			return true
+		}
+		from[tp] = cur.asked
+		return false
+	})
+	r.mu.Unlock()
+	x, err := r.measure(ctx, astray)
 	if err != nil {
 		return err
 	}
-	to := x.start[tp]
-	if r.opts.OutOfRange == ResetLatest {
-		to = x.end[tp]
+	moves := make(map[string]map[int32]kgo.EpochOffset)
+	for _, tp := range astray {
+		if from[tp] >= x.start[tp] && from[tp] <= x.end[tp] {
+			continue // the refusal was a passing one, or is from before a reset
+		}
+		at := kgo.EpochOffset{Epoch: -1, Offset: x.start[tp]}
+		if r.opts.OutOfRange == ResetLatest {
+			at.Offset = x.end[tp]
+		}
+		if err := r.reportReset(tp, from[tp], at.Offset, x); err != nil {
+			return err
+		}
+		r.moveTo(tp, at)
+		nest(moves, tp, at)
 	}
-	if err := r.reportReset(tp, from, to, x); err != nil {
-		return err
-	}
-	at := kgo.EpochOffset{Epoch: -1, Offset: to}
-	r.route.SetOffsets(map[string]map[int32]kgo.EpochOffset{tp.Topic: {tp.Partition: at}})
-	r.moveTo(tp, at)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if cur := r.cursor(tp); r.bounded {
-		cur.end = min(cur.end, x.end[tp]) // the log may have shrunk below it
-	}
+	r.route.SetOffsets(moves)
 	return nil
 }
 
@@ -143,13 +149,17 @@ func (r *reading) troubles() (troubles map[metadata.TopicPartition]trouble, read
 			continue
 		}
 		reading = true
-		ready = ready && (cur.asked >= 0 || r.opts.ShareGroup != "")
+		fetching := cur.asked >= 0 || r.share != nil
+		ready = ready && fetching
 		if now.Sub(cur.lastRecord) < tickEvery {
 			continue
 		}
 		cause := r.cluster.obstacle(s, tp)
 		if cause == nil && now.Sub(cur.lastError) < errorGap && cur.lastError.Sub(cur.firstError) > errorGap {
 			cause = cur.err
+		}
+		if cause == nil && !fetching {
+			cause = errNotStarted
 		}
 		if cause != nil {
 			troubles[tp] = trouble{cause: cause}
@@ -158,6 +168,8 @@ func (r *reading) troubles() (troubles map[metadata.TopicPartition]trouble, read
 	var general error
 	if r.group != nil {
 		general = r.group.trouble
+	} else if r.share != nil {
+		general = r.share.trouble()
 	}
 	if !reading || len(troubles) > 0 {
 		general = cmp.Or(r.cluster.lost(), general)

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"ksteady/internal/metadata"
@@ -29,7 +28,8 @@ type reading struct {
 	written, accepted int
 	scratch           record.Record
 	// quiet is how long there has been nothing to read from a healthy cluster.
-	quiet time.Duration
+	quiet         time.Duration
+	endsCheckedAt time.Time
 }
 
 // Run reads into sink until the end, the limit, a fault or a signal, then
@@ -49,7 +49,7 @@ func (c *Consumer) Run(signals Signals, sink Sink) error {
 	if errors.Is(err, errFinished) {
 		err = c.stalls.observe(nil)
 	}
-	if c.group != nil || c.opts.ShareGroup != "" {
+	if c.group != nil || c.share != nil {
 		// A commit that failed matters more than a signal or a closed pipe.
 		err = cmp.Or(c.leave(signals.Abort), err)
 	}
@@ -70,17 +70,19 @@ func (r *reading) step(ctx context.Context) error {
 	if err == nil {
 		err = r.deliver(ctx, fetches)
 	}
-	if r.opts.ShareGroup != "" {
-		acknowledge(fetches, r.accepted)
-		r.accepted = 0
+	if r.share != nil {
+		r.share.acknowledge(fetches, r.accepted)
 	}
+	r.accepted = 0
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return err
 	}
 	if fetches.NumRecords() > 0 {
 		r.quiet = 0
 	} else if r.quiet += waited; len(fetches.Errors()) == 0 || errors.Is(fetches.Err0(), context.DeadlineExceeded) {
-		r.closeExhausted(ctx)
+		if err := r.closeExhausted(ctx); err != nil {
+			return err
+		}
 	}
 	if time.Since(r.stalls.ticked) < tickEvery/2 {
 		return nil
@@ -89,21 +91,6 @@ func (r *reading) step(ctx context.Context) error {
 		return err
 	}
 	return r.takeStock(ctx)
-}
-
-func (r *reading) pinDueEnds(ctx context.Context) error {
-	if r.endsAt.IsZero() || time.Now().Before(r.endsAt) {
-		return nil
-	}
-	r.endsAt = time.Time{}
-	r.mu.Lock()
-	partitions := slices.Collect(maps.Keys(r.cursors))
-	r.mu.Unlock()
-	x, err := r.measure(ctx, partitions)
-	if err != nil {
-		return err
-	}
-	return r.pinEnds(ctx, x, r.opts.End)
 }
 
 // deliver writes out what was polled, and then acts on its errors. Whatever
@@ -118,12 +105,18 @@ func (r *reading) deliver(ctx context.Context, fetches kgo.Fetches) error {
 	if _, broken := errors.AsType[flushError](err); !broken {
 		err = cmp.Or(r.flush(), err)
 	}
+	var astray []metadata.TopicPartition
 	fetches.EachError(func(topic string, partition int32, fault error) {
-		if err == nil {
-			err = r.handle(ctx, metadata.TopicPartition{Topic: topic, Partition: partition}, fault)
+		if tp := (metadata.TopicPartition{Topic: topic, Partition: partition}); errors.Is(fault, kerr.OffsetOutOfRange) {
+			astray = append(astray, tp)
+		} else if err == nil {
+			err = r.handle(tp, fault)
 		}
 	})
-	return err
+	if err != nil || len(astray) == 0 {
+		return err
+	}
+	return r.reset(ctx, astray)
 }
 
 func (r *reading) write(ctx context.Context, tp metadata.TopicPartition, records []*kgo.Record) error {
@@ -160,7 +153,7 @@ func (r *reading) write(ctx context.Context, tp metadata.TopicPartition, records
 				return errFinished
 			}
 		}
-		if r.opts.ShareGroup == "" {
+		if r.share == nil {
 			k.Recycle()
 		}
 		if full {
@@ -205,55 +198,4 @@ func (r *reading) flush() error {
 	clear(r.unflushed)
 	r.progress.Records, r.progress.Bytes = r.printed, r.bytes
 	return nil
-}
-
-// close stops the fetching of a partition that has reached its end.
-func (r *reading) close(cur *cursor) {
-	r.mu.Lock()
-	cur.done = true
-	r.mu.Unlock()
-	r.route.PauseFetchPartitions(map[string][]int32{cur.tp.Topic: {cur.tp.Partition}})
-}
-
-// closeExhausted closes the partitions that have nothing left before their
-// end, though no record has shown that.
-func (r *reading) closeExhausted(ctx context.Context) {
-	exhausted := make(map[*cursor]int64)
-	r.mu.Lock()
-	for _, cur := range r.cursors {
-		if cur.owned && !cur.done && cur.asked >= cur.end && r.route.BufferedFetchRecords() == 0 {
-			exhausted[cur] = cur.asked
-		}
-	}
-	r.mu.Unlock()
-	for cur, asked := range exhausted {
-		if asked == cur.end || r.inLog(ctx, cur.tp, asked) {
-			r.close(cur)
-		}
-	}
-}
-
-// inLog tells a position that others have read up to since the end was fixed
-// from one that the leader is about to call out of range.
-func (r *reading) inLog(ctx context.Context, tp metadata.TopicPartition, offset int64) bool {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	ends, err := listOffsets(ctx, r.route, []metadata.TopicPartition{tp}, listEnd, false)
-	return err == nil && offset <= ends[tp]
-}
-
-func (r *reading) finished() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !r.bounded {
-		return false
-	}
-	elsewhere := false
-	for _, cur := range r.cursors {
-		if cur.owned && !cur.done {
-			return false
-		}
-		elsewhere = elsewhere || !cur.owned
-	}
-	return !elsewhere || r.group.settled
 }

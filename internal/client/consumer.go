@@ -79,6 +79,7 @@ type Consumer struct {
 	opts    ConsumeOptions
 	route   *route
 	group   *group // nil outside a consumer group
+	share   *share // nil outside a share group
 	stalls  *stalls
 
 	// seen is the snapshot that the cursors were last matched with.
@@ -87,10 +88,13 @@ type Consumer struct {
 	endsAt time.Time
 
 	// mu guards these, and every cursor.
-	mu       sync.Mutex
-	cursors  map[metadata.TopicPartition]*cursor
-	ids      map[string]metadata.TopicID
-	names    map[metadata.TopicID]string
+	mu      sync.Mutex
+	cursors map[metadata.TopicPartition]*cursor
+	ids     map[string]metadata.TopicID
+	names   map[metadata.TopicID]string
+	// parted has how far each dropped topic was read. One that a lagging broker
+	// merely left out comes back with the same ID, and is not read twice.
+	parted   map[metadata.TopicID]map[int32]int64
 	bounded  bool
 	progress Progress
 }
@@ -113,12 +117,13 @@ func (c *Cluster) NewConsumer(ctx context.Context, opts ConsumeOptions) (*Consum
 		cursors: make(map[metadata.TopicPartition]*cursor),
 		ids:     make(map[string]metadata.TopicID),
 		names:   make(map[metadata.TopicID]string),
+		parted:  make(map[metadata.TopicID]map[int32]int64),
 	}
 	if err := con.connect(ctx); err != nil {
 		return nil, err
 	}
-	if opts.ShareGroup != "" {
-		con.warnOfShareSettings(ctx)
+	if con.share != nil {
+		con.share.warnOfSettings(ctx, con.route, opts.Uncommitted)
 	}
 	if err := con.pin(ctx); err != nil {
 		con.route.close()
@@ -139,8 +144,10 @@ func (c *Consumer) connect(ctx context.Context) error {
 		// As Java does. kgo's default keeps to a replica for half an hour.
 		kgo.RecheckPreferredReplicaInterval(cmp.Or(c.cluster.cfg.MaxIdle, 5*time.Minute)),
 	}
+	tap := wire.Tap{Fetch: c.tapFetch}
 	if c.opts.ShareGroup != "" {
-		opts = append(opts, kgo.ShareGroup(c.opts.ShareGroup))
+		c.share = newShare(c.cluster, c.opts.ShareGroup)
+		opts, tap.ShareHeartbeat = append(opts, c.share.options(c.opts.Limit)...), c.share.heartbeat
 	} else {
 		opts = append(opts,
 			// A commit must get past transaction markers, or the lag never ends.
@@ -161,7 +168,7 @@ func (c *Consumer) connect(ctx context.Context) error {
 		return err
 	}
 	var err error
-	c.route, err = c.cluster.openRoute(wire.Tap{Fetch: c.tapFetch}, opts...)
+	c.route, err = c.cluster.openRoute(tap, opts...)
 	return err
 }
 

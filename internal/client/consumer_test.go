@@ -197,3 +197,82 @@ func TestAForeignAssignmentIsDroppedWithAWarning(t *testing.T) {
 		t.Errorf("warned of %q; fetched it: %v", e.Topic, fetched.Load())
 	}
 }
+
+func TestAStartThatIsNeverFoundIsAStall(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		key  kmsg.Key
+		err  *kerr.Error
+		opts ConsumeOptions
+	}{
+		"no offsets":     {kmsg.ListOffsets, kerr.NotLeaderForPartition, ConsumeOptions{}},
+		"no commits":     {kmsg.OffsetFetch, kerr.UnstableOffsetCommit, ConsumeOptions{Group: GroupOptions{Name: "g"}}},
+		"no share group": {kmsg.ShareGroupHeartbeat, kerr.CoordinatorNotAvailable, ConsumeOptions{ShareGroup: "s"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, sandbox.Options{})
+			r.cfg.RetryTimeout, c.opts.IdleTimeout = 1500*time.Millisecond, time.Second
+			r.refuse(c.key, c.err, -1)
+			if err := r.consume(c.opts).wait(); err == nil || !strings.Contains(err.Error(), "gave up") {
+				t.Errorf("ended with %v", err)
+			}
+		})
+	}
+}
+
+func TestABoundedReadEndsWhenTheLogHasShrunk(t *testing.T) {
+	r := newRig(t, sandbox.Options{})
+	r.produce(ProduceOptions{}).deliver(0, 0)
+	r.Fake().ControlKey(int16(kmsg.ListOffsets), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		if req.(*kmsg.ListOffsetsRequest).Topics[0].Partitions[0].Timestamp != listEnd {
+			return nil, nil, false
+		}
+		resp := req.ResponseKind().(*kmsg.ListOffsetsResponse)
+		resp.Topics = []kmsg.ListOffsetsResponseTopic{{Topic: topic, Partitions: []kmsg.ListOffsetsResponseTopicPartition{{Offset: 8}}}}
+		return resp, nil, true
+	})
+	r.must(r.consume(ConsumeOptions{Partitions: []int32{0}, End: Position{Kind: AtEnd}}).wait())
+	r.event(metadata.Truncated, "offsets 2 to 7 were gone")
+}
+
+func TestLimitedShareReadsSkipNothing(t *testing.T) {
+	r := newRig(t, sandbox.Options{})
+	r.Fake().SetGroupConfigs("s", map[string]string{"share.auto.offset.reset": "earliest"})
+	r.produce(ProduceOptions{}).deliver(0, 0, 0, 0, 0, 0, 0, 0)
+	for want := range 8 {
+		c := r.consume(ConsumeOptions{ShareGroup: "s", Limit: 1})
+		c.expect(want)
+		r.must(c.wait())
+	}
+}
+
+func TestATopicThatABrokerLeavesOutIsNotReadTwice(t *testing.T) {
+	r := newRig(t, sandbox.Options{})
+	r.must(r.DeleteTopic(topic))
+	r.must(r.HoldMetadata(2, true))
+	r.must(r.HoldMetadata(3, true))
+	r.must(r.CreateTopic(topic, 1, nil))
+	r.cfg.MaxAge, r.cfg.Seeds = 100*time.Millisecond, r.cfg.Seeds[:1]
+	r.produce(ProduceOptions{}).deliver(0, 0)
+
+	cluster, err := Connect(t.Context(), r.cfg, metadata.Everything())
+	r.must(err)
+	t.Cleanup(cluster.Close)
+	consumer, err := cluster.NewConsumer(t.Context(), ConsumeOptions{})
+	r.must(err)
+	c := new(receiver)
+	c.job = r.run(func(signals Signals) error { return consumer.Run(signals, c) })
+	c.expect(0, 1)
+	cluster.scouts.avoid.Store(&[]string{r.Addr(1)})
+	proc.Until(t, "the topic is dropped", func() bool {
+		consumer.mu.Lock()
+		defer consumer.mu.Unlock()
+		return len(consumer.cursors) == 0
+	})
+	r.must(r.HoldMetadata(2, false))
+	r.must(r.HoldMetadata(3, false))
+	p := r.produce(ProduceOptions{})
+	p.sent = 2
+	p.send(0)
+	c.expect(0, 1, 2)
+}

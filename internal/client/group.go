@@ -76,11 +76,11 @@ type group struct {
 	// changed is when the assignment last did.
 	changed time.Time
 	// settled is true once no more partitions are on their way to us.
-	settled bool
+	settled    bool
+	toldOfWait bool
 
 	// Only the reading goroutine touches these.
 	stableAt, askedAt time.Time
-	toldOfWait        bool
 }
 
 func (g *group) options() []kgo.Opt {
@@ -117,7 +117,7 @@ func (g *group) options() []kgo.Opt {
 // or wait for ever, in silence.
 func (c *Consumer) requireGroupSupport(ctx context.Context) error {
 	key, what, since := kmsg.ConsumerGroupHeartbeat, "the consumer group protocol", "4.0"
-	if c.opts.ShareGroup != "" {
+	if c.share != nil {
 		key, what, since = kmsg.ShareGroupHeartbeat, "share groups", "4.2"
 	} else if c.opts.Group.Protocol != ServerSide {
 		return nil

@@ -115,13 +115,16 @@ func (g *group) finalCommit(ctx context.Context) error {
 	g.stopLoop()
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	for {
+	for last := error(nil); ; {
 		err := g.commit(ctx)
 		if err == nil {
 			return nil
 		}
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
 		if permanent(err) || ctx.Err() != nil {
-			err = g.commitError(err)
+			err = g.commitError(last)
 			return hint.With(err, "%s", cmp.Or(hint.Of(err), "nothing is lost: the group will read the last records again"))
 		}
 		select {
@@ -136,11 +139,7 @@ func (c *Consumer) leave(ctx context.Context) (err error) {
 	if c.group != nil {
 		err = c.group.finalCommit(ctx)
 	} else {
-		ctx, cancel := context.WithTimeout(ctx, commitTimeout)
-		defer cancel()
-		if err = c.route.FlushAcks(ctx); err != nil {
-			err = fmt.Errorf("cannot acknowledge to share group %s: %w", c.opts.ShareGroup, explain(err))
-		}
+		err = c.share.flush(ctx, c.route)
 	}
 	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
 	defer cancel()

@@ -1,38 +1,116 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 )
 
-// warnOfShareSettings tells where a share group's own settings, which a member
-// cannot override, give other records than a plain read would.
-func (c *Consumer) warnOfShareSettings(ctx context.Context) {
-	const isolation, reset = "share.isolation.level", "share.auto.offset.reset"
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	name := c.opts.ShareGroup
-	// Settings that cannot be read are taken to be Kafka's defaults.
-	all, _ := describeConfigs(ctx, c.route, kmsg.ConfigResourceTypeGroupConfig, []string{name}, isolation, reset)
-	warn := func(reason string) {
-		c.cluster.emit(metadata.Event{Kind: metadata.Warning, Group: name, Reason: reason})
+// shareBatch is how many records a member acquires at a time, by default.
+const shareBatch = 500
+
+// share is a Consumer's membership of a share group.
+type share struct {
+	cluster *Cluster
+	name    string
+
+	mu sync.Mutex
+	// unjoined is why the member cannot be given records, or nil.
+	unjoined error
+	// refusal is the answer to the last acknowledgements, if that was no.
+	refusal error
+}
+
+func newShare(c *Cluster, name string) *share {
+	return &share{cluster: c, name: name, unjoined: errors.New("no coordinator has admitted this member")}
+}
+
+func (s *share) options(limit int64) []kgo.Opt {
+	opts := []kgo.Opt{kgo.ShareGroup(s.name), kgo.ShareAckCallback(s.acknowledged)}
+	if limit == 0 {
+		return opts
 	}
-	if all[name][isolation] != "read_committed" && !c.opts.Uncommitted {
-		warn("aborted records are read too unless its " + isolation + " is read_committed; --read-uncommitted accepts that")
+	// A record that is handed back has used up one of its few deliveries, so a
+	// limited read must acquire as little as it can beyond what it prints.
+	batch := min(limit, shareBatch)
+	for limit%batch != 0 {
+		batch--
 	}
-	if value := all[name][reset]; value == "" || value == "latest" {
-		warn("a partition that it has not read before starts at the end unless its " + reset + " is earliest")
+	return append(opts, kgo.ShareMaxRecords(int32(batch)), kgo.ShareMaxRecordsStrict(), kgo.FetchMaxWait(tickEvery/2))
+}
+
+func (s *share) heartbeat(resp *kmsg.ShareGroupHeartbeatResponse) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unjoined = kerr.ErrorForCode(resp.ErrorCode)
+}
+
+func (s *share) trouble() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unjoined == nil {
+		return nil
+	}
+	return fmt.Errorf("share group %s: %w", s.name, explain(s.unjoined))
+}
+
+func (s *share) acknowledged(_ *kgo.Client, results kgo.ShareAckResults) {
+	err := results.Error()
+	s.mu.Lock()
+	first := err != nil && s.refusal == nil
+	s.refusal = err
+	s.mu.Unlock()
+	if first {
+		s.warn("records were printed but not acknowledged, so they will repeat: " + explain(err).Error())
 	}
 }
 
-// acknowledge accepts the first n records for a share group, and hands the
-// rest back. Left alone, kgo would accept them all at the next poll.
-func acknowledge(fetches kgo.Fetches, n int) {
+func (s *share) warn(reason string) {
+	s.cluster.emit(metadata.Event{Kind: metadata.Warning, Group: s.name, Reason: reason})
+}
+
+// flush sends the last acknowledgements.
+func (s *share) flush(ctx context.Context, via *route) error {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	err := via.FlushAcks(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err = cmp.Or(err, s.refusal); err != nil {
+		return hint.With(fmt.Errorf("cannot acknowledge to share group %s: %w", s.name, explain(err)), "the last records will be delivered again")
+	}
+	return nil
+}
+
+// warnOfSettings tells where the group's own settings, which a member cannot
+// override, give other records than a plain read would.
+func (s *share) warnOfSettings(ctx context.Context, via *route, uncommitted bool) {
+	const isolation, reset = "share.isolation.level", "share.auto.offset.reset"
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	// Settings that cannot be read are taken to be Kafka's defaults.
+	all, _ := describeConfigs(ctx, via, kmsg.ConfigResourceTypeGroupConfig, []string{s.name}, isolation, reset)
+	if all[s.name][isolation] != "read_committed" && !uncommitted {
+		s.warn("aborted records are read too unless its " + isolation + " is read_committed; --read-uncommitted accepts that")
+	}
+	if value := all[s.name][reset]; value == "" || value == "latest" {
+		s.warn("a partition that it has not read before starts at the end unless its " + reset + " is earliest")
+	}
+}
+
+// acknowledge accepts the first n records, and hands the rest back. Left alone,
+// kgo would accept them all at the next poll.
+func (*share) acknowledge(fetches kgo.Fetches, n int) {
 	fetches.EachRecord(func(k *kgo.Record) {
 		if n--; n >= 0 {
 			k.Ack(kgo.AckAccept)

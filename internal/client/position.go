@@ -91,7 +91,7 @@ func (c *Consumer) list(ctx context.Context, partitions []metadata.TopicPartitio
 	if len(partitions) == 0 {
 		return nil, nil
 	}
-	result := make(chan offsets, 1)
+	var found offsets
 	err := c.cluster.persist(ctx, "list offsets", func(ctx context.Context) error {
 		s := c.cluster.Snapshot()
 		for _, tp := range partitions {
@@ -99,16 +99,14 @@ func (c *Consumer) list(ctx context.Context, partitions []metadata.TopicPartitio
 				return fmt.Errorf("%s: %w", tp, err)
 			}
 		}
-		found, err := listOffsets(ctx, c.route, partitions, at, !c.opts.Uncommitted)
-		if err == nil {
-			result <- found
-		}
+		var err error
+		found, err = listOffsets(ctx, c.route, partitions, at, !c.opts.Uncommitted)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return <-result, nil
+	return found, nil
 }
 
 // extent is the offsets that some partitions held at one time.

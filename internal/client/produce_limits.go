@@ -42,13 +42,13 @@ type limits struct {
 // describeLimits reads a topic's limits. Where that is not allowed it assumes
 // Kafka's defaults. A maxBytes above zero overrides the size.
 func (c *Cluster) describeLimits(ctx context.Context, topic string, maxBytes int) (limits, error) {
-	found := make(chan map[string]string, 1)
+	var configs map[string]string
 	err := c.persist(ctx, "describe "+topic, func(ctx context.Context) error {
 		all, err := describeConfigs(ctx, c.scouts.at(c.Snapshot().Source), kmsg.ConfigResourceTypeTopic, []string{topic},
 			"max.message.bytes", "min.insync.replicas", "cleanup.policy",
 			"message.timestamp.type", "message.timestamp.before.max.ms", "message.timestamp.after.max.ms")
 		if code, ok := errors.AsType[*kerr.Error](err); err == nil || ok && !code.Retriable {
-			found <- all[topic]
+			configs = all[topic]
 			return nil
 		}
 		return err
@@ -56,7 +56,6 @@ func (c *Cluster) describeLimits(ctx context.Context, topic string, maxBytes int
 	if err != nil {
 		return limits{}, err
 	}
-	configs := <-found
 	number := func(name string, fallback int64) int64 {
 		if n, err := strconv.ParseInt(configs[name], 10, 64); err == nil {
 			return n

@@ -22,6 +22,8 @@ const (
 	windowBytes   = 16 << 20
 	// hopelessAfter is how many bad entries, with none good, end the run.
 	hopelessAfter = 100
+	// signalLag is how long a commit waits for a signal that may be on its way.
+	signalLag = 250 * time.Millisecond
 )
 
 // Input is where a Producer takes its records from.
@@ -107,7 +109,13 @@ func (p *Producer) Run(signals Signals, input Input, settle func(record.Batch) e
 		err = nil
 	}
 	// Ctrl-C also ends the writer of a pipe, so after a signal even the end of
-	// the input is no proof that it was whole.
+	// the input is no proof that it was whole. And that end can come first.
+	if p.opts.Transaction && err == nil {
+		select {
+		case <-signals.Stop.Done():
+		case <-time.After(signalLag):
+		}
+	}
 	err = cmp.Or(context.Cause(signals.Stop), err)
 	if fault := r.fault.Load(); fault != nil {
 		err = fault.cause
@@ -208,8 +216,9 @@ func (r *run) advance(ctx context.Context) {
 			}
 		}
 	}
+	r.renewing = r.renewing || r.bounced()
 	for _, f := range r.flights {
-		if r.renewing = r.renewing || f.bounced.Load(); r.renewing {
+		if r.renewing {
 			break
 		}
 		if r.dispatch(ctx, f); f.next < len(f.Entries) {
@@ -233,6 +242,10 @@ func (r *run) advance(ctx context.Context) {
 		f.release()
 		return true
 	})
+}
+
+func (r *run) bounced() bool {
+	return slices.ContainsFunc(r.flights, func(f *flight) bool { return f.bounced.Load() })
 }
 
 func (r *run) drained() bool {

@@ -43,7 +43,7 @@ func (r *run) takeStock() {
 		r.fail(errors.New("a topic was recreated"))
 	}
 	// Expiry can wait for a better moment than a stall.
-	r.renewing = !r.opts.Transaction && (recreated || idle && !stuck)
+	r.renewing = !r.opts.Transaction && (recreated || idle && !stuck || r.bounced())
 
 	if fault := r.fault.Load(); fault == nil {
 		if err := r.stalls.observe(troubles); err != nil {

@@ -39,8 +39,8 @@ type route struct {
 	closing        sync.Once
 }
 
-// openRoute returns a client for records, or with no options one for
-// administrative requests.
+// openRoute returns a client that opts set up to carry records. Without any it
+// is for administrative requests only.
 func (c *Cluster) openRoute(tap wire.Tap, opts ...kgo.Opt) (*route, error) {
 	ctx, cancel := context.WithCancel(c.ctx)
 	r := &route{cluster: c, cancel: cancel, carriesRecords: len(opts) > 0}

@@ -61,7 +61,7 @@ func (c *Cluster) newStalls() *stalls {
 func (s *stalls) observe(troubles map[metadata.TopicPartition]trouble) error {
 	now := time.Now()
 	// Time spent suspended, or blocked on output, is not the cluster's.
-	elapsed := min(now.Sub(s.ticked), stallAfter)
+	elapsed := min(now.Sub(s.ticked), gather)
 	s.ticked = now
 	s.noteRecoveries(now, troubles)
 
@@ -210,7 +210,8 @@ func (c *Cluster) lost() error {
 const attemptTimeout = 10 * time.Second
 
 // persist calls try until it succeeds, fails permanently or has failed for the
-// retry timeout, and reports the wait as any other stall.
+// retry timeout, and reports the wait as any other stall. Tries never overlap,
+// but one may outlive an error: read what try has set only after success.
 func (c *Cluster) persist(ctx context.Context, what string, try func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -50,8 +50,14 @@ func (c *Cluster) requireTopic(ctx context.Context, name string) (*metadata.Topi
 			return nil, &MissingTopicError{Topic: name, Near: c.nearTopics(ctx, name)}
 		}
 		err := c.persist(ctx, "look up "+name, func(ctx context.Context) error {
-			_, err := c.refresher.Next(ctx)
-			return err
+			s, err := c.refresher.Next(ctx)
+			if err != nil {
+				return err
+			}
+			if why := s.Absent[name]; why != nil && !permanent(why) && !errors.Is(why, kerr.UnknownTopicOrPartition) {
+				return why
+			}
+			return nil
 		})
 		if err != nil {
 			return nil, err

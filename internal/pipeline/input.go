@@ -132,7 +132,7 @@ func (in *Input) open(name string) {
 	}
 	in.source = stream.NewReader(src, in.stop)
 	in.records = record.NewReader(in.source, in.name, in.Format)
-	in.source.MidRecord = in.records.MidRecord
+	in.source.MidRecord, in.source.File = in.records.MidRecord, in.size > 0
 }
 
 func (in *Input) prepare(batch record.Batch) {

@@ -14,7 +14,7 @@ const (
 	finishGap    = 100 * time.Millisecond
 	finishWithin = time.Second
 	// signalLag is how long after its effects a signal may reach us.
-	signalLag = 5 * time.Millisecond
+	signalLag = 20 * time.Millisecond
 )
 
 // ErrStopped ends a Reader that was told to stop.
@@ -33,6 +33,8 @@ type Reader struct {
 	// MidRecord, where set, says that the caller holds part of a record. A stop
 	// then waits briefly for the rest, and takes not a byte more.
 	MidRecord func() bool
+	// File says that the source has no writer for a signal to cut short.
+	File bool
 
 	buf      []byte
 	results  chan result
@@ -81,7 +83,7 @@ func (r *Reader) Read(p []byte) (int, error) {
 // cutShort reports whether the source has ended inside a record because of the
 // signal that is about to stop us: Ctrl-C reaches a pipe's writer too.
 func (r *Reader) cutShort() bool {
-	if r.MidRecord == nil || !r.MidRecord() {
+	if r.File || r.MidRecord == nil || !r.MidRecord() {
 		return false
 	}
 	select {

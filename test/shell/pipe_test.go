@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -167,4 +168,26 @@ func TestLeavingDoesNotWaitOnASilentCoordinator(t *testing.T) {
 		must(t, r.Freeze(id))
 	}
 	p.Signal(syscall.SIGTERM).Expect(143)
+}
+
+// Ctrl-C reaches the whole pipeline, so the input ends as if it were complete.
+func TestCtrlCNeverCommitsAPartialTransaction(t *testing.T) {
+	r := newRig(t, sandbox.Options{})
+	writer := exec.Command("sh", "-c", "echo part; exec sleep 60")
+	writer.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	out, in, err := os.Pipe()
+	must(t, err)
+	writer.Stdout = in
+	group := proc.Start(t, writer).Process.Pid
+	in.Close()
+	producer := r.command("produce", "t", "--transaction")
+	producer.Stdin, producer.SysProcAttr = out, &syscall.SysProcAttr{Setpgid: true, Pgid: group}
+	p := proc.Start(t, producer)
+	out.Close()
+	proc.Until(t, "the record is in the log", func() bool { return r.logged() == 1 })
+	must(t, syscall.Kill(-group, syscall.SIGINT))
+	p.Expect(3)
+	if read := r.start("consume", "t", "-e").Expect(0).Out.String(); read != "" {
+		t.Errorf("read %q", read)
+	}
 }

@@ -27,6 +27,9 @@ type Tap struct {
 	// sees the answer, if one comes, before the client does.
 	Produce func(*kmsg.ProduceRequest) func(*kmsg.ProduceResponse)
 	Fetch   func(*kmsg.FetchRequest)
+	// ShareHeartbeat sees what kgo tells nobody: whether a share group has
+	// admitted the member.
+	ShareHeartbeat func(*kmsg.ShareGroupHeartbeatResponse)
 }
 
 // exchange is a request whose answer the client has yet to read.
@@ -90,7 +93,9 @@ func (c *conn) enqueue(req *request) []byte {
 		}
 	case kmsg.Produce:
 		if msg := kmsg.NewPtrProduceRequest(); req.decode(msg) {
-			ex.observe = c.tapProduce(msg)
+			if c.tap.Produce != nil {
+				ex.observe = showing(&kmsg.ProduceResponse{Version: req.version}, c.tap.Produce(msg))
+			}
 			if msg.Acks == 0 {
 				return out
 			}
@@ -109,6 +114,10 @@ func (c *conn) enqueue(req *request) []byte {
 		if msg := kmsg.NewPtrShareFetchRequest(); req.decode(msg) {
 			ex.hold = time.Duration(msg.MaxWaitMillis) * time.Millisecond
 		}
+	case kmsg.ShareGroupHeartbeat:
+		if c.tap.ShareHeartbeat != nil {
+			ex.observe = showing(&kmsg.ShareGroupHeartbeatResponse{Version: req.version}, c.tap.ShareHeartbeat)
+		}
 	case kmsg.OffsetForLeaderEpoch:
 		// A partition has moved, and will be ready to fetch after this answer.
 		c.network.Hurry()
@@ -122,11 +131,8 @@ func (c *conn) enqueue(req *request) []byte {
 	return out
 }
 
-func (c *conn) tapProduce(req *kmsg.ProduceRequest) func([]byte) []byte {
-	if c.tap.Produce == nil {
-		return nil
-	}
-	answered, resp := c.tap.Produce(req), req.ResponseKind().(*kmsg.ProduceResponse)
+// showing returns an observer that decodes an answer into resp, and shows it.
+func showing[R kmsg.Response](resp R, answered func(R)) func([]byte) []byte {
 	return func(frame []byte) []byte {
 		if decodeResponse(frame, resp) {
 			answered(resp)

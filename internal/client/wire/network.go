@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"ksteady/internal/metadata"
 )
 
 const (
@@ -29,9 +31,6 @@ const (
 	hurriedWait = 20 * time.Millisecond
 	hurryFor    = 400 * time.Millisecond
 )
-
-// ErrSilent is the trouble of an address whose answers are overdue.
-var ErrSilent = errors.New("no answer")
 
 // Role is what the cluster's metadata says of an address.
 type Role uint8
@@ -180,7 +179,7 @@ func (n *Network) Trouble(addr string) error {
 		return err
 	}
 	if h.silence(time.Now()) >= overdue {
-		return ErrSilent
+		return metadata.ErrSilent
 	}
 	return nil
 }
@@ -194,7 +193,7 @@ func (n *Network) Inspect(roles map[string]Role) {
 		role, silence := roles[h.addr], h.silence(now)
 		switch {
 		case role == Unlisted && silence >= overdue, role == Bystander && silence == stuck:
-			h.cut(ErrSilent)
+			h.cut(metadata.ErrSilent)
 			n.probe(h)
 			n.cfg.Suspect()
 		case silence >= overdue:
