@@ -11,8 +11,9 @@ import (
 // testbed is a running cluster of either kind.
 type testbed struct {
 	*rig.Rig
-	// sandbox is nil on real Kafka.
+	// One of these is nil.
 	sandbox *sandbox.Cluster
+	kafka   *kafka.Cluster
 }
 
 func startSandbox(opts sandbox.Options) (testbed, error) {
@@ -30,5 +31,5 @@ func startKafka(ctx context.Context, opts kafka.Options) (testbed, error) {
 		return testbed{}, err
 	}
 	r, err := rig.New(cluster)
-	return testbed{Rig: r}, err
+	return testbed{Rig: r, kafka: cluster}, err
 }

@@ -1,7 +1,9 @@
-// Command bench measures ksteady beside kcat, and prints Markdown tables. It
-// builds ksteady itself, so run it inside the module:
+// Command bench measures ksteady beside kcat and Kafka's console tools, and
+// prints Markdown tables. It builds ksteady, so run it inside the module:
 //
-//	go run ./test/bench recovery [-kafka] [-trials N] [-kcat PATH]
+//	go run ./test/bench all [-trials N] [-kcat PATH]
+//	go run ./test/bench throughput|recovery [-kafka] [-trials N] [-kcat PATH]
+//	go run ./test/bench memory
 //
 // Each trial is logged on stderr. Add -h to a subcommand for all of its flags.
 package main
@@ -10,22 +12,34 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"maps"
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 	"syscall"
 )
 
 var subcommands = map[string]func(ctx context.Context, args []string) error{
-	"recovery": recovery,
+	"all": all, "throughput": throughput, "recovery": recovery, "memory": memory, launcher: launch,
+}
+
+// all prints every table: for the sandbox, and then for real Kafka.
+func all(ctx context.Context, args []string) error {
+	for _, where := range [][]string{nil, {"-kafka"}} {
+		for _, bench := range []func(context.Context, []string) error{throughput, recovery} {
+			fmt.Println()
+			if err := bench(ctx, slices.Concat(where, args)); err != nil {
+				return err
+			}
+		}
+	}
+	fmt.Println()
+	return memory(ctx, nil)
 }
 
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) < 2 || subcommands[os.Args[1]] == nil {
-		fmt.Fprintf(os.Stderr, "usage: bench %s [flags]\n", strings.Join(slices.Sorted(maps.Keys(subcommands)), "|"))
+		fmt.Fprintln(os.Stderr, "usage: bench all|throughput|recovery|memory [flags]")
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

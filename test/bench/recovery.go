@@ -42,14 +42,12 @@ func recovery(ctx context.Context, args []string) error {
 	if err := b.parse(flags, args); err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "ksteady-bench-*")
+	dir, tools, err := prepare(ctx, b.options)
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if b.tools, err = findTools(ctx, dir, b.kcat); err != nil {
-		return err
-	}
+	b.tools = tools
 
 	measure := b.onSandbox
 	if b.kafka {
@@ -58,6 +56,7 @@ func recovery(ctx context.Context, args []string) error {
 			return err
 		}
 		defer bed.Close()
+		b.tools = append(b.tools, javaTool(ctx, bed.kafka))
 		// A fault costs many seconds here, so the subjects share it.
 		measure = func(ctx context.Context, f fault) error { return b.record(ctx, bed, f, b.subjects()) }
 	}

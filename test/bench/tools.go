@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"ksteady/test/kafka"
 )
 
 // role is what a tool is run to do.
@@ -31,15 +34,28 @@ type tool struct {
 	env                 []string
 	// args has the fewest arguments that give each role, up to the topic.
 	args map[role][]string
+	// brokersFlag names the bootstrap list.
+	brokersFlag string
 	// unbuffered makes it print each record at once, where it would not.
 	unbuffered []string
 }
 
 // command returns the tool's command for a role, which ends with ctx.
 func (t tool) command(ctx context.Context, r role, brokers []string, topic string, extra ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, t.path, slices.Concat(t.args[r], []string{topic, "-b", strings.Join(brokers, ",")}, extra)...)
+	cmd := exec.CommandContext(ctx, t.path, slices.Concat(t.args[r], []string{topic, cmp.Or(t.brokersFlag, "-b"), strings.Join(brokers, ",")}, extra)...)
 	cmd.Env = t.env
 	return cmd
+}
+
+// prepare makes a folder, which the caller removes, and finds the tools.
+func prepare(ctx context.Context, o options) (dir string, tools []tool, err error) {
+	if dir, err = os.MkdirTemp("", "ksteady-bench-*"); err != nil {
+		return "", nil, err
+	}
+	if tools, err = findTools(ctx, dir, o.kcat); err != nil {
+		os.RemoveAll(dir)
+	}
+	return dir, tools, err
 }
 
 // findTools builds ksteady into dir, and returns it before its peers. All take
@@ -69,6 +85,19 @@ func findTools(ctx context.Context, dir, kcatPath string) ([]tool, error) {
 		consume: {"-C", "-t"},
 	}, unbuffered: []string{"-u"}}
 	return []tool{ksteady, kcat}, nil
+}
+
+// javaTool returns Kafka's console producer and consumer as one tool.
+func javaTool(ctx context.Context, cluster *kafka.Cluster) tool {
+	java := tool{name: "Java console tools", brokersFlag: "--bootstrap-server", args: make(map[role][]string)}
+	add := func(r role, program kafka.Tool, args ...string) {
+		cmd := cluster.Tool(ctx, program)
+		jvm := cmd.Args[1:slices.Index(cmd.Args, java.brokersFlag)]
+		java.path, java.args[r] = cmd.Path, slices.Concat(jvm, args, []string{"--topic"})
+	}
+	add(produce, kafka.ConsoleProducer, "--reader-property", "parse.key=true", "--reader-property", "key.separator=:")
+	add(consume, kafka.ConsoleConsumer, "--from-beginning")
+	return java
 }
 
 var librdkafkaVersion = regexp.MustCompile(`librdkafka [\d.]+`)

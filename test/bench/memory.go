@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"ksteady/internal/sandbox"
+)
+
+// holdUp is how long a reader stalls, or the brokers stay down.
+const holdUp = 10 * time.Second
+
+// memory shows whether ksteady's peak memory depends on what it is put through.
+// It runs each case once, on three simulated brokers, with 100-byte records.
+func memory(ctx context.Context, args []string) error {
+	flags := flag.NewFlagSet("memory", flag.ExitOnError)
+	records := flags.Int("records", 2_000_000, "the size of the smaller input")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	dir, tools, err := prepare(ctx, options{})
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	results := table{{"Case", "produce", "consume"}}
+	for _, c := range []memoryCase{
+		{name: fmt.Sprint(*records, " records"), records: *records},
+		{name: "ten times as many", records: 10 * *records},
+		{name: "a reader that stalls (of receipts, for produce)", records: *records, stall: true},
+		{name: "the brokers go down", records: *records, outage: true},
+	} {
+		row, err := c.run(ctx, tools[0])
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		results = append(results, row)
+	}
+	fmt.Print(results)
+	return nil
+}
+
+type memoryCase struct {
+	name          string
+	records       int
+	stall, outage bool
+}
+
+func (c memoryCase) run(ctx context.Context, ksteady tool) ([]string, error) {
+	bed, err := startSandbox(sandbox.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer bed.Close()
+	if _, err := bed.Admin.CreateTopic(ctx, partitions, 3, nil, "t"); err != nil {
+		return nil, err
+	}
+	input, feed := io.Pipe()
+	defer input.Close()
+	go func() { feed.CloseWithError((&workload{size: 100, records: c.records}).generate(feed, "%0*d:%s\n")) }()
+
+	row := []string{c.name}
+	for _, r := range roles {
+		cmd, key := ksteady.command(ctx, r, bed.Addrs(), "t", "-n", strconv.Itoa(c.records)), kmsg.Fetch
+		if r == produce {
+			cmd, key = ksteady.command(ctx, r, bed.Addrs(), "t", "--receipts"), kmsg.Produce
+			cmd.Stdin = input
+		}
+		out := &slowReader{stall: c.stall}
+		cmd.Stdout = out
+		if c.outage {
+			defer bed.sandbox.Observe(outageAt(bed, key))()
+		}
+		u, err := measure(ctx, cmd)
+		if err == nil && int(out.lines) != c.records {
+			err = fmt.Errorf("%s printed %d lines", r, out.lines)
+		}
+		if err != nil {
+			return nil, err
+		}
+		row = append(row, mebibytes(u.Peak))
+	}
+	return row, nil
+}
+
+// outageAt takes all brokers down for a while at the first request of a kind.
+// Should a switch fail, the tool does too.
+func outageAt(bed testbed, key kmsg.Key) func(int32, kmsg.Request) {
+	var once sync.Once
+	return func(_ int32, req kmsg.Request) {
+		if req.Key() != int16(key) {
+			return
+		}
+		once.Do(func() {
+			for _, id := range bed.IDs() {
+				_ = bed.Kill(id)
+				time.AfterFunc(holdUp, func() { _ = bed.Restart(id) })
+			}
+		})
+	}
+}
+
+type slowReader struct {
+	stall bool
+	lines lineCounter
+}
+
+func (r *slowReader) Write(p []byte) (int, error) {
+	if r.stall {
+		r.stall = false
+		time.Sleep(holdUp)
+	}
+	return r.lines.Write(p)
+}
