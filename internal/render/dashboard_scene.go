@@ -86,6 +86,7 @@ func news(events []metadata.Event) []Line {
 	for _, e := range events {
 		switch {
 		case e.Kind == metadata.Snapshotted, e.Kind == metadata.LagChanged, e.Kind == metadata.Probed:
+		case e.Kind == metadata.MinISRChanged && e.From.Int() == 0: // learned, not changed
 		case e.Kind == metadata.LeaderChanged && gathering:
 		default:
 			kept = append(kept, e)
