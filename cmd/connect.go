@@ -3,7 +3,6 @@ package cmd
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"time"
@@ -26,14 +25,16 @@ const (
 
 // connectionFlags are the flags that say how to reach the cluster.
 type connectionFlags struct {
-	brokers string
-	config  client.Config
+	sources sourceFlags
+	// settings and config are complete after configure.
+	settings *config.Settings
+	config   client.Config
 }
 
 func (c *connectionFlags) register(root *cobra.Command) {
 	c.config = client.Config{ClientID: "ksteady", Version: version(), RetryTimeout: 2 * time.Minute, MaxIdle: 5 * time.Minute}
+	c.sources.register(root)
 	flags := root.PersistentFlags()
-	flags.StringVarP(&c.brokers, "brokers", "b", "", "comma-separated bootstrap `ADDRESSES` (default $KSTEADY_BROKERS, or localhost:9092)")
 	flags.Var(span(&c.config.RetryTimeout), "retry-timeout", "how long a passing fault may last; 0 is for ever")
 	flags.Var(span(&c.config.MaxAge), "metadata-max-age", "how old metadata may get (default 5s, or 30s where all topics are listed)")
 	flags.Var(span(&c.config.MaxIdle), "metadata-max-idle", "how long a topic that is not written to stays in metadata requests")
@@ -43,17 +44,43 @@ func (c *connectionFlags) register(root *cobra.Command) {
 // checks its own flags.
 func (a *app) configure(cmd *cobra.Command) error {
 	c := &a.connection
-	brokers, err := config.ParseBrokers(cmp.Or(c.brokers, os.Getenv("KSTEADY_BROKERS"), "localhost"))
 	switch {
-	case err != nil:
-		return err
 	case cmd.Flags().Changed("metadata-max-age") && c.config.MaxAge < minMaxAge:
 		return fmt.Errorf("--metadata-max-age must be at least %s", minMaxAge)
 	case c.config.MaxIdle < minMaxIdle:
 		return fmt.Errorf("--metadata-max-idle must be at least %s", minMaxIdle)
 	}
-	c.config.Seeds = brokers.Addrs
-	return notEmpty(cmd, "brokers")
+	props, err := c.sources.gather(cmd)
+	if err != nil {
+		return err
+	}
+	if c.settings, err = config.Resolve(props); err != nil {
+		return err
+	}
+	security, err := c.settings.Secure(c.sources.switches(cmd))
+	a.reportSettings(c.settings)
+	c.config.Seeds, c.config.TLS, c.config.SASL = c.settings.Brokers.Addrs, security.TLS, security.SASL
+	c.config.ClientID = cmp.Or(c.settings.ClientID, c.config.ClientID)
+	// Other clients allow less than our least, so a property is raised to it.
+	if age := c.settings.MaxAge; age != nil {
+		inherit(cmd, "metadata-max-age", &c.config.MaxAge, max(*age, minMaxAge))
+	}
+	if idle := c.settings.MaxIdle; idle != nil {
+		inherit(cmd, "metadata-max-idle", &c.config.MaxIdle, max(*idle, minMaxIdle))
+	}
+	return err
+}
+
+func (a *app) reportSettings(s *config.Settings) {
+	if a.console == nil { // as during completion
+		return
+	}
+	for _, warning := range s.Warnings {
+		a.console.Warn(warning)
+	}
+	for _, note := range s.Notes {
+		a.console.Detail(note)
+	}
 }
 
 // clientConfig returns the settings for a connection about scope.

@@ -108,8 +108,10 @@ func parsePartitions(list []int32, text string) ([]int32, error) {
 
 func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string) error {
 	c := &o.consumer
+	if err := a.configureConsumer(cmd, c); err != nil {
+		return err
+	}
 	err := cmp.Or(
-		a.configure(cmd),
 		notEmpty(cmd, "group", "share-group", "exec", "format"),
 		atMostOne(cmd, "offset", "since", "from-beginning"),
 		atMostOne(cmd, "format", "json", "pretty", "length-prefixed", "delimiter"),

@@ -18,6 +18,8 @@ func aliases(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	switch name {
 	case "bootstrap-server", "bootstrap-servers", "broker-list":
 		name = "brokers"
+	case "command-config":
+		name = "config"
 	case "max-messages":
 		name = "count"
 	case "colour":

@@ -111,8 +111,10 @@ func parseRate(text string) (float64, error) {
 }
 
 func (a *app) checkProduce(cmd *cobra.Command, o *produceOptions, args []string) error {
+	if err := a.configureProducer(cmd, &o.producer); err != nil {
+		return err
+	}
 	err := cmp.Or(
-		a.configure(cmd),
 		atMostOne(cmd, "delimiter", "whole", "length-prefixed", "json"),
 		atMostOne(cmd, "key-delimiter", "json"),
 		atMostOne(cmd, "partition", "keep-partition"),

@@ -142,10 +142,9 @@ func resendFlags(cmd *cobra.Command, o *produceOptions) []string {
 	if o.producer.Transaction {
 		args = append(args, "--transaction")
 	}
-	for _, name := range []string{"brokers", "partitioner"} {
-		if f := cmd.Flag(name); f.Changed {
-			args = append(args, "--"+name, f.Value.String())
-		}
+	args = append(args, connectionArgs(cmd)...)
+	if f := cmd.Flag("partitioner"); f.Changed {
+		args = append(args, "--partitioner", f.Value.String())
 	}
 	return args
 }

@@ -25,15 +25,28 @@ type Brokers struct {
 	Scheme string
 }
 
+// protocol returns what the scheme implies. A listener's own name, such as
+// INTERNAL, implies nothing.
+func (b Brokers) protocol() (Protocol, bool) {
+	p, ok := protocols[strings.TrimPrefix(b.Scheme, "KAFKA+")]
+	return p, ok
+}
+
 // ParseBrokers reads a list as people type and paste it.
 func ParseBrokers(list string) (Brokers, error) {
 	var b Brokers
+	if strings.Contains(list, "@") {
+		return b, hint.With(errors.New("a broker address cannot hold credentials"), "give them with --user and --password-file, or as SASL properties")
+	}
+	if strings.Contains(list, "=") {
+		return b, hint.With(errors.New("the list of brokers holds a property"), "give each property its own line, or its own -X")
+	}
 	for _, item := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }) {
 		if scheme, rest, ok := strings.Cut(item, "://"); ok {
+			if b.Scheme != "" && b.Scheme != strings.ToUpper(scheme) {
+				return b, hint.With(errors.New("the brokers have different schemes"), "list the addresses of one listener")
+			}
 			b.Scheme, item = strings.ToUpper(scheme), strings.TrimSuffix(rest, "/")
-		}
-		if strings.Contains(item, "@") {
-			return b, hint.With(errors.New("a broker address cannot hold credentials"), "give them as SASL properties")
 		}
 		addr, err := hostPort(item)
 		if err != nil {

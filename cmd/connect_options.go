@@ -1,0 +1,97 @@
+package cmd
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"ksteady/internal/client"
+	"ksteady/internal/config"
+	"ksteady/internal/hint"
+)
+
+// inherit gives target a property's value, unless that is unset or the flag
+// for the same thing was given.
+func inherit[T comparable](cmd *cobra.Command, flag string, target *T, property T) {
+	if !cmd.Flags().Changed(flag) {
+		*target = cmp.Or(property, *target)
+	}
+}
+
+// inheritOptional is inherit for a property whose zero value means something.
+func inheritOptional[T any](cmd *cobra.Command, flag string, target, property *T) {
+	if property != nil && !cmd.Flags().Changed(flag) {
+		*target = *property
+	}
+}
+
+// configureProducer is configure, and then fills in what the flags left open.
+func (a *app) configureProducer(cmd *cobra.Command, o *client.ProduceOptions) error {
+	if err := a.configure(cmd); err != nil {
+		return err
+	}
+	s := a.connection.settings
+	p := s.Producer
+	if !o.Transaction { // the flag needs all, and outranks the property
+		inherit(cmd, "acks", &o.Acks, client.Acks(p.Acks))
+	}
+	inherit(cmd, "compression", &o.Codec, client.Codec(p.Codec))
+	inherit(cmd, "partitioner", &o.Partitioner, client.Partitioner(p.Partitioner))
+	inherit(cmd, "transaction", &o.Transaction, p.TransactionID != "")
+	inheritOptional(cmd, "transaction-timeout", &o.TransactionTimeout, p.TransactionTimeout)
+	inheritOptional(cmd, "retry-timeout", &a.connection.config.RetryTimeout, p.DeliveryTimeout)
+	o.Linger = min(*cmp.Or(p.Linger, &o.Linger), time.Minute) // kgo's limit
+	o.MaxBytes, o.TransactionID = int(p.MaxBytes), p.TransactionID
+	o.NotIdempotent = p.Idempotent != nil && !*p.Idempotent && !o.Transaction
+	switch {
+	case o.Acks == client.AcksAll:
+	case o.Transaction && !cmd.Flags().Changed("transaction"):
+		return hint.With(fmt.Errorf("%s: a transaction needs acks from all replicas", s.Source("transactional.id")), "add --acks all, or --transaction=false")
+	case p.Idempotent != nil && *p.Idempotent && !cmd.Flags().Changed("acks"):
+		return hint.With(fmt.Errorf("%s: idempotence needs acks from all replicas", s.Source("enable.idempotence")), "set acks=all, or enable.idempotence=false")
+	}
+	return nil
+}
+
+// configureConsumer is configure, and then fills in what the flags left open.
+func (a *app) configureConsumer(cmd *cobra.Command, o *client.ConsumeOptions) error {
+	if err := a.configure(cmd); err != nil {
+		return err
+	}
+	p := a.connection.settings.Consumer
+	o.FetchBytes, o.PartitionBytes = p.FetchBytes, p.PartitionBytes
+	if p.FetchWait != nil {
+		o.FetchWait = max(*p.FetchWait, 10*time.Millisecond) // kgo's limit
+	}
+	if o.ShareGroup != "" {
+		return nil
+	}
+	inherit(cmd, "rack", &o.Rack, p.Rack)
+	inherit(cmd, "on-out-of-range", &o.OutOfRange, client.OutOfRange(p.Reset))
+	inheritOptional(cmd, "read-uncommitted", &o.Uncommitted, p.Uncommitted)
+	if client.OutOfRange(p.Reset) == client.ResetLatest && !cmd.Flags().Changed("from-beginning") {
+		o.Fallback.Kind = client.AtEnd
+	}
+	if len(o.Partitions) == 0 {
+		inheritGroup(cmd, &o.Group, p)
+	}
+	return nil
+}
+
+func inheritGroup(cmd *cobra.Command, g *client.GroupOptions, p config.Consumer) {
+	if inherit(cmd, "group", &g.Name, p.Group); g.Name == "" {
+		return
+	}
+	inherit(cmd, "instance-id", &g.InstanceID, p.InstanceID)
+	inherit(cmd, "no-commit", &g.NoCommit, p.Commit != nil && !*p.Commit)
+	inherit(cmd, "group-protocol", &g.Protocol, client.Protocol(p.GroupProtocol))
+	balancer := client.Balancer(p.Balancer)
+	if g.Protocol == client.Classic {
+		inheritOptional(cmd, "session-timeout", &g.SessionTimeout, p.SessionTimeout)
+	} else if balancer == client.RoundRobinBalancer {
+		return // brokers have no such assignor
+	}
+	inherit(cmd, "balancer", &g.Balancer, balancer)
+}

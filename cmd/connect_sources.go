@@ -1,0 +1,156 @@
+package cmd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"ksteady/internal/config"
+	"ksteady/internal/config/auth"
+	"ksteady/internal/config/secret"
+	"ksteady/internal/hint"
+)
+
+// sourceFlags are the flags that give properties, or say where they are.
+type sourceFlags struct {
+	file, profile, passwordFile string
+	properties                  []string
+	tls, insecure               bool
+}
+
+// propertyFlags are the flags that are another way to write a property.
+var propertyFlags = []struct{ name, key string }{
+	{"brokers", "bootstrap.servers"},
+	{"tls-ca", "ssl.ca.location"},
+	{"tls-cert", "ssl.certificate.location"},
+	{"tls-key", "ssl.key.location"},
+	{"tls-server-name", "ssl.server.name"},
+	{"sasl", "sasl.mechanism"},
+	{"user", "sasl.username"},
+}
+
+func (s *sourceFlags) register(root *cobra.Command) {
+	f := root.PersistentFlags()
+	f.StringP("brokers", "b", "", "comma-separated bootstrap `ADDRESSES` (default $KSTEADY_BROKERS, or localhost:9092)")
+	f.StringVarP(&s.file, "config", "F", "", "read properties from `FILE`: a client.properties or a kcat.conf")
+	f.StringVar(&s.profile, "profile", "", "read `NAME`.properties from ksteady's config folder")
+	f.StringArrayVarP(&s.properties, "property", "X", nil, "set one property, as `KEY=VALUE`; may be repeated")
+	f.BoolVar(&s.tls, "tls", false, "connect with TLS; the other --tls flags imply it")
+	f.String("tls-ca", "", "trust the authorities in `FILE` instead of the system's")
+	f.String("tls-cert", "", "present the client certificate or key store in `FILE`")
+	f.String("tls-key", "", "read the certificate's private key from `FILE`")
+	f.String("tls-server-name", "", "expect `NAME` in the brokers' certificates")
+	f.BoolVar(&s.insecure, "tls-insecure", false, "do not verify the brokers' certificates")
+	var mechanisms []string
+	for _, m := range auth.Mechanisms {
+		mechanisms = append(mechanisms, strings.ToLower(string(m)))
+	}
+	f.String("sasl", "", "authenticate by `MECHANISM`: "+strings.Join(mechanisms, ", "))
+	f.String("user", "", "the SASL user's `NAME`")
+	f.StringVar(&s.passwordFile, "password-file", "", "read the SASL password from `FILE` (default $KSTEADY_PASSWORD)")
+
+	completeFlag(root, "sasl", cobra.FixedCompletions(mechanisms, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(root, "profile", func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		return config.Profiles(), cobra.ShellCompDirectiveNoFileComp
+	})
+}
+
+// gather returns the properties of every layer.
+func (s *sourceFlags) gather(cmd *cobra.Command) ([]config.Property, error) {
+	if err := cmp.Or(atMostOne(cmd, "config", "profile"), notEmpty(cmd, "config", "profile", "password-file")); err != nil {
+		return nil, err
+	}
+	file, fileErr := s.fromFile()
+	args, argsErr := config.Args(s.properties)
+	flags, flagsErr := s.fromFlags(cmd)
+	return slices.Concat(file, config.Environment(os.Environ()), args, flags), cmp.Or(argsErr, flagsErr, fileErr)
+}
+
+// fromFile reads one file at most, so that the credentials in one never go to
+// the cluster of another.
+func (s *sourceFlags) fromFile() ([]config.Property, error) {
+	file, profile := s.file, s.profile
+	if file == "" && profile == "" {
+		file, profile = os.Getenv("KSTEADY_CONFIG"), os.Getenv("KSTEADY_PROFILE")
+	}
+	switch {
+	case file != "" && profile != "":
+		return nil, hint.With(errors.New("KSTEADY_CONFIG and KSTEADY_PROFILE are both set"), "unset one, or choose with -F or --profile")
+	case file != "":
+		return config.ReadFile(file)
+	case profile != "":
+		return config.ReadProfile(profile)
+	default:
+		return config.ReadDefaultProfile()
+	}
+}
+
+func (s *sourceFlags) fromFlags(cmd *cobra.Command) (props []config.Property, err error) {
+	for _, p := range propertyFlags {
+		if err := notEmpty(cmd, p.name); err != nil {
+			return nil, err
+		}
+		if f := cmd.Flag(p.name); f.Changed {
+			props = append(props, config.Flag("--"+p.name, p.key, secret.Text(f.Value.String())))
+		}
+	}
+	if strings.Contains(cmd.Flag("user").Value.String(), ":") {
+		return nil, hint.With(errors.New("--user takes no password"), "use --password-file or KSTEADY_PASSWORD; give a name that has a colon as -X sasl.username=NAME")
+	}
+	if cmd.Flag("tls-insecure").Changed {
+		props = append(props, config.Flag("--tls-insecure", "enable.ssl.certificate.verification", secret.Text(strconv.FormatBool(!s.insecure))))
+	}
+	if s.passwordFile != "" {
+		password, err := secret.FromFile(s.passwordFile)
+		if err != nil {
+			return nil, hint.With(fmt.Errorf("--password-file: %w", err), "name a file that holds the password, or set KSTEADY_PASSWORD")
+		}
+		props = append(props, config.Flag("--password-file", "sasl.password", password))
+	}
+	return props, nil
+}
+
+func (s *sourceFlags) switches(cmd *cobra.Command) config.Switches {
+	given := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return cmd.Flag(name).Changed })
+	}
+	switches := config.Switches{SASL: given("sasl", "user", "password-file")}
+	if given("tls") {
+		switches.TLS = &s.tls
+	} else if s.insecure || given("tls-ca", "tls-cert", "tls-key", "tls-server-name") {
+		switches.TLS = new(true)
+	}
+	return switches
+}
+
+// connectionArgs returns the flags that reach the same cluster in the same way.
+// They are safe to print.
+func connectionArgs(cmd *cobra.Command) (args []string) {
+	names := []string{"config", "profile", "tls", "tls-insecure", "password-file"}
+	for _, p := range propertyFlags {
+		names = append(names, p.name)
+	}
+	for _, name := range names {
+		switch f := cmd.Flag(name); {
+		case !f.Changed:
+		case f.NoOptDefVal == "":
+			args = append(args, "--"+name, f.Value.String())
+		case f.NoOptDefVal == f.Value.String():
+			args = append(args, "--"+name)
+		default:
+			args = append(args, "--"+name+"="+f.Value.String())
+		}
+	}
+	properties := cmd.Flag("property").Value.(pflag.SliceValue).GetSlice()
+	for _, property := range config.Repeatable(properties) {
+		args = append(args, "-X", property)
+	}
+	return args
+}

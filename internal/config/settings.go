@@ -1,0 +1,82 @@
+package config
+
+import (
+	"time"
+
+	"ksteady/internal/config/auth"
+	"ksteady/internal/config/certs"
+)
+
+// Settings is what properties say. A nil or empty field was not set.
+type Settings struct {
+	Brokers  Brokers
+	ClientID string
+	// MaxAge and MaxIdle are those of metadata.
+	MaxAge, MaxIdle *time.Duration
+
+	// Protocol says which of TLS and SASL apply.
+	Protocol Protocol
+	TLS      certs.Settings
+	SASL     auth.Settings
+
+	Producer Producer
+	Consumer Consumer
+
+	// Warnings are for everyone, and Notes for troubleshooting. Neither holds
+	// the value of a property.
+	Warnings []error
+	Notes    []string
+
+	// winners has the property in effect for each row, by the row's first name.
+	winners map[string]Property
+	// module is the mechanism that the JAAS login module points to.
+	module auth.Mechanism
+}
+
+// Producer is the settings for writing. Its words are those of produce's flags.
+type Producer struct {
+	Acks               Acks
+	Codec              Codec
+	Partitioner        Partitioner
+	Idempotent         *bool
+	Linger             *time.Duration
+	DeliveryTimeout    *time.Duration
+	MaxBytes           int32
+	TransactionID      string
+	TransactionTimeout *time.Duration
+}
+
+// Consumer is the settings for reading. Its words are those of consume's flags.
+type Consumer struct {
+	Group, InstanceID string
+	GroupProtocol     GroupProtocol
+	Balancer          Balancer
+	SessionTimeout    *time.Duration
+	Commit            *bool
+
+	Rack                       string
+	Uncommitted                *bool
+	Reset                      Reset
+	FetchWait                  *time.Duration
+	FetchBytes, PartitionBytes int32
+}
+
+type (
+	// Acks is all, 1 or 0.
+	Acks string
+	// Codec is none, gzip, snappy, lz4 or zstd.
+	Codec string
+	// Partitioner is murmur2, crc32, fnv1a or round-robin.
+	Partitioner string
+	// GroupProtocol is classic or consumer.
+	GroupProtocol string
+	// Balancer is cooperative-sticky, sticky, range or roundrobin.
+	Balancer string
+	// Reset is earliest, latest or fail.
+	Reset string
+)
+
+// Source names where the property with this key, in any spelling, was set.
+func (s *Settings) Source(key string) string { return s.winner(key).String() }
+
+func (s *Settings) winner(key string) Property { return s.winners[lookup(key).names[0]] }

@@ -1,0 +1,82 @@
+package config
+
+import (
+	"strings"
+	"time"
+)
+
+func clientRows() []row {
+	return []row{
+		field("bootstrap.servers metadata.broker.list", emptyCounts, func(v value) (Brokers, error) { return ParseBrokers(v.text) }, func(s *Settings) *Brokers { return &s.Brokers }),
+		field("security.protocol", 0, oneOf(protocols), func(s *Settings) *Protocol { return &s.Protocol }),
+		field("client.id", 0, asText, func(s *Settings) *string { return &s.ClientID }),
+		field("metadata.max.age.ms topic.metadata.refresh.interval.ms", 0, asMaxAge, func(s *Settings) **time.Duration { return &s.MaxAge }),
+		field("metadata.max.idle.ms", 0, optional(asMillis), func(s *Settings) **time.Duration { return &s.MaxIdle }),
+	}
+}
+
+// asMaxAge leaves the default for librdkafka's -1, which is never.
+func asMaxAge(v value) (*time.Duration, error) {
+	if v.text == "-1" {
+		return nil, nil
+	}
+	return optional(asMillis)(v)
+}
+
+func producerRows() []row {
+	acks := oneOf(map[string]Acks{"all": "all", "-1": "all", "1": "1", "0": "0"})
+	partitioners := oneOf(map[string]Partitioner{
+		"murmur2": "murmur2", "murmur2_random": "murmur2", "DefaultPartitioner": "murmur2",
+		"crc32": "crc32", "consistent": "crc32", "consistent_random": "crc32",
+		"fnv1a": "fnv1a", "fnv1a_random": "fnv1a",
+		"round-robin": "round-robin", "random": "round-robin", "RoundRobinPartitioner": "round-robin", "UniformStickyPartitioner": "round-robin",
+	})
+	return []row{
+		field("acks request.required.acks", 0, acks, func(s *Settings) *Acks { return &s.Producer.Acks }),
+		field("compression.type compression.codec", 0, among[Codec]("none", "gzip", "snappy", "lz4", "zstd"), func(s *Settings) *Codec { return &s.Producer.Codec }),
+		field("partitioner partitioner.class", 0, partitioners, func(s *Settings) *Partitioner { return &s.Producer.Partitioner }),
+		field("enable.idempotence", 0, optional(asBool), func(s *Settings) **bool { return &s.Producer.Idempotent }),
+		field("linger.ms queue.buffering.max.ms", 0, optional(asMillis), func(s *Settings) **time.Duration { return &s.Producer.Linger }),
+		field("delivery.timeout.ms message.timeout.ms", 0, optional(asMillis), func(s *Settings) **time.Duration { return &s.Producer.DeliveryTimeout }),
+		field("max.request.size message.max.bytes", 0, asBytes, func(s *Settings) *int32 { return &s.Producer.MaxBytes }),
+		field("transactional.id", 0, asText, func(s *Settings) *string { return &s.Producer.TransactionID }),
+		field("transaction.timeout.ms", 0, optional(asMillis), func(s *Settings) **time.Duration { return &s.Producer.TransactionTimeout }),
+	}
+}
+
+func consumerRows() []row {
+	resets := oneOf(map[string]Reset{
+		"earliest": "earliest", "smallest": "earliest", "beginning": "earliest",
+		"latest": "latest", "largest": "latest", "end": "latest", "none": "fail", "error": "fail",
+	})
+	isolation := optional(oneOf(map[string]bool{"read_committed": false, "read_uncommitted": true}))
+	return []row{
+		field("group.id", 0, asText, func(s *Settings) *string { return &s.Consumer.Group }),
+		field("group.instance.id", 0, asText, func(s *Settings) *string { return &s.Consumer.InstanceID }),
+		field("group.protocol", 0, among[GroupProtocol]("classic", "consumer"), func(s *Settings) *GroupProtocol { return &s.Consumer.GroupProtocol }),
+		field("partition.assignment.strategy group.remote.assignor", 0, asBalancer, func(s *Settings) *Balancer { return &s.Consumer.Balancer }),
+		field("session.timeout.ms", 0, optional(asMillis), func(s *Settings) **time.Duration { return &s.Consumer.SessionTimeout }),
+		field("enable.auto.commit auto.commit.enable", 0, optional(asBool), func(s *Settings) **bool { return &s.Consumer.Commit }),
+		field("client.rack", 0, asText, func(s *Settings) *string { return &s.Consumer.Rack }),
+		field("isolation.level", 0, isolation, func(s *Settings) **bool { return &s.Consumer.Uncommitted }),
+		field("auto.offset.reset", 0, resets, func(s *Settings) *Reset { return &s.Consumer.Reset }),
+		field("fetch.max.wait.ms fetch.wait.max.ms", 0, optional(asMillis), func(s *Settings) **time.Duration { return &s.Consumer.FetchWait }),
+		field("fetch.max.bytes", 0, asBytes, func(s *Settings) *int32 { return &s.Consumer.FetchBytes }),
+		field("max.partition.fetch.bytes fetch.message.max.bytes", 0, asBytes, func(s *Settings) *int32 { return &s.Consumer.PartitionBytes }),
+	}
+}
+
+// asBalancer takes the first of a list that ksteady has.
+func asBalancer(v value) (b Balancer, err error) {
+	parse := oneOf(map[string]Balancer{
+		"cooperative-sticky": "cooperative-sticky", "CooperativeStickyAssignor": "cooperative-sticky", "uniform": "cooperative-sticky",
+		"sticky": "sticky", "StickyAssignor": "sticky", "range": "range", "RangeAssignor": "range",
+		"roundrobin": "roundrobin", "RoundRobinAssignor": "roundrobin",
+	})
+	for name := range strings.SplitSeq(v.text, ",") {
+		if b, err = parse(value{text: strings.TrimSpace(name)}); err == nil {
+			break
+		}
+	}
+	return b, err
+}

@@ -1,0 +1,43 @@
+package config
+
+// harmless lists the keys of other clients that change neither what is read or
+// written nor how safely.
+const harmless = `
+	config.providers client.dns.lookup connections.max.idle.ms default.api.timeout.ms request.timeout.ms
+	retries retry.backoff.ms retry.backoff.max.ms reconnect.backoff.ms reconnect.backoff.max.ms
+	send.buffer.bytes receive.buffer.bytes socket.connection.setup.timeout.ms socket.connection.setup.timeout.max.ms
+	metadata.recovery.strategy metadata.recovery.rebootstrap.trigger.ms enable.metrics.push metric.reporters
+	metrics.num.samples metrics.recording.level metrics.sample.window.ms auto.include.jmx.reporter interceptor.classes
+
+	key.serializer value.serializer batch.size buffer.memory max.block.ms max.in.flight.requests.per.connection
+	compression.gzip.level compression.lz4.level compression.zstd.level partitioner.ignore.keys
+	partitioner.adaptive.partitioning.enable partitioner.availability.timeout.ms
+
+	key.deserializer value.deserializer allow.auto.create.topics auto.commit.interval.ms check.crcs
+	exclude.internal.topics fetch.min.bytes heartbeat.interval.ms max.poll.interval.ms max.poll.records
+	share.acknowledgement.mode
+
+	api.version.request api.version.request.timeout.ms api.version.fallback.ms broker.version.fallback
+	broker.address.family broker.address.ttl builtin.features client.software.name client.software.version debug
+	log_level log.connection.close log.queue log.thread.name statistics.interval.ms socket.timeout.ms
+	socket.keepalive.enable socket.nagle.disable socket.max.fails socket.send.buffer.bytes socket.receive.buffer.bytes
+	receive.message.max.bytes message.copy.max.bytes max.in.flight metadata.request.timeout.ms
+	topic.metadata.refresh.fast.interval.ms topic.metadata.refresh.sparse topic.metadata.propagation.max.ms
+	batch.num.messages compression.level delivery.report.only.error enable.gapless.guarantee message.send.max.retries
+	queue.buffering.max.messages queue.buffering.max.kbytes sticky.partitioning.linger.ms
+	coordinator.query.interval.ms enable.auto.offset.store enable.partition.eof fetch.error.backoff.ms
+	fetch.queue.backoff.ms group.protocol.type offset.store.method queued.min.messages queued.max.messages.kbytes
+
+	sasl.kerberos.kinit.cmd sasl.kerberos.min.time.before.relogin sasl.kerberos.ticket.renew.jitter
+	sasl.kerberos.ticket.renew.window.factor sasl.login.connect.timeout.ms sasl.login.read.timeout.ms
+	sasl.login.refresh.buffer.seconds sasl.login.refresh.min.period.seconds sasl.login.refresh.window.factor
+	sasl.login.refresh.window.jitter sasl.login.retry.backoff.ms sasl.login.retry.backoff.max.ms
+	sasl.oauthbearer.scope.claim.name sasl.oauthbearer.sub.claim.name sasl.oauthbearer.header.urlencode
+
+	security.inter.broker.protocol ssl.client.auth sasl.enabled.mechanisms sasl.mechanism.inter.broker.protocol
+	sasl.oauthbearer.clock.skew.seconds sasl.oauthbearer.expected.audience sasl.oauthbearer.expected.issuer
+	sasl.oauthbearer.jwks.endpoint.url sasl.oauthbearer.jwks.endpoint.refresh.ms
+	sasl.oauthbearer.jwks.endpoint.retry.backoff.ms sasl.oauthbearer.jwks.endpoint.retry.backoff.max.ms
+
+	auto.register.schemas use.latest.version normalize.schemas specific.avro.reader
+`
