@@ -82,42 +82,15 @@ func (s *scene) frozen() *scene {
 // instant the cause stays above its effects.
 func news(events []metadata.Event) []Line {
 	kept := make([]metadata.Event, 0, len(events))
-	gathered, gathering := gather(events)
 	for _, e := range events {
 		switch {
 		case e.Kind == metadata.Snapshotted, e.Kind == metadata.LagChanged, e.Kind == metadata.Probed:
 		case e.Kind == metadata.MinISRChanged && e.From.Int() == 0: // learned, not changed
-		case e.Kind == metadata.LeaderChanged && gathering:
 		default:
 			kept = append(kept, e)
 		}
 	}
-	if gathering {
-		kept = append(kept, gathered)
-	}
 	lines := Digest(kept)
 	slices.SortStableFunc(lines, func(a, b Line) int { return b.Time.Compare(a.Time) })
 	return lines
-}
-
-// gather makes one event of the leader changes, if they all go from several
-// brokers to the same one, as when that has come back. Digest would give a line
-// for each broker that they left.
-func gather(events []metadata.Event) (gathered metadata.Event, ok bool) {
-	from := make(map[int32]bool)
-	for _, e := range events {
-		if e.Kind != metadata.LeaderChanged {
-			continue
-		}
-		if len(from) > 0 && e.To.Int() != gathered.To.Int() || e.From.Int() == int64(metadata.None) {
-			return metadata.Event{}, false
-		}
-		tp, _ := e.Subject()
-		gathered = metadata.Event{Time: e.Time, Kind: e.Kind, To: e.To, Partitions: append(gathered.Partitions, tp)}
-		from[int32(e.From.Int())] = true
-	}
-	if gathered.From = metadata.Brokers(slices.Sorted(maps.Keys(from))); len(from) > 5 {
-		gathered.From = metadata.Text(Count(len(from), "broker"))
-	}
-	return gathered, len(from) > 1
 }

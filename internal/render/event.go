@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -75,6 +74,9 @@ func phrase(e metadata.Event) (string, tone) {
 	case metadata.PartitionsAdded:
 		return "partitions " + change(e), good
 	case metadata.MinISRChanged:
+		if e.From.Int() == 0 {
+			return "min.insync.replicas is " + side(e.To), neutral
+		}
 		return "min.insync.replicas " + change(e), neutral
 	case metadata.LeaderChanged:
 		return "leader " + change(e), neutral
@@ -199,74 +201,4 @@ func side(v metadata.Value) string {
 		return "none"
 	}
 	return fmt.Sprint(v.Int())
-}
-
-// Digest puts events that came together into words, with one line for all the
-// partitions that had the same fate: 500 leaders leaving a broker make one.
-func Digest(events []metadata.Event) []Line {
-	type cluster struct {
-		first      metadata.Event
-		count      int
-		partitions []metadata.TopicPartition
-		to         []int32
-	}
-	var order []*cluster
-	clusters := make(map[string]*cluster)
-	for _, e := range events {
-		key := fate(e)
-		c := clusters[key]
-		if c == nil || key == "" {
-			c = &cluster{first: e}
-			clusters[key], order = c, append(order, c)
-		}
-		if tp, ok := e.Subject(); ok {
-			c.partitions = append(c.partitions, tp)
-		}
-		if to := int32(e.To.Int()); !slices.Contains(c.to, to) {
-			c.to = append(c.to, to)
-		}
-		c.count++
-	}
-	lines := make([]Line, len(order))
-	for i, c := range order {
-		lines[i] = Describe(c.first)
-		if c.count == 1 {
-			continue
-		}
-		text := fate(c.first)
-		if c.first.Kind == metadata.LeaderChanged {
-			slices.Sort(c.to)
-			text += " -> " + metadata.IDs(c.to)
-		}
-		subject := Count(c.count, "topic")
-		if len(c.partitions) > 0 {
-			subject = metadata.Name(c.partitions)
-		}
-		lines[i].Text = safe(subject + ": " + text)
-	}
-	return lines
-}
-
-// fate words what an event has in common with others, or is "" for one that
-// always stands alone.
-func fate(e metadata.Event) string {
-	switch e.Kind {
-	case metadata.LeaderChanged:
-		return "leader " + side(e.From)
-	case metadata.LeaderLost:
-		return "leader " + change(e)
-	case metadata.ISRChanged:
-		var parts []string
-		if left := metadata.Without(e.From.Brokers, e.To.Brokers); len(left) > 0 {
-			parts = append(parts, "broker "+metadata.IDs(left)+" out of sync")
-		}
-		if joined := metadata.Without(e.To.Brokers, e.From.Brokers); len(joined) > 0 {
-			parts = append(parts, "broker "+metadata.IDs(joined)+" in sync")
-		}
-		return strings.Join(parts, ", ")
-	case metadata.ReplicasChanged, metadata.ReassignmentStarted, metadata.ReassignmentFinished, metadata.TopicCreated, metadata.TopicDeleted:
-		return e.Kind.Words()
-	default:
-		return ""
-	}
 }
