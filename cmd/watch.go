@@ -26,6 +26,14 @@ type watchOptions struct {
 
 func (o *watchOptions) gated() bool { return o.gate.Condition.Goal != "" }
 
+// parseCondition refuses a second condition, lest the first be dropped in silence.
+func (o *watchOptions) parseCondition(text string) (health.Condition, error) {
+	if earlier := o.gate.Condition; o.gated() && earlier.Text != text {
+		return earlier, fmt.Errorf("%s was given too, and one run waits for one condition", earlier.Text)
+	}
+	return health.ParseCondition(text)
+}
+
 func (a *app) watchCommand() *cobra.Command {
 	o := &watchOptions{interval: time.Second}
 	cmd := &cobra.Command{
@@ -47,7 +55,7 @@ and 4 where it does not in time or cannot be checked. Only --probe makes it writ
 	f.BoolVar(&o.once, "once", false, "look once, and exit")
 	f.Var(span(&o.interval), "interval", "how often to look; it is faster while things move")
 	f.BoolVarP(&o.regex, "regex", "r", false, "each TOPIC is a regular expression for whole names")
-	f.Var(parsed(&o.gate.Condition, "CONDITION", health.ParseCondition), "until",
+	f.Var(parsed(&o.gate.Condition, "CONDITION", o.parseCondition), "until",
 		"wait for healthy, balanced, safe-to-stop=ID, rejoined=ID or drained=ID; ID may be a list, or rack:NAME")
 	f.Var(span(&o.stableFor), "stable-for", "with --until, how long the condition must hold")
 	f.Var(span(&o.timeout), "timeout", "stop after this long")

@@ -14,48 +14,86 @@ import (
 	"ksteady/internal/render"
 )
 
-// onceTries is how many surveys --once makes while the brokers merely differ.
-const onceTries = 4
+const (
+	// onceTries is how many surveys --once makes while the brokers merely differ.
+	onceTries = 4
+	// shelfLife is how long after its end a survey may still decide. It gets older
+	// only where we were held up: suspended, or blocked on a full pipe.
+	shelfLife = 2 * time.Second
+	// settleTime is how long the brokers may differ before that is news.
+	settleTime = time.Second
+)
 
 // unanswered is the verdict before there is any evidence.
 var unanswered = health.Verdict{Result: health.Unchecked, Checks: []health.Check{{Detail: "could not check the cluster in time"}}}
 
-// await ends when the condition is met, or will not be. Only a thorough survey
-// can end it, so that no yes rests on anything that was remembered.
+// referee decides when a run of verdicts ends a gate. Only a thorough survey
+// that has just ended gives a yes, so that none rests on anything remembered.
+type referee struct {
+	once      bool
+	stableFor time.Duration
+	// maxGap is the longest time between two verdicts that counts as watching.
+	maxGap time.Duration
+
+	heldSince, settledAt, lastAt time.Time
+	surveys                      int
+}
+
+// ruling is what to do about a verdict.
+type ruling struct {
+	decided, met bool
+	// recheck asks for a thorough survey.
+	recheck bool
+	// passing is true of a verdict that is no news yet: one that is being
+	// confirmed, or that caught a change halfway.
+	passing bool
+}
+
+func (r *referee) rule(v health.Verdict, seen client.Observation, now time.Time) ruling {
+	if seen.Thorough {
+		r.surveys++
+	}
+	yes := v.Result == health.Yes
+	if !yes && !v.InFlux() || now.Sub(r.lastAt) > r.maxGap {
+		r.heldSince = time.Time{}
+	}
+	if r.lastAt = now; yes && r.heldSince.IsZero() {
+		r.heldSince = now
+	}
+	met := yes && now.Sub(r.heldSince) >= r.stableFor
+	over := met || v.Hopeless() || r.once && (!v.InFlux() || r.surveys >= onceTries)
+	if over && (seen.Stale != nil || seen.Thorough && now.Sub(seen.Survey.Ended) < shelfLife) {
+		return ruling{decided: true, met: met}
+	}
+	if !v.Unsettled() {
+		r.settledAt = now
+	}
+	confirming := over || r.once
+	return ruling{recheck: confirming || v.InFlux(), passing: confirming || v.Unsettled() && now.Sub(r.settledAt) < settleTime}
+}
+
+// await ends when the condition is met, or will not be.
 func (w *watch) await(ctx context.Context, watcher *client.Watcher) error {
 	o := w.opts
+	referee := referee{once: o.once, stableFor: o.stableFor, maxGap: 2*o.interval + 10*time.Second}
 	verdict := unanswered
 	var said string
-	var heldSince time.Time
-	surveys := 0
 	err := follow(ctx, watcher, func(seen client.Observation) (bool, error) {
 		_ = w.show(seen.Events) // the exit code is the answer, whoever reads the rest
 		verdict = o.gate.Judge(w.evidence(seen))
-		if seen.Thorough {
-			surveys++
-		}
-		switch {
-		case verdict.Result == health.Yes && heldSince.IsZero():
-			heldSince = time.Now()
-		case verdict.Result != health.Yes && !verdict.InFlux():
-			heldSince = time.Time{}
-		}
-		met := verdict.Result == health.Yes && time.Since(heldSince) >= o.stableFor
-		over := met || verdict.Hopeless() || o.once && (!verdict.InFlux() || surveys >= onceTries)
-		decided := over && (seen.Thorough || seen.Stale != nil)
-		if !decided && (over || o.once || verdict.InFlux()) {
+		ruling := referee.rule(verdict, seen, time.Now())
+		if ruling.recheck {
 			watcher.Recheck()
 		}
-		// A yes that is being confirmed, or a passing doubt, is no news yet.
-		if text := render.VerdictText(verdict); text != said && (decided || !over && !o.once && !verdict.InFlux()) {
+		if text := render.VerdictText(verdict); text != said && !ruling.passing {
 			said = text
 			w.write(health.Line{Event: metadata.Event{Time: time.Now(), Kind: metadata.Judged}, Condition: o.gate.Condition.Text, Verdict: &verdict})
 			_ = w.flush()
 		}
-		if decided && !met {
+		if ruling.decided && !ruling.met {
 			return true, notMet(o, verdict)
 		}
-		return decided, nil
+		return ruling.decided, nil
 	})
 	if errors.Is(err, errTimeUp) {
 		return notMet(o, verdict)

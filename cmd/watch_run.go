@@ -56,6 +56,8 @@ func (a *app) watch(o *watchOptions) error {
 	watcher, err := client.Watch(ctx, cfg, o.watcher)
 	if errors.Is(err, errTimeUp) && o.gated() {
 		return notMet(o, unanswered)
+	} else if errors.Is(err, errTimeUp) {
+		return fmt.Errorf("the cluster did not answer within --timeout %s", o.timeout)
 	} else if err != nil {
 		return err
 	}

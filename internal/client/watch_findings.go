@@ -82,6 +82,12 @@ func (v *surveyor) describeQuorum(s *metadata.Snapshot) func(context.Context) (m
 			return q, errors.New("the answer is empty")
 		}
 		p := resp.Topics[0].Partitions[0]
+		if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+			return q, err
+		}
+		if p.LeaderID < 0 {
+			return q, errors.New("it has no leader")
+		}
 		var newest int64
 		for _, voter := range p.CurrentVoters {
 			newest = max(newest, voter.LastCaughtUpTimestamp)
@@ -96,7 +102,7 @@ func (v *surveyor) describeQuorum(s *metadata.Snapshot) func(context.Context) (m
 				q.CaughtUp = append(q.CaughtUp, voter.ReplicaID)
 			}
 		}
-		return q, kerr.ErrorForCode(p.ErrorCode)
+		return q, nil
 	}
 }
 

@@ -108,8 +108,11 @@ func groupEvents(prev, next *metadata.Group) (events []metadata.Event) {
 		e.Time, e.Group = time.Now(), next.Name
 		events = append(events, e)
 	}
-	if next.Err != nil && prev.Err == nil {
-		add(metadata.Event{Kind: metadata.Warning, Reason: next.Err.Error()})
+	if next.Err != nil {
+		if prev.Err == nil {
+			add(metadata.Event{Kind: metadata.Warning, Reason: next.Err.Error()})
+		}
+		return events
 	}
 	if prev.State != next.State || !reflect.DeepEqual(prev.Members, next.Members) {
 		add(metadata.Event{Kind: metadata.GroupChanged, From: metadata.Text(prev.State), To: metadata.Text(next.State), Members: next.Members})

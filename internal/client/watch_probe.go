@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -37,7 +38,7 @@ func (w *Watcher) startProbe(ctx context.Context) (*prober, error) {
 	// The watcher's own looks tell of the cluster. A probe never gives up.
 	cfg.MaxAge, cfg.Events = 5*time.Second, func(events []metadata.Event) {
 		if !events[0].Kind.OfCluster() && len(events[0].Partitions) > 0 {
-			w.running.Go(func() { send(w.ctx, w.changes, func(o *Observation) { o.Events = events }) })
+			w.running.Go(func() { send(w.ctx, w.changes, func(o *Observation) { o.Events = slices.Clone(events) }) })
 		}
 	}
 	cfg.RetryTimeout = 0

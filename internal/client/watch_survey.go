@@ -88,6 +88,7 @@ func (v *surveyor) survey(ctx context.Context, s *metadata.Snapshot, thorough bo
 		unknown := slices.ContainsFunc(answering, func(id int32) bool { _, ok := v.disks.Value[id]; return !ok })
 		next.Disks = v.disks.ask(ctx, 2*patience, disksMaxAge, thorough || unknown && v.disks.Err == nil, v.describeDisks(s, answering, next.Reassignments.Value))
 	}
+	next.Ended = time.Now()
 	return next
 }
 

@@ -129,9 +129,10 @@ func (w *Watcher) loop(now Observation, s *surveyor, updates <-chan metadata.Upd
 	next := time.NewTimer(0)
 	defer next.Stop()
 	var changedAt time.Time
+	var clock streamClock
 	for observed := true; ; {
 		if observed {
-			if !send(w.ctx, w.observations, now) {
+			if clock.stamp(now.Events); !send(w.ctx, w.observations, now) {
 				return
 			}
 			now.Events, now.Thorough = nil, false
@@ -140,6 +141,7 @@ func (w *Watcher) loop(now Observation, s *surveyor, updates <-chan metadata.Upd
 			next.Reset(time.Until(plan.due()))
 		}
 		observed = true
+		var learnt time.Time
 		select {
 		case <-w.ctx.Done():
 			return
@@ -156,20 +158,38 @@ func (w *Watcher) loop(now Observation, s *surveyor, updates <-chan metadata.Upd
 			continue
 		case survey := <-surveys:
 			now.Events, now.Thorough = standing(now.Survey, survey, raw), plan.end(s.cost)
-			now.Survey = survey
+			now.Survey, learnt = survey, survey.Ended
 		case u := <-updates:
-			raw, now.Stale = u.Snapshot, u.Err
+			raw, now.Stale, learnt = u.Snapshot, u.Err, u.Snapshot.At
 			now.Events = slices.DeleteFunc(slices.Clone(u.Events), func(e metadata.Event) bool { return e.Kind.OfCluster() })
 		}
 		// The refresher's own diff lacks what only a survey knows.
 		annotated := raw.Annotate(now.Survey)
 		if changes := metadata.Diff(now.Snapshot, annotated); len(changes) > 0 {
+			for i := range changes {
+				changes[i].Time = learnt
+			}
 			now.Events, changedAt, plan.changed = append(now.Events, changes...), time.Now(), true
 		}
 		now.Snapshot = annotated
 		if time.Since(changedAt) < livelyFor || len(now.Survey.Silent) > 0 {
 			w.suspect()
 		}
+	}
+}
+
+// streamClock keeps the times in a stream in order, although its events come
+// from jobs that run side by side.
+type streamClock struct{ last time.Time }
+
+// stamp also drops the monotonic readings, which a saved stream lacks, so that a
+// replay measures the same durations.
+func (c *streamClock) stamp(events []metadata.Event) {
+	for i := range events {
+		if at := events[i].Time.Round(0); at.After(c.last) {
+			c.last = at
+		}
+		events[i].Time = c.last
 	}
 }
 

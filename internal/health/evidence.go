@@ -65,6 +65,8 @@ func newBench(e Evidence) *bench {
 	}
 	if e.Whole {
 		b.doubts.unchecked(CheckVisibility, "for hidden topics", b.hidden())
+	} else if len(e.Snapshot.Topics)+len(e.Snapshot.Absent) == 0 {
+		b.doubts.unchecked(CheckFresh, "the topics", errors.New("none matches, or none may be described"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Snapshot.Absent)) {
 		b.doubts.unchecked(CheckFresh, "topic "+name, errors.New("it does not exist, or may not be described"))
@@ -92,7 +94,7 @@ func (b *bench) hidden() error {
 	}
 	for _, broker := range b.Snapshot.Brokers {
 		disk, known := disks.Value[broker.ID]
-		if !known && b.answering[broker.ID] {
+		if _, heard := b.Survey.Views[broker.ID]; heard && !known {
 			return fmt.Errorf("broker %d has not told what it stores", broker.ID)
 		}
 		if slices.ContainsFunc(disk.Unlisted, func(topic string) bool { return b.Snapshot.Topic(topic) == nil }) {
@@ -163,7 +165,7 @@ func severity(t *metadata.Topic, p *metadata.Partition, answers func(int32) bool
 	switch {
 	case !answers(p.Leader):
 		return Offline
-	case lacking && inSync < needs(t, p):
+	case inSync < needs(t, p): // replicas that are being added raise the minimum too
 		return UnderMinimum
 	case lacking && inSync == needs(t, p):
 		return AtMinimum

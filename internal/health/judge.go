@@ -27,7 +27,23 @@ func (b *bench) healthy() checks {
 	c.blocked(CheckLeaders, bySeverity[Offline], "no leader that answers")
 	c.blocked(CheckMinISR, bySeverity[UnderMinimum], "under the minimum ISR")
 	c.blocked(CheckReplicas, slices.Concat(bySeverity[AtMinimum], bySeverity[UnderReplicated]), "under-replicated")
+	b.excuses(&c)
 	return c
+}
+
+// excuses checks that no replica is let off as being added on the word of an
+// outdated list of reassignments.
+func (b *bench) excuses(c *checks) {
+	if moves := b.Survey.Reassignments; len(moves.Value) > 0 {
+		c.unchecked(CheckReassignments, "for reassignments", moves.Err)
+	}
+}
+
+// wholeCluster checks that the watch is not limited to some topics.
+func (b *bench) wholeCluster(c *checks) {
+	if !b.Whole {
+		c.unchecked(CheckFresh, "other topics", errors.New("only some are watched"))
+	}
 }
 
 // present checks that the brokers are listed, and answer.
@@ -65,6 +81,7 @@ func (b *bench) rejoined(ids []int32) checks {
 		}
 	}
 	c.blocked(CheckReplicas, lagging, "not yet in sync on "+brokers(ids))
+	b.excuses(&c)
 	return c
 }
 
@@ -83,12 +100,11 @@ func (b *bench) drained(ids []int32) (checks, *Left) {
 			continue
 		}
 		held = append(held, tp)
-		for _, id := range p.Reassignment.Adding {
-			copied += disks[id].Moving[tp]
-		}
+		copied += b.copied(tp, p, ids)
 	}
-	if left.Replicas == 0 {
-		return nil, nil
+	var c checks
+	if b.wholeCluster(&c); left.Replicas == 0 {
+		return c, nil
 	}
 	for _, id := range ids {
 		disk, known := disks[id]
@@ -100,10 +116,26 @@ func (b *bench) drained(ids []int32) (checks, *Left) {
 	if left.Bytes > 0 {
 		left.Bytes = max(left.Bytes-copied, 0)
 	}
-	var c checks
 	c.blocked(CheckReplicas, held, "still moving off "+brokers(ids))
 	c.blocked(CheckReplicas, still, "on "+brokers(ids)+", and not being moved")
 	return c, left
+}
+
+// copied is how many of the bytes that the leaving brokers hold of a partition
+// have reached the slowest of its new replicas.
+func (b *bench) copied(tp metadata.TopicPartition, p *metadata.Partition, leaving []int32) (total int64) {
+	disks := b.Survey.Disks.Value
+	for _, id := range leaving {
+		if !slices.Contains(p.Reassignment.Removing, id) {
+			continue
+		}
+		done := disks[id].Moving[tp]
+		for _, target := range p.Reassignment.Adding {
+			done = min(done, disks[target].Moving[tp])
+		}
+		total += done
+	}
+	return total
 }
 
 // hazards is the partitions that stopping some brokers would harm.
@@ -154,9 +186,7 @@ func (b *bench) stopChecks(h *hazards, ids []int32) checks {
 	} else if i := slices.IndexFunc(b.Snapshot.Topics, func(t *metadata.Topic) bool { return t.MinISR == 0 }); i >= 0 {
 		c.unchecked(CheckMinISR, "the minimum ISR", fmt.Errorf("that of %s is not known yet", b.Snapshot.Topics[i].Name))
 	}
-	if !b.Whole {
-		c.unchecked(CheckFresh, "other topics", errors.New("only some are watched"))
-	}
+	b.wholeCluster(&c)
 	return c
 }
 

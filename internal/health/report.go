@@ -225,10 +225,15 @@ func differences(first, last *metadata.Snapshot) []string {
 		case metadata.ReplicasChanged:
 			partitions["other replicas"] = append(partitions["other replicas"], tp)
 		case metadata.ISRChanged:
-			if len(e.To.Brokers) < len(e.From.Brokers) {
-				partitions["fewer replicas in sync"] = append(partitions["fewer replicas in sync"], tp)
+			stays := func(id int32) bool { return slices.Contains(last.Partition(tp).Replicas, id) }
+			if slices.ContainsFunc(metadata.Without(e.From.Brokers, e.To.Brokers), stays) {
+				partitions["replicas out of sync"] = append(partitions["replicas out of sync"], tp)
 			}
-		case metadata.TopicCreated, metadata.TopicDeleted, metadata.TopicRecreated, metadata.PartitionsAdded, metadata.MinISRChanged:
+		case metadata.MinISRChanged:
+			if e.From.Int() != 0 { // or else it was merely not known at the start
+				topics["another minimum ISR"] = append(topics["another minimum ISR"], e.Topic)
+			}
+		case metadata.TopicCreated, metadata.TopicDeleted, metadata.TopicRecreated, metadata.PartitionsAdded:
 			topics[e.Kind.Words()] = append(topics[e.Kind.Words()], e.Topic)
 		}
 	}

@@ -62,9 +62,13 @@ type Verdict struct {
 	Left *Left `json:"left,omitempty"`
 }
 
-// InFlux reports whether all that stands in the way is a change that has not
-// yet been seen at every broker.
-func (v Verdict) InFlux() bool { return len(v.Checks) == 1 && errors.Is(v.Checks[0].cause, errInFlux) }
+// Unsettled reports whether some change has not yet been seen at every broker.
+func (v Verdict) Unsettled() bool {
+	return slices.ContainsFunc(v.Checks, func(c Check) bool { return errors.Is(c.cause, errInFlux) })
+}
+
+// InFlux reports whether being unsettled is all that stands in the way.
+func (v Verdict) InFlux() bool { return len(v.Checks) == 1 && v.Unsettled() }
 
 // Hopeless reports whether waiting cannot lead to a yes.
 func (v Verdict) Hopeless() bool {

@@ -10,6 +10,8 @@ import (
 // Survey is what every listed broker said when all were asked together, and
 // what a Metadata answer does not tell. Nothing in it changes once published.
 type Survey struct {
+	// Ended is when the last answer came, or was given up on.
+	Ended time.Time
 	// Views has the fingerprint of each broker's answer, and Silent why the
 	// others gave none.
 	Views  map[int32]Fingerprint

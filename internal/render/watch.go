@@ -25,7 +25,25 @@ func (t Theme) WatchLine(l health.Line) string {
 		return t.report(l)
 	}
 	line := Describe(l.Event)
-	return stamp + t.style(line.tone).Render(safe(string(l.Kind))) + " " + line.Text + "\n"
+	if l.Kind == metadata.MinISRChanged && l.From.Int() == 0 { // learnt, not changed
+		line.Text = safe(l.Topic + ": min.insync.replicas is " + side(l.To))
+	}
+	return stamp + t.style(line.tone).Render(safe(string(l.Kind))) + " " + line.Text + unknownLags(l.Lags) + "\n"
+}
+
+// unknownLags names the partitions that a total leaves out, so that a lost
+// leader does not read as a group catching up.
+func unknownLags(lags []metadata.Lag) string {
+	var unknown []metadata.TopicPartition
+	for _, l := range lags {
+		if l.Lag < 0 {
+			unknown = append(unknown, l.TopicPartition)
+		}
+	}
+	if len(unknown) == 0 {
+		return ""
+	}
+	return ", not counting " + safe(metadata.Name(unknown))
 }
 
 // VerdictText is the answer, and all that stands in the way of a yes.
@@ -95,8 +113,13 @@ func (t Theme) report(l health.Line) string {
 		add(warn, "no broker answered for %s, and what happened then was not seen", duration(l.Blind.Duration()))
 	}
 	if l.Probe != nil {
-		text, tone := probePhrase(l.Probe)
+		totals := *l.Probe
+		totals.Brokers = nil
+		text, tone := probePhrase(&totals)
 		add(tone, "probe: %s", text)
+		for _, b := range l.Probe.Brokers {
+			add(neutral, "probe of broker %d: write %s; end to end %s; %s", b.Broker, probeLatency(b.Write), probeLatency(b.EndToEnd), Count(b.Stalls, "stall"))
+		}
 	}
 	for _, difference := range l.Differences {
 		add(warn, "not as at the start: %s", difference)
@@ -105,6 +128,10 @@ func (t Theme) report(l health.Line) string {
 		add(good, "all is as it was at the start")
 	}
 	return strings.Join(lines, "\n") + "\n"
+}
+
+func probeLatency(l metadata.Latency) string {
+	return fmt.Sprintf("p50 %.1fms, p99 %.1fms, max %.1fms", l.P50, l.P99, l.Max)
 }
 
 func absence(a health.Absence) (string, tone) {

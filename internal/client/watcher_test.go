@@ -1,0 +1,235 @@
+package client
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+
+	"ksteady/internal/health"
+	"ksteady/internal/metadata"
+	"ksteady/internal/sandbox"
+	"ksteady/test/proc"
+)
+
+// lookout is a Watcher of the whole cluster, and all that it has told.
+type lookout struct {
+	*Watcher
+	r      *rig
+	now    Observation
+	events []metadata.Event
+}
+
+func (r *rig) watch(opts WatchOptions) *lookout {
+	r.t.Helper()
+	cfg := r.cfg
+	cfg.MaxAge, opts.Scope, opts.Whole = 100*time.Millisecond, metadata.Everything(), true
+	w, err := Watch(r.t.Context(), cfg, opts)
+	r.must(err)
+	r.t.Cleanup(w.Close)
+	l := &lookout{Watcher: w, r: r}
+	l.until("it starts", func() bool { return true })
+	return l
+}
+
+// until takes observations, at least one, until a condition holds.
+func (l *lookout) until(what string, holds func() bool) {
+	l.r.t.Helper()
+	for deadline := time.After(proc.Patience); ; {
+		select {
+		case l.now = <-l.Observations():
+			if l.events = append(l.events, l.now.Events...); holds() {
+				return
+			}
+		case <-deadline:
+			l.r.t.Fatalf("gave up waiting until %s; saw %+v", what, l.events)
+		}
+	}
+}
+
+// told reports whether there was such an event, about one of the brokers if any are given.
+func (l *lookout) told(kind metadata.Kind, brokers ...int32) bool {
+	return slices.ContainsFunc(l.events, func(e metadata.Event) bool {
+		return e.Kind == kind && (len(brokers) == 0 || slices.Contains(brokers, *e.Broker))
+	})
+}
+
+func (l *lookout) await(kind metadata.Kind, brokers ...int32) {
+	l.r.t.Helper()
+	l.until(string(kind), func() bool { return l.told(kind, brokers...) })
+}
+
+func (l *lookout) judge(condition string) health.Verdict {
+	c, err := health.ParseCondition(condition)
+	l.r.must(err)
+	gate := health.Gate{Condition: c}
+	return gate.Judge(health.Evidence{Snapshot: l.now.Snapshot, Stale: l.now.Stale, Survey: l.now.Survey, Whole: true})
+}
+
+func (l *lookout) awaitYes(condition string) {
+	l.r.t.Helper()
+	l.until(condition, func() bool { return l.judge(condition).Result == health.Yes })
+}
+
+// source is the broker that is being asked.
+func (l *lookout) source() int32 {
+	return int32(slices.Index(l.r.Addrs(), l.now.Snapshot.Source) + 1)
+}
+
+func TestWatcherOutlivesTheBrokerItAsks(t *testing.T) {
+	for name, fail := range map[string]func(*sandbox.Cluster, int32) error{
+		"stop": (*sandbox.Cluster).Stop, "kill": (*sandbox.Cluster).Kill, "freeze": (*sandbox.Cluster).Freeze,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, sandbox.Options{})
+			l := r.watch(WatchOptions{})
+			id := l.source()
+			r.must(fail(r.Cluster, id))
+			l.await(metadata.BrokerLeft, id)
+			if l.told(metadata.Stale) || !l.told(metadata.LeaderChanged) {
+				t.Errorf("events %+v", l.events)
+			}
+		})
+	}
+}
+
+func TestWatcherTakesAnOutageForNoDeletion(t *testing.T) {
+	r := newRig(t, sandbox.Options{})
+	l := r.watch(WatchOptions{})
+	for _, id := range r.IDs() {
+		r.must(r.Kill(id))
+	}
+	l.await(metadata.Stale)
+	if v := l.judge("healthy"); v.Result != health.Unchecked || l.now.Snapshot.Topic(topic) == nil {
+		t.Errorf("in the outage: %+v of %+v", v, l.now.Snapshot)
+	}
+	for _, id := range r.IDs() {
+		r.must(r.Restart(id))
+	}
+	l.await(metadata.Fresh)
+	l.awaitYes("healthy")
+	if l.told(metadata.TopicDeleted) || l.told(metadata.TopicCreated) {
+		t.Errorf("events %+v", l.events)
+	}
+	if !slices.IsSortedFunc(l.events, func(a, b metadata.Event) int { return a.Time.Compare(b.Time) }) {
+		t.Errorf("time runs backwards in %+v", l.events)
+	}
+}
+
+func TestQuietClusterGivesNoEventsAndFewCostlyRequests(t *testing.T) {
+	r := newRig(t, sandbox.Options{})
+	began, l := time.Now(), r.watch(WatchOptions{})
+	surveys, configs, disks := r.count(kmsg.DescribeQuorum, 0), r.count(kmsg.DescribeConfigs, 0), r.count(kmsg.DescribeLogDirs, 1)
+	l.until("ten surveys are made", func() bool { return surveys.Load() >= 10 })
+	if len(l.events) != 1 || l.events[0].Kind != metadata.Snapshotted {
+		t.Errorf("events %+v", l.events)
+	}
+	if took := time.Since(began); configs.Load() > int64(took/configsMaxAge) || disks.Load() > int64(took/disksMaxAge) {
+		t.Errorf("configs were fetched %d times and log sizes %d times in %s", configs.Load(), disks.Load(), took)
+	}
+
+	l.Recheck()
+	l.until("a thorough survey ends", func() bool { return l.now.Thorough })
+	if configs.Load() == 0 || disks.Load() == 0 {
+		t.Error("a thorough survey reused configs or log sizes")
+	}
+}
+
+func TestListedBrokerThatDoesNotAnswerIsNotInSync(t *testing.T) {
+	r := newRig(t, sandbox.Options{ElectionDelay: time.Hour})
+	r.must(r.CreateTopic("strict", 1, map[string]string{"min.insync.replicas": "2"}))
+	l := r.watch(WatchOptions{})
+	l.awaitYes("safe-to-stop=1")
+	r.must(r.Freeze(3))
+	l.await(metadata.BrokerSilent, 3)
+	if v := l.judge("safe-to-stop=1"); v.Result != health.No || !strings.Contains(v.Checks[0].Detail, "strict/0") {
+		t.Errorf("%+v", v)
+	}
+	r.must(r.Thaw(3))
+	l.await(metadata.BrokerRecovered, 3)
+	l.awaitYes("safe-to-stop=1")
+}
+
+func TestBrokerWithOldMetadataIsNamed(t *testing.T) {
+	for name, offset := range map[string]int32{"the one we ask": 0, "another": 1} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, sandbox.Options{})
+			l := r.watch(WatchOptions{})
+			held := (l.source()-1+offset)%3 + 1
+			r.must(r.HoldMetadata(held, true))
+			r.must(r.MoveLeader(topic, 0, 2))
+			l.await(metadata.BrokerBehind, held)
+			l.await(metadata.LeaderChanged)
+			if v := l.judge("healthy"); v.Result != health.Unchecked || l.told(metadata.BrokerBehind, metadata.Without(r.IDs(), []int32{held})...) {
+				t.Errorf("%+v after %+v", v, l.events)
+			}
+			r.must(r.HoldMetadata(held, false))
+			l.await(metadata.BrokerRecovered, held)
+			l.awaitYes("healthy")
+		})
+	}
+}
+
+func TestWhatCannotBeCheckedSaysWhatItNeeds(t *testing.T) {
+	allow := func(resource kmsg.ACLResourceType, name string, op kmsg.ACLOperation) kfake.ACL {
+		return kfake.ACL{Resource: resource, Name: name, Pattern: kmsg.ACLResourcePatternTypeLiteral, Operation: op, Allow: true}
+	}
+	user := func(acls ...kfake.ACL) []kfake.Opt {
+		return []kfake.Opt{kfake.EnableSASL(), kfake.EnableACLs(), kfake.Superuser("PLAIN", "root", "secret"), kfake.User("PLAIN", "guest", "secret", acls...)}
+	}
+	cluster := allow(kmsg.ACLResourceTypeCluster, "kafka-cluster", kmsg.ACLOperationDescribe)
+	topics := allow(kmsg.ACLResourceTypeTopic, "*", kmsg.ACLOperationDescribe)
+	configs := allow(kmsg.ACLResourceTypeTopic, "*", kmsg.ACLOperationDescribeConfigs)
+	for needs, extra := range map[string][]kfake.Opt{
+		"":                                user(cluster, topics, configs),
+		"the DESCRIBE ACL on the cluster": user(topics, configs),
+		"the DESCRIBE_CONFIGS ACL on every topic": user(cluster, topics),
+		"the DESCRIBE ACL on all topics":          user(cluster, configs),
+		"Kafka 3.3 or later":                      {kfake.MaxVersions(kversion.V2_6_0())},
+		"Kafka 2.4 or later":                      {kfake.MaxVersions(kversion.V2_3_0())},
+	} {
+		t.Run(needs, func(t *testing.T) {
+			r := newRig(t, sandbox.Options{Extra: extra})
+			if !strings.HasPrefix(needs, "Kafka") {
+				r.cfg.SASL = plain.Auth{User: "guest", Pass: "secret"}.AsMechanism()
+			}
+			v := r.watch(WatchOptions{}).judge("safe-to-stop=1")
+			named := slices.ContainsFunc(v.Checks, func(c health.Check) bool { return strings.Contains(c.Detail, "needs "+needs) })
+			if needs == "" && v.Result != health.Yes || needs != "" && (v.Result != health.Unchecked || !named) {
+				t.Errorf("%+v", v)
+			}
+		})
+	}
+}
+
+func TestGroupThatCannotBeDescribedFailsAtOnce(t *testing.T) {
+	r := newRig(t, sandbox.Options{})
+	r.refuse(kmsg.DescribeGroups, kerr.GroupAuthorizationFailed, -1)
+	w, err := Watch(t.Context(), r.cfg, WatchOptions{Scope: metadata.Everything(), Group: "billing"})
+	if err == nil {
+		w.Close()
+		t.Fatal("it started")
+	}
+}
+
+func TestProbeFeelsACrash(t *testing.T) {
+	r := newRig(t, sandbox.Options{ElectionDelay: time.Hour})
+	l := r.watch(WatchOptions{Probe: topic})
+	l.until("each broker's canary is read", func() bool {
+		brokers := l.Probe().Brokers
+		return len(brokers) == 3 && !slices.ContainsFunc(brokers, func(b metadata.BrokerProbe) bool { return b.EndToEnd.Max == 0 })
+	})
+	r.must(r.Kill(2))
+	l.until("broker 2 stalls", func() bool { return l.Probe().Brokers[1].Stalls > 0 })
+	r.must(r.Restart(2))
+	l.until("the stalled canary is read", func() bool { return l.Probe().Brokers[1].EndToEnd.Max > 1000 })
+	if got := l.Probe(); got.Lost+got.Duplicated > 0 {
+		t.Errorf("%+v", got)
+	}
+}

@@ -1,0 +1,99 @@
+package health
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"ksteady/internal/metadata"
+)
+
+// timeline feeds a Reporter with the changes to a scene.
+type timeline struct {
+	*scene
+	reporter Reporter
+	last     *metadata.Snapshot
+}
+
+func second(n int) time.Time { return epoch.Add(time.Duration(n) * time.Second) }
+
+// at reports what has changed in the scene as seen at a second.
+func (l *timeline) at(n int) {
+	// The scene is changed in place, and a snapshot never is.
+	now := l.evidence().Snapshot
+	for _, t := range now.Topics {
+		t.Partitions = slices.Clone(t.Partitions)
+	}
+	if now.At = second(n); l.last == nil {
+		l.reporter.Observe([]metadata.Event{now.Event()})
+	} else {
+		l.reporter.Observe(metadata.Diff(l.last, now))
+	}
+	l.last = now
+}
+
+func (l *timeline) expect(t *testing.T, end int, want Report) {
+	t.Helper()
+	got, took, _ := l.reporter.Report(second(end))
+	if !reflect.DeepEqual(got, want) || took != second(end).Sub(epoch) {
+		t.Errorf("after %s\ngot  %+v %v %v\nwant %+v", took, got, got.Leaderless, got.UnderMinimum, want)
+	}
+}
+
+func TestReportOfTwoRestarts(t *testing.T) {
+	l := &timeline{scene: newScene()}
+	solo, brokers := l.topic("solo", 1, 1), slices.Clone(l.Snapshot.Brokers)
+	l.at(0)
+	for _, times := range [][3]int{{10, 30, 35}, {50, 52, 60}} {
+		l.stop(1)
+		l.at(times[0])
+		l.Snapshot.Brokers, solo.Leader, solo.ISR = slices.Clone(brokers), 1, ids(1)
+		l.at(times[1])
+		l.orders().ISR = ids(1, 2, 3)
+		l.at(times[2])
+	}
+	spell := &Spell{metadata.TopicPartition{Topic: "solo"}, 20_000}
+	l.expect(t, 100, Report{
+		Absences:      []Absence{{Broker: 1, Times: 2, Away: 22_000, CatchUp: 13_000, State: Up}},
+		LeaderChanges: 3, Leaderless: spell, UnderMinimum: spell,
+		Differences: []string{"orders/0: another leader"},
+	})
+}
+
+func TestReportCountsWhatIsStillGoingOn(t *testing.T) {
+	l := &timeline{scene: newScene()}
+	l.stop(3) // before we started
+	l.at(0)
+	l.stop(2)
+	l.topic("young", 1, 1)
+	l.at(5)
+	l.reporter.Observe([]metadata.Event{
+		{Time: second(6), Kind: metadata.Stale},
+		{Time: second(8), Kind: metadata.Fresh, Duration: 2000},
+		{Time: second(17), Kind: metadata.Stale},
+	})
+	l.expect(t, 20, Report{
+		Absences:     []Absence{{Broker: 2, Times: 1, Away: 15_000, State: Down}, {Broker: 3, Times: 1, Away: 20_000, State: Down}},
+		UnderMinimum: &Spell{metadata.TopicPartition{Topic: "orders"}, 15_000},
+		Blind:        5000,
+		Differences:  []string{"broker 2 is down", "orders/0: replicas out of sync", "young: created", "no broker answers"},
+	})
+}
+
+func TestReportTellsOneLaggardFromAnother(t *testing.T) {
+	l := &timeline{scene: newScene()}
+	l.lag(3)
+	l.at(0)
+	l.orders().ISR = ids(1, 3)
+	l.at(1)
+	l.expect(t, 2, Report{Absences: []Absence{}, Differences: []string{"orders/0: replicas out of sync"}})
+}
+
+func TestReportTakesARemovedReplicaForNoLaggard(t *testing.T) {
+	l := &timeline{scene: newScene()}
+	l.at(0)
+	l.orders().Replicas, l.orders().ISR = ids(1, 2), ids(1, 2)
+	l.at(1)
+	l.expect(t, 2, Report{Absences: []Absence{}, Differences: []string{"orders/0: other replicas"}})
+}

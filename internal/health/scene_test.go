@@ -1,0 +1,104 @@
+package health
+
+import (
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"ksteady/internal/metadata"
+)
+
+var epoch = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+
+// scene is a cluster that a test may damage. It starts with brokers 1 to 4 in
+// racks a, b, c and a, voters 1 to 3, and the topic orders, whose one partition
+// is on brokers 1 to 3 with a minimum ISR of 2.
+type scene struct {
+	Evidence
+	// dissenting brokers answer with another view than the snapshot's.
+	dissenting []int32
+}
+
+func newScene() *scene {
+	s := &scene{Evidence: Evidence{
+		Whole:    true,
+		Snapshot: &metadata.Snapshot{At: epoch, Controller: metadata.None, Listing: true},
+		Survey: &metadata.Survey{
+			Silent:        map[int32]error{},
+			Quorum:        found(metadata.Quorum{Leader: 1, Voters: ids(1, 2, 3), CaughtUp: ids(1, 2, 3)}),
+			Reassignments: found(map[metadata.TopicPartition]*metadata.Reassignment{}),
+			MinISR:        found(map[string]int{}),
+			Disks:         found(map[int32]metadata.Disk{1: {}, 2: {}, 3: {}, 4: {}}),
+		},
+	}}
+	for i, rack := range []string{"a", "b", "c", "a"} {
+		s.Snapshot.Brokers = append(s.Snapshot.Brokers, metadata.Broker{ID: int32(i + 1), Rack: rack})
+	}
+	s.topic("orders", 2, 1, 2, 3)
+	return s
+}
+
+func found[T any](value T) metadata.Finding[T] { return metadata.Finding[T]{Value: value, At: epoch} }
+
+func ids(list ...int32) []int32 { return list }
+
+// topic adds a topic with one partition, all in sync. Add them in order of name.
+func (s *scene) topic(name string, minISR int, replicas ...int32) *metadata.Partition {
+	t := &metadata.Topic{Name: name, Partitions: []metadata.Partition{{Leader: replicas[0], Replicas: replicas, ISR: slices.Clone(replicas)}}}
+	s.Snapshot.Topics, s.Survey.MinISR.Value[name] = append(s.Snapshot.Topics, t), minISR
+	return &t.Partitions[0]
+}
+
+func (s *scene) orders() *metadata.Partition { return &s.Snapshot.Topic("orders").Partitions[0] }
+
+// lag takes a broker out of every ISR, and moves its leaders.
+func (s *scene) lag(id int32) {
+	for _, p := range s.Snapshot.Partitions() {
+		if p.ISR = metadata.Without(p.ISR, ids(id)); len(p.ISR) == 0 {
+			p.Leader = metadata.None
+		} else if p.Leader == id {
+			p.Leader = p.ISR[0]
+		}
+	}
+}
+
+func (s *scene) stop(id int32) {
+	s.lag(id)
+	s.Snapshot.Brokers = slices.DeleteFunc(s.Snapshot.Brokers, func(b metadata.Broker) bool { return b.ID == id })
+}
+
+func (s *scene) freeze(id int32) { s.Survey.Silent[id] = metadata.ErrSilent }
+
+// move starts a reassignment of a topic's partition.
+func (s *scene) move(topic string, adding, removing []int32) {
+	tp := metadata.TopicPartition{Topic: topic}
+	p := s.Snapshot.Partition(tp)
+	p.Replicas = append(p.Replicas, adding...)
+	s.Survey.Reassignments.Value[tp] = &metadata.Reassignment{Adding: adding, Removing: removing}
+}
+
+// evidence asks the brokers, as a watcher would.
+func (s *scene) evidence() Evidence {
+	survey := *s.Survey
+	survey.Views, survey.Silent = make(map[int32]metadata.Fingerprint), maps.Clone(survey.Silent)
+	for _, b := range s.Snapshot.Brokers {
+		if slices.Contains(s.dissenting, b.ID) {
+			survey.Views[b.ID] = s.Snapshot.Fingerprint() + 1
+		} else if survey.Silent[b.ID] == nil {
+			survey.Views[b.ID] = s.Snapshot.Fingerprint()
+		}
+	}
+	e := s.Evidence
+	e.Survey, e.Snapshot = &survey, s.Snapshot.Annotate(&survey)
+	return e
+}
+
+func newGate(t *testing.T, condition string, waived ...CheckName) *Gate {
+	t.Helper()
+	c, err := ParseCondition(condition)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Gate{Condition: c, Waived: waived}
+}
