@@ -65,8 +65,8 @@ var faults = map[*kerr.Error]fault{
 	kerr.InvalidRecord:      {text: "the broker found a record in the batch invalid", hint: "a compacted topic needs a key on every record"},
 	kerr.InvalidTimestamp:   {text: "a timestamp in the batch is outside what the topic allows", hint: "--timestamp now replaces the input's timestamps"},
 
-	kerr.UnsupportedCompressionType:  {text: "the cluster refuses this codec", hint: "choose another with -z, or -z none"},
-	kerr.UnsupportedForMessageFormat: {text: "the cluster refuses this codec or record format", hint: "try -z none, or -X enable.idempotence=false"},
+	kerr.UnsupportedCompressionType:  {text: "the cluster refuses this codec", hint: "choose another with -z (compression.type), or -z none"},
+	kerr.UnsupportedForMessageFormat: {text: "the cluster refuses this codec or record format", hint: "try -z none (compression.type), or -X enable.idempotence=false"},
 
 	kerr.InvalidTopicException:     {text: "not a valid topic name, or one that clients may not write to", hint: "names hold up to 249 letters, digits, dots, dashes and underscores"},
 	kerr.InvalidSessionTimeout:     {text: "the cluster refuses this session timeout", hint: "keep --session-timeout within the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms"},
@@ -75,9 +75,13 @@ var faults = map[*kerr.Error]fault{
 	kerr.FencedInstanceID:          {text: "another member has taken this instance ID", hint: "give each member its own --instance-id"},
 	kerr.ProducerFenced:            {class: doubtful, text: "the transaction timed out, or another producer took its ID", hint: "raise --transaction-timeout"},
 
+	kerr.SaslAuthenticationFailed: {class: doubtful, text: "the broker refuses the credentials", hint: "they may have expired or been revoked: check --user and --password-file (sasl.jaas.config), or the token"},
+	kerr.UnsupportedSaslMechanism: {class: doubtful, text: "the listener does not offer this SASL mechanism", hint: "name one that it offers with --sasl (sasl.mechanism)"},
+	kerr.IllegalSaslState:         {class: doubtful, text: "the listener does not expect SASL", hint: "name a SASL listener with " + brokersSetting + ", or drop --sasl and --user (security.protocol=SSL or PLAINTEXT)"},
+
 	kerr.TopicAuthorizationFailed:           {text: "not authorized for the topic", hint: "on the topic, produce needs the WRITE ACL, consume READ, --create CREATE, and watch-metadata DESCRIBE"},
 	kerr.GroupAuthorizationFailed:           {text: "not authorized for the group", hint: "on the group, consume needs the READ ACL, and watch-metadata DESCRIBE"},
-	kerr.TransactionalIDAuthorizationFailed: {text: "not authorized for the transactional ID", hint: "grant WRITE on the transactional IDs prefixed ksteady-, or name yours with -X transactional.id=ID"},
+	kerr.TransactionalIDAuthorizationFailed: {text: "not authorized for the transactional ID", hint: "grant the WRITE ACL on the transactional IDs prefixed ksteady-, or name yours with -X transactional.id=ID"},
 	kerr.ClusterAuthorizationFailed:         {text: "not authorized on the cluster", hint: "an idempotent producer needs WRITE on a topic, or before Kafka 2.8 IDEMPOTENT_WRITE on the cluster"},
 }
 
@@ -104,6 +108,9 @@ func classOf(err error) class {
 		}
 		return passing
 	}
+	if judged, ok := errors.AsType[selfJudged](err); ok && judged.Permanent() {
+		return 0
+	}
 	if code, ok := errors.AsType[*kerr.Error](err); ok {
 		return faultOf(code).class
 	}
@@ -117,6 +124,9 @@ func permanent(err error) bool { return classOf(err)&passing == 0 }
 
 // explain puts an error into a user's words, with the fix where there is one.
 func explain(err error) error {
+	if own, ok := errors.AsType[*mechanismError](err); ok && hint.Of(err) == "" {
+		return own.diagnosis()
+	}
 	code, ok := errors.AsType[*kerr.Error](err)
 	if _, done := errors.AsType[*diagnosis](err); done || !ok {
 		return plainly(err)

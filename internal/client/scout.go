@@ -2,10 +2,12 @@ package client
 
 import (
 	"context"
+	"errors"
 	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -14,8 +16,13 @@ import (
 	"ksteady/internal/client/wire"
 )
 
-// maxIdleScouts is as many as a look and a survey use at one address together.
-const maxIdleScouts = 5
+const (
+	// maxIdleScouts is as many as a look and a survey use at one address together.
+	maxIdleScouts = 5
+	// examineAfter is how long an address that has never answered may be silent
+	// before we ask what listens there.
+	examineAfter = time.Second
+)
 
 // scouts carries the refresher's requests to the very address that it names,
 // on connections that no other request can hold up.
@@ -26,6 +33,8 @@ type scouts struct {
 
 	// avoid lists the addresses that a survey found silent or out of date.
 	avoid atomic.Pointer[[]string]
+
+	verdicts verdicts
 
 	mu   sync.Mutex
 	idle map[string][]*scout
@@ -60,19 +69,68 @@ type scoutAt struct {
 }
 
 func (s scoutAt) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	if s.turnsAway() {
+		s.drop(s.addr)
+	}
 	if used := s.take(s.addr); used != nil {
 		// A failure here may only mean that the connection died while idle.
 		if resp, err := s.send(ctx, used, req); err == nil || ctx.Err() != nil {
 			return resp, err
 		}
 	}
+	last := s.verdicts.last(s.addr)
+	if last.stands() {
+		return nil, last.refusal
+	}
+	if !last.answered {
+		var stop func()
+		ctx, stop = s.examineIfSilent(ctx)
+		defer stop()
+	}
+	resp, err := s.sendFresh(ctx, req)
+	s.verdicts.record(s.addr, err)
+	return resp, err
+}
+
+// turnsAway reports whether a route was refused at the start of a connection.
+// One from before that, such as with a password since revoked, would still
+// answer, and so hide the fault.
+func (s scoutAt) turnsAway() bool {
+	err := s.network.Trouble(s.addr)
+	if err == nil {
+		return false
+	}
+	_, login := errors.AsType[selfJudged](err)
+	return login || isAlert(err, certificateAlerts...) || permanent(explain(err))
+}
+
+// examineIfSilent returns a context that ends, with the diagnosis as its cause,
+// where the address is slow to answer because it is no broker.
+func (s scoutAt) examineIfSilent(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(examineAfter, func() {
+		if found := examine(ctx, s.addr, s.cfg.TLS).notBroker(); found != nil {
+			cancel(found)
+		}
+	})
+	return ctx, func() {
+		timer.Stop()
+		cancel(nil)
+	}
+}
+
+func (s scoutAt) sendFresh(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
 	fresh, err := s.open(s.addr)
 	if err != nil {
 		return nil, err
 	}
 	resp, err := s.send(ctx, fresh, req)
-	if err != nil && ctx.Err() == nil {
+	switch cause := context.Cause(ctx); {
+	case err == nil:
+	case cause == nil:
 		err = s.cfg.diagnose(ctx, s.addr, err)
+	case errors.Is(cause, errNoBroker):
+		err = cause
 	}
 	return resp, err
 }
@@ -87,7 +145,9 @@ func (s scoutAt) send(ctx context.Context, sc *scout, req kmsg.Request) (kmsg.Re
 
 func (s *scouts) open(addr string) (*scout, error) {
 	ctx, cancel := context.WithCancel(s.ctx)
-	client, err := kgo.NewClient(append(s.cfg.options(ctx),
+	cfg := s.cfg
+	cfg.SASL = attributed(cfg.SASL)
+	client, err := kgo.NewClient(append(cfg.options(ctx),
 		kgo.SeedBrokers(addr),
 		kgo.Dialer(func(ctx context.Context, _, addr string) (net.Conn, error) { return s.cfg.dial(ctx, addr) }),
 	)...)
@@ -107,6 +167,12 @@ func (s *scouts) take(addr string) *scout {
 	}
 	s.idle[addr] = idle[1:]
 	return idle[0]
+}
+
+func (s *scouts) drop(addr string) {
+	for sc := s.take(addr); sc != nil; sc = s.take(addr) {
+		sc.close()
+	}
 }
 
 func (s *scouts) keep(addr string, sc *scout) bool {
