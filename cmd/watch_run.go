@@ -54,11 +54,12 @@ func (a *app) watch(o *watchOptions) error {
 		cfg.Log = nil
 	}
 	watcher, err := client.Watch(ctx, cfg, o.watcher)
-	if errors.Is(err, errTimeUp) && o.gated() {
+	switch {
+	case errors.Is(err, errTimeUp) && o.gated():
 		return notMet(o, unanswered)
-	} else if errors.Is(err, errTimeUp) {
+	case errors.Is(err, errTimeUp):
 		return fmt.Errorf("the cluster did not answer within --timeout %s", o.timeout)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	defer watcher.Close()

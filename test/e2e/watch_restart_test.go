@@ -71,7 +71,7 @@ func TestRollingRestartRefusesNoWrite(t *testing.T) {
 	// The script's commands ask this test to flip the switch, and wait for it.
 	program := ksteady(t)
 	cmd := exec.Command("sh", "../../docs/rolling-restart.sh", "read -r done", "read -r done", "1", "2", "3")
-	cmd.Env = append(program.Env, "KSTEADY="+program.Path, "STABLE_FOR=500ms", "TIMEOUT=1m")
+	cmd.Env = slices.Concat(program.Env, []string{"KSTEADY=" + program.Path, "STABLE_FOR=500ms", "TIMEOUT=1m"})
 	script := proc.Start(t, cmd)
 	asked := func(verb string, id int32) {
 		line := fmt.Sprintf("%s broker %d", verb, id)
