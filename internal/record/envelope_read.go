@@ -38,12 +38,15 @@ type envelopeDecoder struct {
 	headers []Header          // slab for headers
 	scratch []Header          // the current envelope's headers
 	names   map[string]string // topics and header names seen lately
+
+	documents Documents // the current envelope's
 }
 
 // A field is a key or value, which an envelope can give under several names.
 type field struct {
 	data    []byte
 	present bool
+	literal []byte // the JSON that the field's plain name gave
 }
 
 // decode sets r from the envelope that starts text, and returns its length.
@@ -53,15 +56,16 @@ func (d *envelopeDecoder) decode(text []byte, r *Record) (int, error) {
 		return 0, errNotObject
 	}
 	var key, value, input field
-	foreign := false // it has a field that no failed file has
+	foreign := false   // it has a field that no failed file has
+	described := false // it says something of a schema
 	for ok := d.enter('}'); ok; ok = d.more('}') {
 		switch name := d.unescape(d.name()); string(name) {
 		case "value", "payload":
-			d.set(&value, "value", d.data())
+			d.part(&value, "value")
 		case "value_base64":
 			d.set(&value, "value", d.base64(name))
 		case "key":
-			d.set(&key, "key", d.data())
+			d.part(&key, "key")
 		case "key_base64":
 			d.set(&key, "key", d.base64(name))
 		case "headers":
@@ -73,9 +77,9 @@ func (d *envelopeDecoder) decode(text []byte, r *Record) (int, error) {
 		case "timestamp", "ts":
 			r.Timestamp = d.timestamp()
 		case "input":
-			input = field{d.data(), true}
+			input = field{data: d.data()}
 		case "input_base64":
-			input = field{d.base64(name), true}
+			input = field{data: d.base64(name)}
 		case "key_error", "payload_error":
 			if d.data() != nil {
 				d.fail(errUndecoded)
@@ -83,13 +87,23 @@ func (d *envelopeDecoder) decode(text []byte, r *Record) (int, error) {
 		case "file", "line", "outcome", "error":
 			d.value()
 		default:
-			foreign = true
-			d.value()
+			if !described {
+				d.documents = Documents{}
+			}
+			if d.documentMember(name, &key, &value) {
+				described = true
+			} else {
+				foreign = true
+				d.value()
+			}
 		}
 	}
 	switch {
 	case d.err != nil:
 		return 0, d.err
+	case value.present && described && (d.documents.Key.Present() || d.documents.Value.Present()):
+		d.attachDocuments(r, &key, &value)
+		return d.pos, nil
 	case value.present:
 		r.Key, r.Value = key.data, value.data
 		return d.pos, nil
@@ -97,6 +111,16 @@ func (d *envelopeDecoder) decode(text []byte, r *Record) (int, error) {
 		return 0, hint.With(&savedInputError{input.data}, `replace its "input" field with the "value" to send`)
 	}
 	return 0, errNoValue
+}
+
+// part reads a key or value that is given under its plain name.
+func (d *envelopeDecoder) part(f *field, what string) {
+	d.peek()
+	start := d.pos
+	data := d.data()
+	if d.set(f, what, data); data != nil || f.data == nil {
+		f.literal = d.text[start:d.pos:d.pos]
+	}
 }
 
 // set gives f its data. A null beside real data is ignored, since that is what
@@ -204,85 +228,6 @@ func wholeNumber(text []byte) (int64, bool) {
 	}
 	f, err := strconv.ParseFloat(string(text), 64)
 	return int64(f), err == nil && f == math.Trunc(f) && math.Abs(f) <= 1<<53
-}
-
-// headerList reads headers as a map, as a list of objects, or as kcat's list
-// in which names and values take turns.
-func (d *envelopeDecoder) headerList() []Header {
-	d.scratch = d.scratch[:0]
-	switch d.peek() {
-	case '{':
-		for ok := d.enter('}'); ok; ok = d.more('}') {
-			name := d.unescape(d.name())
-			d.addHeader(name, d.data())
-		}
-	case '[':
-		for ok := d.enter(']'); ok; ok = d.more(']') {
-			d.header()
-		}
-	default:
-		if d.data() != nil {
-			d.badHeaders("the headers are neither a list nor a map")
-		}
-	}
-	n := len(d.scratch)
-	if n == 0 {
-		return nil
-	}
-	if len(d.headers) < n {
-		d.headers = make([]Header, max(n, 256))
-	}
-	headers := d.headers[:n:n]
-	d.headers = d.headers[n:]
-	copy(headers, d.scratch)
-	return headers
-}
-
-func (d *envelopeDecoder) header() {
-	switch d.peek() {
-	case '{':
-		d.headerObject()
-	case '"':
-		name := d.data()
-		if !d.more(']') {
-			d.badHeaders(fmt.Sprintf("the header %.40q has no value", name))
-		}
-		d.addHeader(name, d.data())
-	default:
-		d.value()
-		d.badHeaders("a header is neither an object nor a name")
-	}
-}
-
-func (d *envelopeDecoder) headerObject() {
-	var key, value field
-	for ok := d.enter('}'); ok; ok = d.more('}') {
-		// The capitals are kaf's, which gives both parts as base64.
-		switch name := d.unescape(d.name()); string(name) {
-		case "key", "name":
-			d.set(&key, "header's key", d.data())
-		case "key_base64", "Key":
-			d.set(&key, "header's key", d.base64(name))
-		case "value":
-			d.set(&value, "header's value", d.data())
-		case "value_base64", "Value":
-			d.set(&value, "header's value", d.base64(name))
-		default:
-			d.value()
-		}
-	}
-	if key.data == nil {
-		d.badHeaders(`a header has no "key"`)
-	}
-	d.addHeader(key.data, value.data)
-}
-
-func (d *envelopeDecoder) addHeader(name, value []byte) {
-	d.scratch = append(d.scratch, Header{Key: d.intern(name), Value: value})
-}
-
-func (d *envelopeDecoder) badHeaders(cause string) {
-	d.fail(hint.With(errors.New(cause), `write "headers":[{"key":"name","value":"text"}] or "headers":{"name":"text"}`))
 }
 
 // room returns an empty slice that n bytes can be appended to, and then kept.

@@ -11,8 +11,13 @@ func Envelope(terminal bool) Format {
 		dst = strconv.AppendInt(append(dst, `,"partition":`...), int64(r.Partition), 10)
 		dst = strconv.AppendInt(append(dst, `,"offset":`...), r.Offset, 10)
 		dst = strconv.AppendInt(append(dst, `,"timestamp":`...), r.millis(), 10)
-		dst = appendField(dst, `,"key`, r.Key, terminal)
-		dst = appendField(dst, `,"value`, r.Value, terminal)
+		if docs := r.Documents; docs == nil {
+			dst = appendField(dst, `,"key`, r.Key, terminal)
+			dst = appendField(dst, `,"value`, r.Value, terminal)
+		} else {
+			dst = appendPart(append(dst, ','), "key", r.Key, &docs.Key, terminal)
+			dst = appendPart(append(dst, ','), "value", r.Value, &docs.Value, terminal)
+		}
 		dst = appendHeaders(append(dst, `,"headers":`...), r.Headers, terminal)
 		return append(dst, "}\n"...)
 	}

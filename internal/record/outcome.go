@@ -80,18 +80,25 @@ func (l *failedLine) record(e *Entry) {
 			value = e.Reject.spool.value
 		}
 	}
-	l.field(`"key`, e.Key, key)
-	l.field(`,"value`, e.Value, value)
+	docs := e.documents()
+	l.part("key", e.Key, key, &docs.Key)
+	l.buf = append(l.buf, ',')
+	l.part("value", e.Value, value, &docs.Value)
 	l.buf = appendHeaders(append(l.buf, `,"headers":`...), e.Headers, true)
 }
 
-// field writes the spooled bytes where there are any, and held otherwise.
-func (l *failedLine) field(opening string, held []byte, spooled *io.SectionReader) {
-	if spooled == nil {
-		l.buf = appendField(l.buf, opening, held, true)
-		return
+// part writes the spooled bytes where there are any, and held otherwise.
+func (l *failedLine) part(name string, held []byte, spooled *io.SectionReader, doc *Document) {
+	open := func() io.Reader { return io.NewSectionReader(spooled, 0, spooled.Size()) }
+	switch {
+	case spooled == nil:
+		l.buf = appendPart(l.buf, name, held, doc, true)
+	case doc.Present():
+		l.stream(`"`+name+"_text", open)
+		l.buf = appendSchema(l.buf, name, doc)
+	default:
+		l.stream(`"`+name, open)
 	}
-	l.stream(opening, func() io.Reader { return io.NewSectionReader(spooled, 0, spooled.Size()) })
 }
 
 // stream does what appendField does, for bytes that do not fit in memory. It

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"ksteady/internal/hint"
 )
@@ -59,8 +60,6 @@ type Reader struct {
 	in     *source
 	framer framer
 	file   string
-	entry  Entry // the one being filled
-	expect int   // the likely length of the next batch
 }
 
 // NewReader returns a reader of src, whose batches carry the name file.
@@ -94,15 +93,17 @@ func NewReader(src io.Reader, file string, opts ReadOptions) *Reader {
 // Next returns the entries that are complete in what has been read, and reads
 // only when there are none. It returns either entries or an error, which is
 // io.EOF at the end of sound input, and the same on every later call. Entries
-// stay valid for ever.
+// stay valid until their batch is recycled.
 //
 // An entry that is no sendable record has the outcome Failed; the caller saves
 // it with WriteFailed and then calls its Release.
 func (r *Reader) Next() (Batch, error) {
 	for {
-		if entries := r.ready(); len(entries) > 0 {
-			return Batch{File: r.file, Entries: entries}, nil
+		entries := entryPool.Get().(*[]Entry)
+		if *entries = r.ready((*entries)[:0]); len(*entries) > 0 {
+			return Batch{File: r.file, Entries: *entries, pooled: entries}, nil
 		}
+		entryPool.Put(entries)
 		if r.in.err != nil {
 			return Batch{}, r.in.err
 		}
@@ -116,22 +117,25 @@ func (r *Reader) MidRecord() bool {
 	return r.in.holding()
 }
 
-func (r *Reader) ready() []Entry {
-	var entries []Entry
+func (r *Reader) ready(entries []Entry) []Entry {
 	for !r.in.sniffing && len(entries) < maxBatch {
-		r.entry = Entry{Record: Record{Partition: AnyPartition, Offset: -1}}
-		if !r.framer.next(&r.entry) {
-			break
+		entries = append(entries, Entry{Record: Record{Partition: AnyPartition, Offset: -1}})
+		if last := len(entries) - 1; !r.framer.next(&entries[last]) {
+			return entries[:last]
 		}
-		if entries == nil {
-			entries = make([]Entry, 0, r.expect)
-		}
-		entries = append(entries, r.entry)
-	}
-	if n := len(entries); n > 0 {
-		r.expect = min(n+n/8, maxBatch)
 	}
 	return entries
+}
+
+var entryPool = sync.Pool{New: func() any { return new([]Entry) }}
+
+// Recycle lets a later batch use the memory of b.Entries, which must not be
+// touched again. The keys and values stay valid.
+func (b Batch) Recycle() {
+	if b.pooled != nil {
+		clear(b.Entries)
+		entryPool.Put(b.pooled)
+	}
 }
 
 // setPlain makes e the record whose bytes, key included, are f.
@@ -158,7 +162,8 @@ func (e *Entry) applyOptions(opts *ReadOptions) {
 	if opts.EmptyIsNull && len(e.Value) == 0 {
 		e.Value = nil
 	}
-	if size := e.size(); size > opts.MaxSize {
+	// Only once it is encoded does a document have the size that counts.
+	if size := e.size(); size > opts.MaxSize && e.Documents == nil {
 		e.Outcome, e.Err = Failed, tooLarge(int64(size), opts.MaxSize)
 	}
 }

@@ -2,7 +2,10 @@
 // the command line offers. It knows no broker.
 package record
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // AnyPartition is the partition of a record whose input names none.
 const AnyPartition int32 = -1
@@ -17,6 +20,8 @@ type Record struct {
 	Key       []byte
 	Value     []byte
 	Headers   []Header
+	// Documents is nil unless the key or the value has a schema.
+	Documents *Documents
 }
 
 // size is the number of bytes that count against a reader's limit.
@@ -47,6 +52,10 @@ const (
 func (o Outcome) String() string {
 	return [...]string{"pending", "delivered", "failed", "unknown"}[o]
 }
+
+// ErrNotSent is wrapped by the error of an entry that failed before it reached
+// the producer, through no fault of its own.
+var ErrNotSent = errors.New("not sent")
 
 // Entry is one unit of input: a record or something that failed to be one,
 // where it came from, and what became of it.
@@ -82,8 +91,23 @@ func (e *Entry) Release() {
 	}
 }
 
+// Holds reports whether the entry has a key and a value that are not null,
+// counting those that were too large for memory.
+func (e *Entry) Holds() (key, value bool) {
+	if e.Reject == nil {
+		return e.Key != nil, e.Value != nil
+	}
+	s := e.Reject.spool
+	if s == nil || s.value == nil {
+		return false, false
+	}
+	return s.key != nil || e.Key != nil, !s.tombstone
+}
+
 // Batch is the entries that were ready together, in input order.
 type Batch struct {
 	File    string // "" for standard input
 	Entries []Entry
+	// pooled is where a Reader's Entries go back to.
+	pooled *[]Entry
 }

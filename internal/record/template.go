@@ -116,6 +116,10 @@ func modifiedToken(letter rune, modifier string, terminal bool) Format {
 		return bytesToken(letter, hex.AppendEncode, verbatim(terminal))
 	case modifier == "json" && letter == 'h':
 		return func(dst []byte, r *Record) []byte { return appendHeaders(dst, r.Headers, terminal) }
+	case modifier == "json" && letter == 'k':
+		return documentToken(letter, func(r *Record) *Document { return &r.documents().Key }, terminal)
+	case modifier == "json" && (letter == 's' || letter == 'v'):
+		return documentToken(letter, func(r *Record) *Document { return &r.documents().Value }, terminal)
 	case modifier == "json":
 		return bytesToken(letter, jsonEncoder(terminal), nil)
 	case modifier == "rfc3339" && letter == 'T':
@@ -154,6 +158,17 @@ func bytesToken(letter rune, encode, encodeHeaderName encoder) Format {
 		}
 	}
 	return nil
+}
+
+// documentToken writes a part as JSON: a decoded one is JSON already.
+func documentToken(letter rune, document func(*Record) *Document, terminal bool) Format {
+	quoted := bytesToken(letter, jsonEncoder(terminal), nil)
+	return func(dst []byte, r *Record) []byte {
+		if doc := document(r); doc.Present() {
+			return appendDocument(dst, doc.Text, terminal)
+		}
+		return quoted(dst, r)
+	}
 }
 
 // jsonEncoder writes a string or null. Bytes that no JSON string can hold go in

@@ -1,0 +1,154 @@
+package record
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"strconv"
+	"unicode/utf8"
+)
+
+// Documents holds the parts of a record that are JSON under a schema.
+type Documents struct {
+	Key, Value Document
+}
+
+// Document is a key or value as JSON, with the schema that its bytes on the
+// topic follow. The zero Document stands for a part that has no schema.
+type Document struct {
+	// Text is the JSON, or what was offered as JSON. It outlasts encoding, so
+	// that the failed file never holds bytes that would be encoded again.
+	Text []byte
+	// SchemaID is the registry's number for the schema, or 0.
+	SchemaID int32
+	// SchemaFile names a local schema instead. It is a label, and never opened.
+	SchemaFile string
+	// Message is the full name of a Protobuf message that is not its schema's first.
+	Message string
+}
+
+// Present reports whether the part has a schema.
+func (d *Document) Present() bool { return d.SchemaID != 0 || d.SchemaFile != "" }
+
+// noDocuments must not be written to.
+var noDocuments Documents
+
+func (r *Record) documents() *Documents {
+	if r.Documents == nil {
+		return &noDocuments
+	}
+	return r.Documents
+}
+
+// appendPart is appendField for a key or value, which may be a document.
+func appendPart(dst []byte, name string, data []byte, doc *Document, terminal bool) []byte {
+	switch {
+	case !doc.Present():
+		return appendField(dst, `"`+name, data, terminal)
+	case embeddable(doc.Text):
+		dst = appendDocument(append(append(append(dst, '"'), name...), `":`...), doc.Text, terminal)
+	default:
+		dst = appendField(dst, `"`+name+"_text", append([]byte{}, doc.Text...), terminal)
+	}
+	return appendSchema(dst, name, doc)
+}
+
+// embeddable reports whether an envelope that holds text can be read again.
+func embeddable(text []byte) bool {
+	c := cursor{text: text, depth: 1}
+	c.value()
+	c.peek()
+	return c.err == nil && c.pos == len(text) && utf8.Valid(text)
+}
+
+// appendDocument appends valid JSON on one line.
+func appendDocument(dst, text []byte, terminal bool) []byte {
+	if !terminal {
+		return appendCompact(dst, text)
+	}
+	// Valid JSON has such characters only in strings, where an escape means the same.
+	for _, r := range string(appendCompact(nil, text)) {
+		if isControl(r) {
+			dst = appendUnicodeEscape(dst, r)
+		} else {
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+	return dst
+}
+
+// appendSchema appends the members that follow the document of the part name.
+func appendSchema(dst []byte, name string, doc *Document) []byte {
+	member := func(suffix string) []byte { return append(append(append(dst, `,"`...), name...), suffix...) }
+	if doc.SchemaID != 0 {
+		dst = strconv.AppendInt(member(`_schema_id":`), int64(doc.SchemaID), 10)
+	} else {
+		dst = appendLabel(member(`_schema_file":`), doc.SchemaFile, true)
+	}
+	if doc.Message != "" {
+		dst = appendLabel(member(`_message":`), doc.Message, true)
+	}
+	return dst
+}
+
+// documentMember reads the member name where it describes the document of the
+// key or value, and reports whether it does.
+func (d *envelopeDecoder) documentMember(name []byte, key, value *field) bool {
+	part, suffix, _ := bytes.Cut(name, []byte("_"))
+	f, doc, what := value, &d.documents.Value, "value"
+	if string(part) == "key" {
+		f, doc, what = key, &d.documents.Key, "key"
+	} else if string(part) != what {
+		return false
+	}
+	switch string(suffix) {
+	case "schema_id":
+		doc.SchemaID = d.schemaID()
+	case "schema_file":
+		doc.SchemaFile = d.intern(d.data())
+	case "message":
+		doc.Message = d.intern(d.data())
+	case "text":
+		d.set(f, what, d.data())
+	case "text_base64":
+		d.set(f, what, d.base64(name))
+	default:
+		return false
+	}
+	return true
+}
+
+func (d *envelopeDecoder) schemaID() int32 {
+	text := d.data()
+	if text == nil {
+		return 0
+	}
+	n, ok := wholeNumber(text)
+	if !ok || n < 1 || n > math.MaxInt32 {
+		d.fail(fmt.Errorf("the schema ID %.40q is not a number above 0", text))
+	}
+	return int32(n)
+}
+
+// attachDocuments makes a document of each part that the envelope gave a schema.
+func (d *envelopeDecoder) attachDocuments(r *Record, key, value *field) {
+	r.Key, r.Value = key.asDocument(&d.documents.Key), value.asDocument(&d.documents.Value)
+	r.Documents = new(d.documents)
+}
+
+// asDocument returns the part's bytes. Beside a schema, a string keeps its
+// quotes and null is the document null, not a tombstone.
+func (f *field) asDocument(doc *Document) []byte {
+	switch {
+	case !doc.Present() || !f.present:
+		*doc = Document{}
+		return f.data
+	case f.literal != nil && (f.literal[0] == '"' || f.data == nil):
+		doc.Text = f.literal
+	case f.data == nil:
+		*doc = Document{}
+	default:
+		doc.Text = f.data
+	}
+	return doc.Text
+}

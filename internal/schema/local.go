@@ -1,0 +1,135 @@
+package schema
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"ksteady/internal/hint"
+)
+
+// maxSchema bounds a schema's file, and an answer of the registry.
+const maxSchema = 16 << 20
+
+type fileKind uint8
+
+const (
+	avroFile fileKind = iota + 1
+	protoText
+	descriptorSet
+	jsonSchemaFile
+)
+
+var fileKinds = map[string]fileKind{
+	".avsc": avroFile, ".proto": protoText, ".json": jsonSchemaFile,
+	".desc": descriptorSet, ".pb": descriptorSet, ".binpb": descriptorSet, ".protoset": descriptorSet,
+}
+
+func kindOf(path string) fileKind { return fileKinds[strings.ToLower(filepath.Ext(path))] }
+
+// Load reads the schema in a file, for records that have no frame. Imports are
+// folders in which a .proto file's imports are looked for, before its own, and
+// .avsc files that define types, each after those that it uses.
+func Load(path string, imports []string) (*Schema, error) {
+	c, err := load(path, imports)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use %s: %w", path, err)
+	}
+	return &Schema{file: filepath.Base(path), codec: c}, nil
+}
+
+func load(path string, imports []string) (codec, error) {
+	text, err := readSchema(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, hint.With(err, "for the subject of that name, write %s:latest", path)
+	} else if err != nil {
+		return nil, err
+	}
+	switch kindOf(path) {
+	case avroFile:
+		return loadAvro(text, imports)
+	case protoText:
+		return loadProto(path, text, imports)
+	case descriptorSet:
+		return parseDescriptorSet([]byte(text))
+	}
+	if _, err := parseJSONSchema(text); err != nil {
+		return nil, hint.With(err, "a .json file is read as a JSON Schema; an Avro schema's name ends in .avsc")
+	}
+	return newJSONCodec(text, func(ref *url.URL) (string, error) {
+		return findFile(append(slices.Clip(imports), filepath.Dir(path)), ref.Path)
+	}), nil
+}
+
+func loadAvro(text string, imports []string) (codec, error) {
+	var sources []source
+	for _, path := range imports {
+		if kindOf(path) != avroFile {
+			continue
+		}
+		text, err := readSchema(path)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		sources = append(sources, source{path, text})
+	}
+	return parseAvro(text, sources)
+}
+
+func loadProto(path, text string, imports []string) (codec, error) {
+	main, folders := filepath.Base(path), append(slices.Clip(imports), filepath.Dir(path), ".")
+	c, err := compileProto(main, func(name string) (string, error) {
+		if name == main {
+			return text, nil
+		}
+		return findFile(folders, name)
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, hint.With(err, "name the folder that imports start from with --schema-import")
+	}
+	return c, err
+}
+
+func findFile(folders []string, name string) (string, error) {
+	for _, folder := range folders {
+		path := filepath.Join(folder, filepath.FromSlash(name))
+		if _, err := os.Stat(path); err == nil {
+			return readSchema(path)
+		}
+	}
+	return "", fs.ErrNotExist
+}
+
+// readSchema returns a descriptor set as it is, and text as UTF-8 without a
+// byte order mark.
+func readSchema(path string) (string, error) {
+	var data []byte
+	f, err := os.Open(path)
+	if err == nil {
+		defer f.Close()
+		data, err = io.ReadAll(io.LimitReader(f, maxSchema+1))
+	}
+	switch failed, ok := errors.AsType[*fs.PathError](err); {
+	case ok:
+		return "", failed.Err
+	case len(data) > maxSchema:
+		return "", fmt.Errorf("it is larger than %d MiB", maxSchema>>20)
+	case err != nil || kindOf(path) == descriptorSet:
+		return string(data), err
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if bytes.IndexByte(data, 0) >= 0 {
+		return "", hint.With(errors.New("it is not text"), "save it as UTF-8")
+	}
+	return string(data), err
+}
