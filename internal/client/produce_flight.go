@@ -54,9 +54,12 @@ func newFlight(batch record.Batch) *flight {
 	*f.parcels = (*f.parcels)[:len(batch.Entries)]
 	for i := range batch.Entries {
 		e := &batch.Entries[i]
-		e.Bad = e.Outcome != 0
+		e.Bad = e.Outcome != 0 && !errors.Is(e.Err, record.ErrNotSent)
 		if f.bytes += sizeOf(&e.Record); e.Reject != nil {
 			f.bytes += len(e.Reject.Input)
+		}
+		if e.Documents != nil {
+			f.bytes += len(e.Documents.Key.Text) + len(e.Documents.Value.Text)
 		}
 	}
 	return f
@@ -75,6 +78,10 @@ func (f *flight) release() {
 func (r *run) dispatch(ctx context.Context, f *flight) {
 	now := time.Now()
 	var d *destination
+	// Counting all as open at first saves a contended write for each record.
+	unsent := int32(len(f.Entries) - f.next)
+	f.open.Add(unsent)
+	defer func() { f.open.Add(-unsent) }()
 	for ; f.next < len(f.Entries); f.next++ {
 		e := &f.Entries[f.next]
 		if e.Outcome != 0 {
@@ -100,11 +107,11 @@ func (r *run) dispatch(ctx context.Context, f *flight) {
 		if err == nil {
 			err = r.send(ctx, d, f, now)
 		}
-		if err != nil {
-			if e.Outcome, e.Err = record.Failed, err; r.fault.Load() == nil {
-				e.Bad = true
-				r.rejected(f, e)
-			}
+		if err == nil {
+			unsent--
+		} else if e.Outcome, e.Err = record.Failed, err; r.fault.Load() == nil {
+			e.Bad = true
+			r.rejected(f, e)
 		}
 	}
 }
@@ -134,7 +141,7 @@ func (r *run) send(ctx context.Context, d *destination, f *flight, now time.Time
 	if err := d.limits.check(&e.Record, size, now); err != nil {
 		return err
 	}
-	*p = parcel{entry: e, flight: f}
+	p.entry, p.flight = e, f
 	k := &p.kafka
 	k.Context, k.Topic, k.Key, k.Value, k.Timestamp = p, d.name, e.Key, e.Value, e.Timestamp
 	if k.Timestamp.IsZero() {
@@ -155,9 +162,10 @@ func (r *run) send(ctx context.Context, d *destination, f *flight, now time.Time
 		}
 	}
 	k.Partition = p.lane.tp.Partition
-	d.used, r.anyGood = true, true
+	if !d.used {
+		d.used, r.anyGood = true, true
+	}
 	p.lane.entered++
-	f.open.Add(1)
 	r.route.Produce(context.Background(), k, r.promise)
 	return nil
 }
@@ -172,7 +180,6 @@ func (r *run) landed(k *kgo.Record, err error) {
 		if r.opts.Acks == AcksNone {
 			e.Offset = -1
 		}
-		l.accounted.Add(1)
 	case errors.Is(err, kerr.UnknownTopicID) && !r.opts.Transaction:
 		// kgo says this only of a recreated topic. What it may have written
 		// went with the old one, so the record can go to the new.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sys/cpu"
 
 	"ksteady/internal/metadata"
 	"ksteady/internal/record"
@@ -23,11 +24,12 @@ type lane struct {
 	lastLeft int64 // left, at the tick before
 	avoid    bool
 
+	_    cpu.CacheLinePad // each side writes for every record
 	left atomic.Int64
-	// accounted counts the records that left as delivered or unknown.
-	accounted atomic.Int64
 
 	mu sync.Mutex
+	// failed counts the records that left as certainly not written.
+	failed int64
 	// exposed counts the records that a broker has written, or may have.
 	exposed int64
 	batches []*sentBatch // the most recent
@@ -95,10 +97,10 @@ func (l *lane) lastRefusal() error {
 func (l *lane) undelivered() record.Outcome {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.accounted.Load() < l.exposed {
-		l.accounted.Add(1)
+	if l.left.Load()-l.failed < l.exposed {
 		return record.Unknown
 	}
+	l.failed++
 	return record.Failed
 }
 

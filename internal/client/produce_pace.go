@@ -1,6 +1,12 @@
 package client
 
-import "time"
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"ksteady/internal/record"
+)
 
 // pacer spaces records out to a rate. After a pause it does not burst to
 // catch up.
@@ -25,11 +31,18 @@ func (p *pacer) allow(now time.Time) bool {
 	return true
 }
 
-// portion is how many entries may settle together, so that at a low rate the
-// outcome of the first does not wait long for the turn of the last.
-func (p *pacer) portion() int {
-	if p.gap == 0 {
-		return windowRecords
+// portions splits a batch so that, at a low rate, the outcome of its first entry
+// does not wait long for the turn of its last.
+func (p *pacer) portions(batch record.Batch) iter.Seq[record.Batch] {
+	return func(yield func(record.Batch) bool) {
+		if p.gap == 0 {
+			yield(batch)
+			return
+		}
+		for entries := range slices.Chunk(batch.Entries, max(1, int(paceSlack/p.gap))) {
+			if !yield(record.Batch{File: batch.File, Entries: entries}) {
+				return
+			}
+		}
 	}
-	return max(1, int(paceSlack/p.gap))
 }

@@ -138,8 +138,8 @@ func (r *run) loop(interrupt, patience context.Context, stop func()) (inputErr e
 				return
 			}
 			r.waiting.Add(int64(len(batch.Entries)))
-			for entries := range slices.Chunk(batch.Entries, r.pacer.portion()) {
-				batches <- record.Batch{File: batch.File, Entries: entries}
+			for portion := range r.pacer.portions(batch) {
+				batches <- portion
 			}
 		}
 	}()

@@ -32,7 +32,7 @@ func (r *run) takeStock() {
 			left, obstacle := l.left.Load(), r.cluster.obstacle(s, l.tp)
 			waiting := l.entered - left
 			if waiting > 0 && left == l.lastLeft {
-				troubles[l.tp] = trouble{cause: d.holdup(s, l, obstacle), waiting: int(waiting)}
+				troubles[l.tp] = trouble{cause: r.holdup(s, d, l, obstacle), waiting: int(waiting)}
 			}
 			l.lastLeft, l.avoid = left, obstacle != nil || r.stalls.stuck(l.tp)
 			stuck = stuck || waiting > 0 && l.avoid
@@ -56,7 +56,20 @@ func (r *run) takeStock() {
 }
 
 // holdup names the likeliest reason why a lane's records wait.
-func (d *destination) holdup(s *metadata.Snapshot, l *lane, obstacle error) error {
+func (r *run) holdup(s *metadata.Snapshot, d *destination, l *lane, obstacle error) error {
+	if errors.Is(obstacle, metadata.ErrSilent) {
+		// A leader holds its answer while a dead follower is still in the ISR.
+		p := s.Partition(l.tp)
+		for _, id := range p.ISR {
+			follower, listed := s.Broker(id)
+			if !listed || id == p.Leader {
+				continue
+			}
+			if err := r.cluster.network.Trouble(follower.Addr()); err != nil && !errors.Is(err, metadata.ErrSilent) {
+				return fmt.Errorf("the leader waits for its replica on broker %d: %w", id, explain(err))
+			}
+		}
+	}
 	if obstacle != nil {
 		return obstacle
 	}

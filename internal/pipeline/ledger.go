@@ -79,6 +79,7 @@ func (l *Ledger) Release(outcome record.Outcome, why error) error {
 }
 
 func (l *Ledger) enter(batch record.Batch) error {
+	defer batch.Recycle()
 	var undelivered []*record.Entry
 	var delivered, bytes int64
 	for i := range batch.Entries {
