@@ -40,11 +40,20 @@ func describeGroup(ctx context.Context, via *route, name string) (metadata.Group
 			}
 			member(m.MemberID, m.ClientID, m.ClientHost, assigned)
 		}
-	} else if modern, err := admin.DescribeConsumerGroups(ctx, name); err == nil && modern[name].Err == nil {
-		// An error is that of a broker with no such groups, or no such group.
-		group.State = modern[name].State
-		for _, m := range modern[name].Members {
-			member(m.MemberID, m.ClientID, m.ClientHost, m.Assignment)
+	}
+	// A group of the newer protocol shows as missing, or as having no members.
+	if len(group.Members) == 0 && group.State != "Empty" {
+		modern, err := admin.DescribeConsumerGroups(ctx, name)
+		err = cmp.Or(err, modern[name].Err)
+		// Any other error is that of a broker with no such groups, or no such group.
+		if code, ok := errors.AsType[*kerr.Error](err); ok && code.Retriable {
+			return group, err
+		}
+		if err == nil {
+			group.State = modern[name].State
+			for _, m := range modern[name].Members {
+				member(m.MemberID, m.ClientID, m.ClientHost, m.Assignment)
+			}
 		}
 	}
 	slices.SortFunc(group.Members, func(a, b metadata.Member) int { return cmp.Compare(a.ID, b.ID) })

@@ -84,7 +84,7 @@ func diffTopic(events []Event, old, t *Topic) []Event {
 }
 
 func diffPartition(events []Event, tp TopicPartition, old, p *Partition) []Event {
-	if old.Reassignment == nil && p.Reassignment != nil {
+	if p.Reassignment != nil && !p.Reassignment.equal(old.Reassignment) {
 		e := At(tp, ReassignmentStarted, Brokers(Without(p.Replicas, p.Reassignment.Adding)), Brokers(Without(p.Replicas, p.Reassignment.Removing)))
 		e.Reassignment = p.Reassignment
 		events = append(events, e)

@@ -75,6 +75,10 @@ type Reassignment struct {
 	Removing []int32 `json:"removing"`
 }
 
+func (r *Reassignment) equal(other *Reassignment) bool {
+	return other != nil && slices.Equal(r.Adding, other.Adding) && slices.Equal(r.Removing, other.Removing)
+}
+
 // TopicID tells a topic from an earlier one of the same name. It is zero on
 // brokers before Kafka 2.8.
 type TopicID [16]byte
