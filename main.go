@@ -7,4 +7,6 @@ import (
 	"ksteady/cmd"
 )
 
+//go:generate go run ./cmd/gendocs
+
 func main() { os.Exit(cmd.Main()) }

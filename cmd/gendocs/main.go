@@ -1,0 +1,73 @@
+// Command gendocs writes completions/ and man/ from the commands. It is apart
+// from them so that the Markdown converter stays out of the binary.
+package main
+
+import (
+	"errors"
+	"log"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
+
+	"ksteady/cmd"
+)
+
+func main() {
+	root := cmd.Root()
+	err := errors.Join(
+		os.RemoveAll("completions"), os.Mkdir("completions", 0o755),
+		root.GenBashCompletionFileV2("completions/ksteady.bash", true),
+		root.GenZshCompletionFile("completions/_ksteady"),
+		root.GenFishCompletionFile("completions/ksteady.fish", true),
+		root.GenPowerShellCompletionFileWithDesc("completions/ksteady.ps1"),
+		writeManual(root),
+	)
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// escape protects text on its way through Markdown.
+var escape = strings.NewReplacer(`\`, `\\`, "`", "", "*", `\*`, "_", `\_`, "<", `\<`)
+
+func writeManual(root *cobra.Command) error {
+	// cobra would list a flag without the name of its argument, so the lists are
+	// made here, and the flags then hidden from it.
+	commands := append(root.Commands(), root)
+	for _, c := range commands {
+		c.Long = escape.Replace(c.Long) + options("OPTIONS", c.LocalFlags()) + options("OPTIONS OF EVERY COMMAND", c.InheritedFlags())
+	}
+	for _, c := range commands {
+		c.InitDefaultHelpFlag()
+		c.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = true })
+	}
+	// A fixed date keeps the pages the same from one run to the next.
+	header := &doc.GenManHeader{Section: "1", Source: "ksteady", Manual: "ksteady manual", Date: new(time.Date(2026, time.December, 1, 0, 0, 0, 0, time.UTC))}
+	return errors.Join(os.RemoveAll("man"), os.Mkdir("man", 0o755), doc.GenManTree(root, header, "man"))
+}
+
+func options(title string, flags *pflag.FlagSet) (text string) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		name := "**--" + f.Name + "**"
+		if f.Shorthand != "" {
+			name = "**-" + f.Shorthand + "**, " + name
+		}
+		argument, usage := pflag.UnquoteUsage(f)
+		if argument != "" {
+			name += " *" + argument + "*"
+		}
+		if !slices.Contains([]string{"", "false", "[]"}, f.DefValue) {
+			usage += " (default " + f.DefValue + ")"
+		}
+		text += name + "\n: " + escape.Replace(usage) + "\n\n"
+	})
+	if text == "" {
+		return ""
+	}
+	return "\n\n# " + title + "\n\n" + text
+}
