@@ -141,7 +141,7 @@ func (g *Gate) subjects(b *bench) (ids []int32, err error) {
 func (g *Gate) estimate(left *Left, measured time.Time) {
 	if left.Bytes >= g.most {
 		g.most, g.mostAt = left.Bytes, measured
-	} else if left.Bytes > 0 {
+	} else if left.Bytes > 0 && g.most-left.Bytes >= g.most/100 { // less says little of the rate
 		perByte := float64(measured.Sub(g.mostAt)) / float64(g.most-left.Bytes)
 		left.Estimate = metadata.Millis(time.Duration(perByte * float64(left.Bytes)))
 	}

@@ -25,9 +25,6 @@ func (t Theme) WatchLine(l health.Line) string {
 		return t.report(l)
 	}
 	line := Describe(l.Event)
-	if l.Kind == metadata.MinISRChanged && l.From.Int() == 0 { // learnt, not changed
-		line.Text = safe(l.Topic + ": min.insync.replicas is " + side(l.To))
-	}
 	return stamp + t.style(line.tone).Render(safe(string(l.Kind))) + " " + line.Text + unknownLags(l.Lags) + "\n"
 }
 
