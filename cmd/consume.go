@@ -22,6 +22,7 @@ type consumeOptions struct {
 	scope    metadata.Scope
 	filter   record.Filter
 	format   record.Format
+	decoding decoding
 
 	regex, toEnd, fromBeginning bool
 	template, exec              string
@@ -81,6 +82,7 @@ been flushed to stdout, or after the --exec command has exited 0.`,
 	f.Var(literal(&o.filter.Key, "KEY"), "key", "print only records with this key")
 	f.Var(headers(&o.filter.Headers), "header", "print only records with this header; may be repeated")
 	f.StringVar(&o.exec, "exec", "", "run the shell command `CMD` for each batch, with the batch on its stdin")
+	o.decoding.register(cmd)
 	completeFlag(cmd, "group", a.completeGroups())
 	completeFlag(cmd, "share-group", a.completeGroups())
 	completeFlag(cmd, "offset", cobra.FixedCompletions([]string{"start", "end", "stored"}, cobra.ShellCompDirectiveNoFileComp))
@@ -139,6 +141,9 @@ func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string)
 		return err
 	}
 	c.Topics = o.scope.Topics
+	if err := a.checkDecoding(cmd, &o.decoding); err != nil {
+		return err
+	}
 	o.format, err = a.outputFormat(o)
 	return err
 }

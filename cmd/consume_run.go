@@ -13,6 +13,7 @@ import (
 )
 
 func (a *app) consume(o *consumeOptions) error {
+	defer raiseHeapFloor()()
 	cluster, err := a.connect(o.scope)
 	if err != nil {
 		return err
@@ -37,6 +38,9 @@ func (a *app) consume(o *consumeOptions) error {
 		output = pipeline.NewExec(stop, a.signals.Abort, o.exec, a.stdout, a.stderr)
 	}
 	output.Filter, output.Format = o.filter, o.format
+	if err := a.decodeOutput(stop, o, cluster, output); err != nil {
+		return err
+	}
 
 	// A progress line would run into records that share the screen with it,
 	// and so would those that a pipe's reader prints there.
@@ -52,9 +56,10 @@ func (a *app) consume(o *consumeOptions) error {
 		}
 		return shown
 	}
-	return a.timed("read", showProgress, progress, func() error {
+	err = a.timed("read", showProgress, progress, func() error {
 		return consumer.Run(client.Signals{Stop: stop, Abort: a.signals.Abort}, output)
 	})
+	return o.decoding.conclude(err)
 }
 
 const caughtUp = "caught up; waiting for more (Ctrl-C ends)"

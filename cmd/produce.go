@@ -30,6 +30,7 @@ type produceOptions struct {
 	producer client.ProduceOptions
 	format   record.ReadOptions
 	files    []string
+	schemas  schemaFlags
 
 	whole, prefixed, envelopes    bool
 	key                           []byte
@@ -91,6 +92,7 @@ again, and the exit code is 3.`,
 	f.StringVar(&o.failedPath, "failed", "", "append undelivered records to `FILE` (default a new file in the state folder)")
 	f.Var(span(&p.FlushTimeout), "flush-timeout", "how long to wait for outstanding records after a signal")
 	f.BoolVar(&p.FailFast, "fail-fast", false, "stop at the first bad record")
+	o.schemas.register(cmd, "SCHEMA", encodeUsage)
 	return cmd
 }
 
@@ -149,6 +151,9 @@ func (a *app) checkProduce(cmd *cobra.Command, o *produceOptions, args []string)
 		return hint.With(fmt.Errorf("%s is both the input and the failed file", o.failedPath), "give --failed another name")
 	}
 	o.resend = resendFlags(cmd, o)
+	if err := a.checkEncoding(cmd, o); err != nil {
+		return err
+	}
 	o.input, err = pipeline.NewInput(a.stdin, o.files)
 	return err
 }

@@ -24,6 +24,7 @@ import (
 const maxNamed = 10
 
 func (a *app) produce(o *produceOptions) error {
+	defer raiseHeapFloor()()
 	var scope metadata.Scope
 	if !o.topicFromInput {
 		scope.Topics = []string{o.producer.Topic}
@@ -39,6 +40,9 @@ func (a *app) produce(o *produceOptions) error {
 	}
 	o.format.MaxSize = producer.MaxRecordBytes()
 	o.input.Format, o.input.Prepare = o.format, o.prepare
+	if err := a.encodeInput(o, cluster); err != nil {
+		return err
+	}
 
 	ledger := a.newLedger(o)
 	defer ledger.Failed.Close()

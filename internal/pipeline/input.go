@@ -30,6 +30,7 @@ type Input struct {
 	files   []string
 	stop    chan struct{}
 	stopped sync.Once
+	fault   error
 
 	name    string
 	line    int64
@@ -101,6 +102,12 @@ func (in *Input) Progress() (read, size int64) { return in.read.Load(), in.size 
 // Stop makes Next end after what has already been read.
 func (in *Input) Stop() { in.stopped.Do(func() { close(in.stop) }) }
 
+// Fail is Stop for Prepare to call: Next then ends with err.
+func (in *Input) Fail(err error) {
+	in.fault = err
+	in.Stop()
+}
+
 // Next returns the entries that are ready, and io.EOF after the last file.
 func (in *Input) Next() (record.Batch, error) {
 	for {
@@ -116,6 +123,8 @@ func (in *Input) Next() (record.Batch, error) {
 		case err == nil:
 			in.prepare(batch)
 			return batch, nil
+		case in.fault != nil:
+			return batch, in.fault
 		case errors.Is(err, stream.ErrStopped):
 			return batch, err
 		case !errors.Is(err, io.EOF):

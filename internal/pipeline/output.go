@@ -24,6 +24,8 @@ const (
 
 // Output filters and formats records, and passes them on a batch at a time.
 type Output struct {
+	// Decode, where set, may change a record before the filter sees it, or drop it.
+	Decode func(*record.Record) (keep bool, err error)
 	Filter record.Filter
 	Format record.Format
 
@@ -70,6 +72,11 @@ func NewExec(stop, abort context.Context, command string, stdout, stderr io.Writ
 
 // Write adds a record to the batch, unless the filter drops it.
 func (o *Output) Write(r *record.Record) (printed, full bool, err error) {
+	if o.Decode != nil {
+		if keep, err := o.Decode(r); !keep || err != nil {
+			return false, false, err
+		}
+	}
 	if !o.Filter.Match(r) {
 		return false, false, nil
 	}

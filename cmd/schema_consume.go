@@ -1,0 +1,176 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"ksteady/internal/client"
+	"ksteady/internal/hint"
+	"ksteady/internal/pipeline"
+	"ksteady/internal/record"
+	"ksteady/internal/render"
+	"ksteady/internal/schema"
+	"ksteady/internal/stream"
+)
+
+// decodeParts is the value of --decode.
+type decodeParts string
+
+const (
+	decodeValue decodeParts = "value"
+	decodeKey   decodeParts = "key"
+	decodeBoth  decodeParts = "both"
+)
+
+func (d decodeParts) includes(part *partFlags) bool { return d == decodeBoth || string(d) == part.name }
+
+// decodePolicy is the value of --on-decode-error.
+type decodePolicy string
+
+const (
+	printRaw      decodePolicy = "raw"
+	skipUndecoded decodePolicy = "skip"
+	failUndecoded decodePolicy = "fail"
+)
+
+// maxUndecodedNamed is how many records are named on stderr without -v.
+const maxUndecodedNamed = 100
+
+// decoding is the flags and the state of consume's decoding.
+type decoding struct {
+	schemaFlags
+	which  decodeParts
+	policy decodePolicy
+
+	console   *render.Console
+	undecoded int64
+	lastHint  string
+}
+
+func (d *decoding) register(cmd *cobra.Command) {
+	d.policy = printRaw
+	choice(cmd, cmd.Flags(), &d.which, "decode", "", "print as JSON, by the registry's schemas", decodeValue, decodeKey, decodeBoth)
+	choice(cmd, cmd.Flags(), &d.policy, "on-decode-error", "", "what to do with a record that cannot be decoded", printRaw, skipUndecoded, failUndecoded)
+	d.schemaFlags.register(cmd, "FILE", "for a topic with no registry, decode values with this .avsc, .proto or .desc file")
+}
+
+func (d *decoding) wanted() bool {
+	return d.which != "" || d.key.ref.File != "" || d.value.ref.File != ""
+}
+
+func (a *app) checkDecoding(cmd *cobra.Command, d *decoding) error {
+	framed := false
+	for _, part := range d.parts() {
+		if part.ref.InRegistry() {
+			return hint.With(fmt.Errorf("consume takes only a file in --%s-schema", part.name), "a record names its own schema in the registry: write --decode %s", part.name)
+		}
+		framed = framed || d.which.includes(part) && part.ref.File == ""
+	}
+	if err := needs(cmd, d.wanted(), "--decode, --value-schema or --key-schema", "on-decode-error"); err != nil {
+		return err
+	}
+	if err := a.checkSchemas(cmd, &d.schemaFlags, framed); err != nil || !framed {
+		return err
+	}
+	return d.needRegistry("decode")
+}
+
+// decodeOutput makes output decode what the flags ask for. A wait for the
+// registry ends with stop.
+func (a *app) decodeOutput(stop context.Context, o *consumeOptions, cluster *client.Cluster, output *pipeline.Output) error {
+	d := &o.decoding
+	if d.console = a.console; !d.wanted() {
+		if o.exec == "" && render.IsTerminal(a.stdout) {
+			output.Decode = suggestDecoding(a.console)
+		}
+		return nil
+	}
+	registry, err := d.openRegistry(cluster)
+	source := func(part *partFlags) schema.Source {
+		if part.schema == nil && d.which.includes(part) {
+			return schema.Source{Registry: registry}
+		}
+		return schema.Source{Local: part.schema}
+	}
+	decoder := &schema.Decoder{Key: source(&d.key), Value: source(&d.value)}
+	decoder.OnPartial = func(r *record.Record) {
+		decoder.OnPartial = nil
+		a.console.Warn(hint.With(fmt.Errorf("%s: fields that the schema does not know are left out, here and perhaps later", placeOf(r)),
+			"check that the schema is as new as the records, and that it is the right message"))
+	}
+	output.Decode = func(r *record.Record) (bool, error) {
+		err := decoder.Decode(stop, r)
+		if bad, ok := errors.AsType[*schema.DecodeError](err); ok {
+			return d.refuse(r, bad)
+		}
+		return true, err
+	}
+	return err
+}
+
+func placeOf(r *record.Record) string {
+	return fmt.Sprintf("%s/%d offset %d", r.Topic, r.Partition, r.Offset)
+}
+
+// suggestDecoding returns a step that changes no record, and tells once of
+// those that look framed.
+func suggestDecoding(console *render.Console) func(*record.Record) (bool, error) {
+	told := false
+	return func(r *record.Record) (bool, error) {
+		if key, value := schema.LooksFramed(r.Key), schema.LooksFramed(r.Value); !told && (key || value) {
+			parts := decodeBoth
+			if !key {
+				parts = decodeValue
+			} else if !value {
+				parts = decodeKey
+			}
+			told = true
+			console.Note(fmt.Sprintf("hint: these records seem to have a schema; --decode %s --registry URL prints them as JSON", parts))
+		}
+		return true, nil
+	}
+}
+
+// refuse reports a record that cannot be decoded, and applies the policy to it.
+func (d *decoding) refuse(r *record.Record, bad *schema.DecodeError) (keep bool, err error) {
+	fix := hint.Of(bad)
+	if errors.Is(bad, schema.ErrNoFrame) {
+		fix = fmt.Sprintf("--decode is for what a registry's serializer wrote; other Avro or Protobuf needs --%s-schema FILE", bad.Part)
+	}
+	err = fmt.Errorf("%s: %v", placeOf(r), bad) //nolint:errorlint // a hint is given once
+	if fix != "" && fix != d.lastHint {
+		err, d.lastHint = hint.With(err, "%s", fix), fix
+	}
+	if d.policy == failUndecoded {
+		return false, codedError{err, exitIncomplete}
+	}
+	if d.undecoded++; d.undecoded <= maxUndecodedNamed {
+		d.console.Warn(err)
+	} else {
+		d.console.Detail(err.Error())
+	}
+	return d.policy == printRaw, nil
+}
+
+// conclude turns undecoded records into the error of the run, after showing
+// what ended it early, if anything did.
+func (d *decoding) conclude(cause error) error {
+	if d.undecoded == 0 {
+		return cause
+	}
+	if _, signalled := errors.AsType[interrupted](cause); cause != nil && !signalled && !errors.Is(cause, stream.ErrClosed) {
+		d.console.Error(cause)
+	}
+	fate := "left raw"
+	if d.policy == skipUndecoded {
+		fate = "skipped"
+	}
+	err := fmt.Errorf("%s not decoded, and %s", render.Count(d.undecoded, "record"), fate)
+	if d.undecoded > maxUndecodedNamed {
+		err = hint.With(err, "the first %d are named above, and -v names them all", maxUndecodedNamed)
+	}
+	return codedError{err, exitIncomplete}
+}

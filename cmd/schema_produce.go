@@ -1,0 +1,116 @@
+package cmd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"ksteady/internal/client"
+	"ksteady/internal/hint"
+	"ksteady/internal/record"
+	"ksteady/internal/schema"
+)
+
+// jsonGrowth is how many times the topic's limit a record may be as JSON.
+const jsonGrowth = 6
+
+const encodeUsage = "encode values from JSON with this ID, SUBJECT[:VERSION], 'latest' (of TOPIC-value), or .avsc, .proto or .desc file"
+
+func (a *app) checkEncoding(cmd *cobra.Command, o *produceOptions) error {
+	s := &o.schemas
+	if err := a.checkSchemas(cmd, s, o.envelopes || s.key.ref.InRegistry() || s.value.ref.InRegistry()); err != nil {
+		return err
+	}
+	for _, part := range s.parts() {
+		if !part.ref.InRegistry() {
+			continue
+		}
+		if err := s.needRegistry(part.name + "-schema"); err != nil {
+			return err
+		}
+		if part.ref.ID == 0 && part.ref.Subject == "" {
+			if o.topicFromInput {
+				return hint.With(fmt.Errorf("--%s-schema names no subject, and there is no TOPIC to take it from", part.name), "write SUBJECT:latest")
+			}
+			part.ref.Subject = o.producer.Topic + "-" + part.name
+		}
+	}
+	if s.key.ref != (schema.Ref{}) && !o.envelopes && o.format.KeyDelimiter == nil && o.key == nil {
+		return errors.New("--key-schema needs keys, from -K, -k or -J")
+	}
+	if len(s.registry.URLs) > 0 && cmd.Flags().Changed("registry") {
+		var urls []string
+		for _, u := range s.registry.URLs {
+			urls = append(urls, schema.Public(u))
+		}
+		o.resend = append(o.resend, "--registry", strings.Join(urls, ","))
+	}
+	return nil
+}
+
+// encodeInput fetches the schemas that the flags name, and makes the input
+// encode its records.
+func (a *app) encodeInput(o *produceOptions, cluster *client.Cluster) error {
+	s := &o.schemas
+	registry, err := s.openRegistry(cluster)
+	if err != nil {
+		return err
+	}
+	for _, part := range s.parts() {
+		if err := a.fetchSchema(registry, part); err != nil {
+			return err
+		}
+	}
+	o.resend = append(o.resend, s.pinned()...)
+	if cmp.Or(s.key.schema, s.value.schema) == nil && !o.envelopes {
+		return nil
+	}
+	if cmp.Or(s.key.schema, s.value.schema) != nil {
+		o.input.Format.MaxSize *= jsonGrowth // the producer checks the encoded size
+	}
+	encoder := &schema.Encoder{Key: s.key.schema, Value: s.value.schema, Registry: registry}
+	o.input.Prepare = func(e *record.Entry) error {
+		refused := o.prepare(e)
+		err := encoder.Encode(a.signals.Stop, e)
+		if _, down := errors.AsType[schema.UnavailableError](err); down {
+			o.input.Fail(err)
+			return fmt.Errorf("%w: %w", record.ErrNotSent, err)
+		}
+		return cmp.Or(refused, err)
+	}
+	return nil
+}
+
+func (a *app) fetchSchema(registry *schema.Registry, part *partFlags) error {
+	if part.ref.InRegistry() {
+		if err := part.adopt(registry.Lookup(a.signals.Stop, part.ref)); err != nil {
+			return err
+		}
+	}
+	if part.schema == nil {
+		return nil
+	}
+	return part.schema.CheckEncoding()
+}
+
+// pinned returns the flags that name the same schemas again, even after a
+// subject has gained a version. Saved records name their schemas themselves,
+// but a saved input that the user repairs does not.
+func (s *schemaFlags) pinned() (args []string) {
+	for _, part := range s.parts() {
+		if part.schema != nil {
+			args = append(args, "--"+part.name+"-schema", cmp.Or(part.ref.File, strconv.Itoa(int(part.schema.ID()))))
+		}
+		if part.message != "" {
+			args = append(args, "--"+part.name+"-message", part.message)
+		}
+	}
+	for _, path := range s.imports {
+		args = append(args, "--schema-import", path)
+	}
+	return args
+}
