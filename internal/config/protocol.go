@@ -43,6 +43,9 @@ func (s *Settings) Secure(flags Switches) (sec Security, err error) {
 	}
 	if s.Protocol.SASL {
 		s.SASL.Mechanism = s.mechanism()
+		if s.winner("sasl.username").Layer > s.winner("sasl.kerberos.principal").Layer {
+			s.SASL.Kerberos.Principal = s.SASL.User
+		}
 		if sec.SASL, err = s.SASL.Build(); err != nil {
 			return sec, s.blameSASL(err)
 		}

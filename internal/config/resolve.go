@@ -83,7 +83,7 @@ func unquoted(text string) string {
 
 var (
 	dottedName     = regexp.MustCompile(`^[a-z]+(\.[a-z][a-z0-9_-]*)+$`)
-	securityPrefix = regexp.MustCompile(`^(schema\.registry\.)?(ssl|sasl|security|enable\.ssl|basic\.auth|bearer\.auth)\.`)
+	securityPrefix = regexp.MustCompile(`^(ssl|sasl|security|enable\.ssl)\.`)
 )
 
 func guardsSecurity(key string) bool { return securityPrefix.MatchString(key) }

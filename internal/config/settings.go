@@ -21,6 +21,7 @@ type Settings struct {
 
 	Producer Producer
 	Consumer Consumer
+	Registry Registry
 
 	// Warnings are for everyone, and Notes for troubleshooting. Neither holds
 	// the value of a property.
@@ -31,6 +32,8 @@ type Settings struct {
 	winners map[string]Property
 	// module is the mechanism that the JAAS login module points to.
 	module auth.Mechanism
+	// iamHandler is true where a callback handler asks for MSK's IAM.
+	iamHandler bool
 }
 
 // Producer is the settings for writing. Its words are those of produce's flags.

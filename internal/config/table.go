@@ -64,7 +64,7 @@ func skipped(names string) []row { return []row{{names: strings.Fields(names)}} 
 
 // table is built on first use, so that a run with no properties never pays.
 var table = sync.OnceValue(func() map[string]*row {
-	rows := slices.Concat(clientRows(), producerRows(), consumerRows(), brokerTLSRows(), saslRows(), skipped(harmless))
+	rows := slices.Concat(clientRows(), producerRows(), consumerRows(), brokerTLSRows(), saslRows(), registryRows(), skipped(harmless))
 	byName := make(map[string]*row)
 	for i, r := range rows {
 		for _, name := range r.names {

@@ -36,6 +36,12 @@ type Settings struct {
 	Password  secret.Text
 	// DelegationToken makes SCRAM's user and password a token's ID and HMAC.
 	DelegationToken bool
+
+	OAuth OAuth
+	// Extensions go to the broker with a token.
+	Extensions map[string]string
+	Kerberos   Kerberos
+	AWS        AWS
 }
 
 // Build checks the settings and reads the files that they name. It connects to
@@ -44,6 +50,12 @@ func (s Settings) Build() (sasl.Mechanism, error) {
 	switch s.Mechanism {
 	case Plain, Scram256, Scram512:
 		return s.withPassword()
+	case OAuthBearer:
+		return s.withToken()
+	case GSSAPI:
+		return s.withTicket()
+	case MSKIAM:
+		return s.AWS.mechanism()
 	default:
 		return nil, hint.With(errors.New("no SASL mechanism is chosen"), "set sasl.mechanism or --sasl to one of %v", Mechanisms)
 	}
