@@ -58,7 +58,9 @@ func (a *app) configure(cmd *cobra.Command) error {
 		return err
 	}
 	security, err := c.settings.Secure(c.sources.switches(cmd))
-	a.reportSettings(c.settings)
+	if cmd.CalledAs() != "" { // it is not while it is only being completed
+		a.reportSettings(c.settings)
+	}
 	c.config.Seeds, c.config.TLS, c.config.SASL = c.settings.Brokers.Addrs, security.TLS, security.SASL
 	c.config.ClientID = cmp.Or(c.settings.ClientID, c.config.ClientID)
 	// Other clients allow less than our least, so a property is raised to it.
@@ -72,9 +74,6 @@ func (a *app) configure(cmd *cobra.Command) error {
 }
 
 func (a *app) reportSettings(s *config.Settings) {
-	if a.console == nil { // as during completion
-		return
-	}
 	for _, warning := range s.Warnings {
 		a.console.Warn(warning)
 	}

@@ -48,7 +48,7 @@ func Repeatable(args []string) (safe []string) {
 		if r == nil || r.set == nil {
 			continue
 		}
-		sensitive := r.traits&hidden != 0 && !namesFile(key) || strings.Contains(value, "://") && strings.ContainsAny(value, "@?")
+		sensitive := r.traits&hidden != 0 && !namesFile(key) || strings.Contains(value, "=") || strings.Contains(value, "://") && strings.ContainsAny(value, "@?")
 		if sensitive && reference.FindString(value) != value {
 			arg = key + "=${env:" + variableOf(key) + "}"
 		}

@@ -66,6 +66,7 @@ func (s *Settings) apply(r *row, p Property, refs providers) (err error) {
 	if err := r.set(s, value{text, p}); err != nil {
 		return p.blame(err)
 	}
+	p.Value, p.raw = "", "" // fmt cannot mask what it finds in an unexported field
 	s.winners[r.names[0]] = p
 	s.note(p, "is set")
 	return nil

@@ -30,7 +30,7 @@ func Properties(text string, verbatim func(key string) bool) []Entry {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
 	var entries []Entry
 	for i := 0; i < len(lines); i++ {
-		line := strings.TrimLeftFunc(lines[i], blank)
+		line := trim(lines[i])
 		if line == "" || line[0] == '#' || line[0] == '!' {
 			continue
 		}
@@ -40,7 +40,7 @@ func Properties(text string, verbatim func(key string) bool) []Entry {
 			for continues(line) {
 				joined.WriteString(line[:len(line)-1])
 				if line, i = "", i+1; i < len(lines) {
-					line = strings.TrimLeftFunc(lines[i], blank)
+					line = trim(lines[i])
 					e.Continued = append(e.Continued, line)
 				}
 			}
@@ -55,6 +55,16 @@ func Properties(text string, verbatim func(key string) bool) []Entry {
 
 // blank also covers what comes of pasting from a web page or joining files.
 func blank(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' }
+
+// trim also drops the unseen spaces after a backslash that was meant to
+// continue its line. Java would take them for part of the value.
+func trim(line string) string {
+	line = strings.TrimLeftFunc(line, blank)
+	if short := strings.TrimRightFunc(line, blank); continues(short) {
+		return short
+	}
+	return line
+}
 
 func continues(line string) bool { return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 }
 
