@@ -45,6 +45,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": scriptExits, "await": scriptAwait, "topic": scriptTopic, "broker": scriptBroker,
+			"registry": scriptRegistry, "resend": scriptResend,
 		},
 	})
 }

@@ -56,7 +56,11 @@ func appendPart(dst []byte, name string, data []byte, doc *Document, terminal bo
 // embeddable reports whether an envelope that holds text can be read again.
 func embeddable(text []byte) bool {
 	c := cursor{text: text, depth: 1}
-	c.value()
+	if c.peek() != '"' {
+		c.value()
+	} else if raw, escaped := c.str(); escaped { // the reader unescapes a string
+		_, c.err = appendUnescaped(nil, raw)
+	}
 	c.peek()
 	return c.err == nil && c.pos == len(text) && utf8.Valid(text)
 }

@@ -1,0 +1,83 @@
+package cmd
+
+import (
+	"encoding/pem"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/twmb/franz-go/pkg/sr"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
+)
+
+// fakeRegistry is a script's Schema Registry.
+type fakeRegistry struct {
+	*srfake.Registry
+	// outage, unless 0, is the status of every answer.
+	outage atomic.Int32
+}
+
+var registries sync.Map // by script
+
+func (f *fakeRegistry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch status := f.outage.Load(); {
+	case status != 0:
+		w.WriteHeader(int(status))
+	case r.URL.Path == "/token":
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write([]byte(`{"access_token":"issued","token_type":"bearer","expires_in":3600}`))
+	case r.Method != http.MethodGet:
+		panic("a write to the registry: " + r.URL.Path)
+	default:
+		f.Handler().ServeHTTP(w, r)
+	}
+}
+
+// registry start|start-tls [AUTHORIZATION] starts one at $REGISTRY, whose host
+// and port are $REGISTRY_HOST and whose certificate is registry.pem.
+// registry add SUBJECT VERSION ID FILE gives it a schema, and
+// registry answer STATUS makes it fail, until the status is 0.
+func scriptRegistry(ts *testscript.TestScript, _ bool, args []string) {
+	if strings.HasPrefix(args[0], "start") {
+		startRegistry(ts, args[0] == "start-tls", strings.Join(args[1:], " "))
+		return
+	}
+	started, _ := registries.Load(ts)
+	fake := started.(*fakeRegistry)
+	if args[0] == "answer" {
+		fake.outage.Store(atoi(ts, args[1]))
+		return
+	}
+	kind := map[string]sr.SchemaType{".proto": sr.TypeProtobuf, ".json": sr.TypeJSON}[filepath.Ext(args[4])]
+	fake.SeedSchema(args[1], int(atoi(ts, args[2])), int(atoi(ts, args[3])), sr.Schema{Type: kind, Schema: ts.ReadFile(args[4])})
+}
+
+func startRegistry(ts *testscript.TestScript, secure bool, authorization string) {
+	fake := &fakeRegistry{Registry: srfake.NewRegistry(srfake.WithAuth(authorization))}
+	server := httptest.NewUnstartedServer(fake)
+	if secure {
+		server.StartTLS()
+		ts.Check(os.WriteFile(ts.MkAbs("registry.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	} else {
+		server.Start()
+	}
+	registries.Store(ts, fake)
+	ts.Defer(server.Close)
+	ts.Setenv("REGISTRY", server.URL)
+	ts.Setenv("REGISTRY_HOST", server.Listener.Addr().String())
+}
+
+// resend saves the command that the last run advised as the script resend.sh.
+func scriptResend(ts *testscript.TestScript, _ bool, _ []string) {
+	advice := regexp.MustCompile(`send them again with: (.*)`).FindStringSubmatch(ts.ReadFile("stderr"))
+	if advice == nil {
+		ts.Fatalf("no command was advised")
+	}
+	ts.Check(os.WriteFile(ts.MkAbs("resend.sh"), []byte(advice[1]+` "$@"`), 0o600))
+}
