@@ -2,22 +2,88 @@ package cmd
 
 import (
 	"errors"
-	"net/url"
+	"fmt"
+	"net/http"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"ksteady/internal/config"
+	"ksteady/internal/config/auth"
+	"ksteady/internal/hint"
 	"ksteady/internal/schema"
 )
 
-// registryConfig returns how to reach the registry.
-func (a *app) registryConfig(cmd *cobra.Command) (schema.Config, error) {
-	text := cmd.Flag("registry").Value.String()
-	if text == "" {
+// registryConfig returns how to reach the registry. It has no URLs where none is set.
+func (a *app) registryConfig(cmd *cobra.Command) (cfg schema.Config, err error) {
+	s := a.connection.settings
+	addresses, origin := s.Registry.URL.Reveal(), s.Source("schema.registry.url")
+	if f := cmd.Flag("registry"); f.Changed {
+		addresses, origin = f.Value.String(), "--registry"
+	}
+	if addresses == "" {
+		return cfg, nil
+	}
+	if cfg, err = registryCredentials(s); err != nil {
+		return cfg, err
+	}
+	if cfg.URLs, err = schema.ParseURLs(addresses, cfg.Authorize != nil || s.Registry.TLS.Wanted()); err != nil {
+		return cfg, fmt.Errorf("%s: %w", origin, err)
+	}
+	cfg.TLS, err = s.Registry.TLS.Build()
+	return cfg, err
+}
+
+// registryCredentials follows the credentials source, where one is named, and
+// otherwise takes the credentials that are there.
+func registryCredentials(s *config.Settings) (schema.Config, error) {
+	r := &s.Registry
+	bearer := r.BearerSource != "" || r.Bearer.Source.Kind != 0
+	switch {
+	case bearer && r.UserInfo != "":
+		return schema.Config{}, hint.With(errors.New("the registry has both basic and bearer credentials"), "remove basic.auth.user.info, or the bearer.auth properties")
+	case r.BearerSource == config.InheritOAuth:
+		return bearerCredentials(r, s.SASL.OAuth, "the sasl.oauthbearer properties")
+	case bearer && r.Bearer.Source.Kind == 0:
+		return schema.Config{}, hint.With(fmt.Errorf("%s: no token is set", s.Source("bearer.auth.credentials.source")), "set bearer.auth.token or bearer.auth.issuer.endpoint.url")
+	case bearer:
+		return bearerCredentials(r, r.Bearer, s.Source("bearer.auth.token"))
+	case r.BasicSource == config.InheritSASL:
+		return basicCredentials(s.SASL.User, s.SASL.Password.Reveal(), "the SASL user and password"), nil
+	case r.BasicSource == config.InURL, r.BasicSource == "" && r.UserInfo == "":
 		return schema.Config{}, nil
 	}
-	u, err := url.Parse(text)
-	if err != nil {
-		return schema.Config{}, errors.New("--registry is not a URL")
+	user, password, ok := strings.Cut(r.UserInfo.Reveal(), ":")
+	if !ok {
+		return schema.Config{}, hint.With(errors.New("basic.auth.user.info is not USER:PASSWORD"), "write both, with a colon between them")
 	}
-	return schema.Config{URLs: []*url.URL{u}}, nil
+	return basicCredentials(user, password, s.Source("basic.auth.user.info")), nil
+}
+
+func basicCredentials(user, password, setting string) schema.Config {
+	return schema.Config{Credentials: setting, Authorize: func(req *http.Request) error {
+		req.SetBasicAuth(user, password)
+		return nil
+	}}
+}
+
+func bearerCredentials(r *config.Registry, oauth auth.OAuth, setting string) (schema.Config, error) {
+	if !oauth.TLS.Wanted() {
+		oauth.TLS.Trust, oauth.TLS.TrustPassword = r.TLS.Trust, r.TLS.TrustPassword
+	}
+	tokens, err := oauth.Tokens()
+	return schema.Config{Credentials: setting, Authorize: func(req *http.Request) error {
+		token, err := tokens.Token(req.Context())
+		if err != nil {
+			return err
+		}
+		req.Header.Set("Authorization", "Bearer "+token.Reveal())
+		if r.LogicalCluster != "" {
+			req.Header.Set("Target-Sr-Cluster", r.LogicalCluster)
+		}
+		if r.IdentityPool != "" {
+			req.Header.Set("Confluent-Identity-Pool-Id", r.IdentityPool)
+		}
+		return nil
+	}}, err
 }

@@ -146,12 +146,14 @@ func (d *avroDecoder) text(t *avroType) (err error) {
 		return errors.New("a string is not UTF-8")
 	case t.kind == avroString:
 		d.out = appendQuoted(d.out, data)
+	case ok && len(data) > maxDigits:
+		return fmt.Errorf("a decimal is longer than %d bytes", maxDigits)
 	case ok:
-		d.out, err = logical.appendJSON(d.out, t, data)
+		d.out = logical.appendJSON(d.out, t, data)
 	default:
 		d.out = appendLatin1(d.out, data)
 	}
-	return err
+	return nil
 }
 
 func (d *avroDecoder) record(t *avroType) error {

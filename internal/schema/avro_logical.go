@@ -22,7 +22,7 @@ type logicalType interface {
 // packed is a logical type that is stored as bytes.
 type packed interface {
 	logicalType
-	appendJSON(dst []byte, t *avroType, data []byte) ([]byte, error)
+	appendJSON(dst []byte, t *avroType, data []byte) []byte
 	pack(t *avroType, v gjson.Result) ([]byte, bool)
 }
 
@@ -102,15 +102,12 @@ func power(base, exponent int) *big.Int {
 	return new(big.Int).Exp(big.NewInt(int64(base)), big.NewInt(int64(exponent)), nil)
 }
 
-func (decimal) appendJSON(dst []byte, t *avroType, data []byte) ([]byte, error) {
-	if len(data) > maxDigits {
-		return nil, fmt.Errorf("a decimal is longer than %d bytes", maxDigits)
-	}
+func (decimal) appendJSON(dst []byte, t *avroType, data []byte) []byte {
 	n := new(big.Int).SetBytes(data)
 	if len(data) > 0 && data[0] > math.MaxInt8 {
 		n.Sub(n, power(256, len(data)))
 	}
-	return append(dst, new(big.Rat).SetFrac(n, power(10, t.scale)).FloatString(t.scale)...), nil
+	return append(dst, new(big.Rat).SetFrac(n, power(10, t.scale)).FloatString(t.scale)...)
 }
 
 func (decimal) pack(t *avroType, v gjson.Result) ([]byte, bool) {
@@ -134,8 +131,8 @@ type uuid struct{}
 
 func (uuid) describe(*avroType) string { return "a UUID" }
 
-func (uuid) appendJSON(dst []byte, _ *avroType, b []byte) ([]byte, error) {
-	return fmt.Appendf(dst, `"%x-%x-%x-%x-%x"`, b[:4], b[4:6], b[6:8], b[8:10], b[10:]), nil
+func (uuid) appendJSON(dst []byte, _ *avroType, b []byte) []byte {
+	return fmt.Appendf(dst, `"%x-%x-%x-%x-%x"`, b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
 
 func (uuid) pack(_ *avroType, v gjson.Result) ([]byte, bool) {
@@ -151,9 +148,9 @@ type duration struct{}
 
 func (duration) describe(*avroType) string { return `{"months":N,"days":N,"milliseconds":N}` }
 
-func (duration) appendJSON(dst []byte, _ *avroType, b []byte) ([]byte, error) {
+func (duration) appendJSON(dst []byte, _ *avroType, b []byte) []byte {
 	count := binary.LittleEndian.Uint32
-	return fmt.Appendf(dst, `{"months":%d,"days":%d,"milliseconds":%d}`, count(b), count(b[4:]), count(b[8:])), nil
+	return fmt.Appendf(dst, `{"months":%d,"days":%d,"milliseconds":%d}`, count(b), count(b[4:]), count(b[8:]))
 }
 
 func (duration) pack(_ *avroType, v gjson.Result) (data []byte, ok bool) {

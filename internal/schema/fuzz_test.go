@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -96,6 +98,22 @@ func FuzzParseRef(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		if ref, err := ParseRef(text); err == nil && ref.InRegistry() == (ref.File != "") {
 			t.Fatalf("%q is %+v", text, ref)
+		}
+	})
+}
+
+func FuzzParseURLs(f *testing.F) {
+	for _, password := range []string{"a", "1/a", "1,a", "1#a", "1?a", "a@b", "%zz"} {
+		f.Add(password)
+	}
+	f.Fuzz(func(t *testing.T, password string) {
+		urls, err := ParseURLs("http://ann:"+password+"hunter2@host", false)
+		shown := fmt.Sprint(err)
+		for _, u := range urls {
+			shown += Public(u)
+		}
+		if strings.Contains(shown, "hunter2") {
+			t.Fatal(shown)
 		}
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -22,10 +21,9 @@ type Config struct {
 	// authentication, unless Authorize sets others.
 	URLs []*url.URL
 	TLS  *tls.Config
-	// Authorize, where set, adds credentials to a request. An error is taken as
-	// passing unless Refused says otherwise.
+	// Authorize, where set, adds credentials to a request. Its error is passing,
+	// unless it has a Permanent method that says otherwise.
 	Authorize func(*http.Request) error
-	Refused   func(error) bool
 	// Credentials names the setting that the credentials came from, or is empty.
 	Credentials string
 }
@@ -55,11 +53,6 @@ func newServers(cfg Config) (*servers, error) {
 	return s, nil
 }
 
-// Public returns a registry's address without its credentials.
-func Public(u *url.URL) string {
-	return u.Scheme + "://" + u.Host + strings.TrimRight(u.EscapedPath(), "/")
-}
-
 func (s *servers) authorize(req *http.Request, user *url.Userinfo) error {
 	if user != nil {
 		password, _ := user.Password()
@@ -69,7 +62,11 @@ func (s *servers) authorize(req *http.Request, user *url.Userinfo) error {
 		return nil
 	}
 	if err := s.cfg.Authorize(req); err != nil {
-		return &fault{err, s.cfg.Refused != nil && s.cfg.Refused(err)}
+		judged, ok := errors.AsType[interface {
+			error
+			Permanent() bool
+		}](err)
+		return &fault{err, ok && judged.Permanent()}
 	}
 	return nil
 }
