@@ -125,6 +125,8 @@ func TestKeysAreJudged(t *testing.T) {
 		"retries=3":                                  "note f:1: retries is skipped",
 		"\nlingr.ms=1":                               "warning f:2: lingr.ms: no such property; did you mean linger.ms?",
 		"schema.registry.novelty=1":                  "warning f:1: schema.registry.novelty",
+		"bootstrap.servers=a # prod":                 "error f:1: bootstrap.servers: a comment here",
+		`sasl.password="a"`:                          "warning f:1: sasl.password: the quotes",
 		"acks=2":                                     "error f:1: acks: its value cannot be used; choose from",
 		"ssl.crl.location=crl":                       "error f:1: ssl.crl.location: ksteady cannot honour",
 		"secuirty.protocol=SSL":                      "error f:1: secuirty.protocol: no such property; did you mean security.protocol?",

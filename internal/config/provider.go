@@ -94,7 +94,8 @@ func fromFile(target string) (secret.Text, error) {
 }
 
 func fromDirectory(target string) (secret.Text, error) {
-	return fromFile(filepath.Join(cutKey(target)))
+	dir, file := cutKey(target)
+	return fromFile(filepath.Join(dir, file))
 }
 
 func className(qualified string) string { return qualified[strings.LastIndex(qualified, ".")+1:] }

@@ -56,8 +56,13 @@ func (s *Settings) apply(r *row, p Property, refs providers) (err error) {
 	if r.traits&exact == 0 {
 		text = unquoted(strings.TrimSpace(text))
 	}
-	if p.bare {
+	switch written := p.raw.Reveal(); {
+	case p.bare:
 		return hint.With(p.blame(errors.New("it has no value")), "write %s=VALUE", p.Key)
+	case r.traits&hidden == 0 && (strings.Contains(written, " #") || strings.Contains(written, "\t#")):
+		return hint.With(p.blame(errors.New("a comment here would be part of the value")), `give the comment its own line, or write \# for a real #`)
+	case r.traits&exact != 0 && unquoted(written) != written:
+		s.Warnings = append(s.Warnings, hint.With(p.blame(errors.New("the quotes are part of the password")), "remove them, unless they belong to it"))
 	}
 	if text == "" && r.traits&emptyCounts == 0 {
 		s.note(p, "is empty, so the default applies")

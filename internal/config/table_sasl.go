@@ -71,9 +71,8 @@ func asSource(v value) (auth.Source, error) {
 	return auth.Source{Kind: kind, Text: secret.Text(v.text)}, err
 }
 
-var extension = regexp.MustCompile(`^\s*([A-Za-z]+)=([ -~]*?)\s*$`)
-
 func asExtensions(v value) (map[string]string, error) {
+	extension := regexp.MustCompile(`^\s*([A-Za-z]+)=([ -~]*?)\s*$`)
 	extensions := make(map[string]string)
 	for pair := range strings.SplitSeq(v.text, ",") {
 		m := extension.FindStringSubmatch(pair)

@@ -134,9 +134,8 @@ func (g *gssapi) newClient() (*krb.Client, error) {
 	}
 }
 
-var cacheType = regexp.MustCompile(`^([A-Z]{3,}):`)
-
 func (g *gssapi) cachedClient() (*krb.Client, error) {
+	cacheType := regexp.MustCompile(`^([A-Z]{3,}):`)
 	const fix = "run kinit, or set sasl.kerberos.keytab; the cache must be a file, as with KRB5CCNAME=FILE:PATH"
 	path := strings.TrimPrefix(cmp.Or(g.Cache, os.Getenv("KRB5CCNAME"), fmt.Sprintf("/tmp/krb5cc_%d", os.Getuid())), "FILE:")
 	if kind := cacheType.FindStringSubmatch(path); kind != nil {
@@ -168,10 +167,9 @@ func parseFile(path, kind string, parse func([]byte) error) (err error) {
 	return parse(data)
 }
 
-var kerberosCode = regexp.MustCompile(`\b(KDC|KRB)_[A-Z_]*ERR_[A-Z_]+`)
-
 // ticketFailure goes by err's text, because gokrb5 flattens its errors.
 func ticketFailure(service string, err error) error {
+	kerberosCode := regexp.MustCompile(`\b(KDC|KRB)_[A-Z_]*ERR_[A-Z_]+`)
 	text := err.Error()
 	switch code := kerberosCode.FindString(text); {
 	case code == "KDC_ERR_S_PRINCIPAL_UNKNOWN":

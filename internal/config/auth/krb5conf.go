@@ -46,17 +46,13 @@ func loadKrb5Conf() (*krbconfig.Config, error) {
 	return conf, nil
 }
 
-var (
-	krb5Include = regexp.MustCompile(`^include(dir)?\s+(.+)`)
-	krb5Part    = regexp.MustCompile(`^([\w-]+|[^.].*\.conf)$`)
-)
-
 func (c *krb5Conf) add(path string) error {
 	data, err := secret.ReadFile(path)
 	if err != nil || slices.Contains(c.read, path) {
 		return err
 	}
 	c.read = append(c.read, path)
+	krb5Include := regexp.MustCompile(`^include(dir)?\s+(.+)`)
 	section := ""
 	for line := range strings.Lines(secret.Decode(data)) {
 		line = strings.TrimSpace(line)
@@ -80,6 +76,7 @@ func (c *krb5Conf) include(path string, folder bool) {
 		_ = c.add(path)
 		return
 	}
+	krb5Part := regexp.MustCompile(`^([\w-]+|[^.].*\.conf)$`)
 	files, _ := os.ReadDir(path)
 	for _, file := range files {
 		if krb5Part.MatchString(file.Name()) {

@@ -48,11 +48,10 @@ func (o OAuth) endpointTokens() (*Tokens, error) {
 	}}, nil
 }
 
-// errorCode matches the codes of RFC 6749 and their like.
-var errorCode = regexp.MustCompile(`^(invalid|unauthorized|unsupported|access)_[a-z_]+$`)
-
 // endpointFailure leaves out the body of an answer, which may echo the request.
 func endpointFailure(host string, err error) error {
+	// errorCode matches the codes of RFC 6749 and their like.
+	errorCode := regexp.MustCompile(`^(invalid|unauthorized|unsupported|access)_[a-z_]+$`)
 	if answer, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		status := answer.Response.StatusCode
 		reason := http.StatusText(status)

@@ -43,10 +43,9 @@ func runForToken(ctx context.Context, command string) (token, error) {
 	return token{}, passing(fix, "the token command failed: %v", err)
 }
 
-var bearerToken = regexp.MustCompile(`^[!-~]+$`)
-
 // parseToken reads a bare token, or the JSON answer of a token endpoint.
 func parseToken(text string) (token, error) {
+	bearerToken := regexp.MustCompile(`^[!-~]+$`)
 	answer := struct {
 		Token     string      `json:"access_token"`
 		ExpiresIn json.Number `json:"expires_in"`

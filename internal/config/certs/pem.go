@@ -18,12 +18,11 @@ import (
 	"ksteady/internal/hint"
 )
 
-// pemBlock matches a block even on one line, as a properties file leaves it.
-var pemBlock = regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]+)-----\s*(?:Proc-Type: *4,ENCRYPTED\s*DEK-Info: *([\w-]+,(?:[[:xdigit:]]{16}){1,2}))?(.*?)-----END [A-Z0-9 ]+-----`)
-
 var errDamagedPEM = hint.With(errors.New("its PEM is damaged or cut short"), `copy it again; in a properties file, end each of its lines but the last with \`)
 
 func decodePEM(text string, u unlock) (b bundle, err error) {
+	// pemBlock matches a block even on one line, as a properties file leaves it.
+	pemBlock := regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]+)-----\s*(?:Proc-Type: *4,ENCRYPTED\s*DEK-Info: *([\w-]+,(?:[[:xdigit:]]{16}){1,2}))?(.*?)-----END [A-Z0-9 ]+-----`)
 	matches := pemBlock.FindAllStringSubmatch(strings.NewReplacer(`\n`, "\n", `\r`, "").Replace(text), -1)
 	if len(matches) != strings.Count(text, "-----BEGIN") {
 		return b, errDamagedPEM

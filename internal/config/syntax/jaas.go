@@ -23,16 +23,12 @@ const (
 	jaasWord = `[^\s="';]+`
 )
 
-var (
-	jaasBlank  = regexp.MustCompile(jaasGap)
-	jaasHead   = regexp.MustCompile(`^([\w.$]+)\s+(\w+)`)
-	jaasOption = regexp.MustCompile(`(?s)^(` + jaasWord + `)\s*=\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + jaasWord + `)`)
-	jaasEscape = regexp.MustCompile(`(?s)\\.`)
-)
-
 // JAAS parses `Module required name="value" ...;`, and forgives a missing
 // semicolon. Its errors quote nothing of text.
 func JAAS(text string) (Login, error) {
+	jaasBlank := regexp.MustCompile(jaasGap)
+	jaasHead := regexp.MustCompile(`^([\w.$]+)\s+(\w+)`)
+	jaasOption := regexp.MustCompile(`(?s)^(` + jaasWord + `)\s*=\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + jaasWord + `)`)
 	skip := func(n int) {
 		text = text[n:]
 		text = text[len(jaasBlank.FindString(text)):]
@@ -61,5 +57,6 @@ func unquote(value string) string {
 	if value[0] != '"' && value[0] != '\'' {
 		return value
 	}
+	jaasEscape := regexp.MustCompile(`(?s)\\.`)
 	return jaasEscape.ReplaceAllStringFunc(value[1:len(value)-1], func(match string) string { return unescapeOne(match[1:]) })
 }
