@@ -89,7 +89,7 @@ func plainly(err error) error {
 		}
 		return &diagnosis{text: op.Err.Error(), cause: err}
 	}
-	if text := discreetly(err); text != err.Error() {
+	if text := discreetly(err.Error()); text != err.Error() {
 		return &diagnosis{text: text, cause: err}
 	}
 	return err

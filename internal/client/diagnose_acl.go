@@ -2,10 +2,9 @@ package client
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-
-	"ksteady/internal/hint"
 )
 
 // operation is what an ACL allows, as kafka-acls spells it.
@@ -38,14 +37,16 @@ type acl struct {
 
 // explain is the package's explain, but names a where it is what was missing.
 func (a acl) explain(err error) error {
+	fix := fmt.Sprintf("grant it with 'kafka-acls --add --allow-principal User:NAME --operation %s --%s %s'", a.op, a.on, a.name)
 	code := refusalFor[a.on]
-	if !errors.Is(err, code) {
+	switch {
+	case a.op == opWrite && errors.Is(err, kerr.ClusterAuthorizationFailed):
+		// A user who may write to no topic is refused a producer ID with this code.
+		code, fix = kerr.ClusterAuthorizationFailed, fix+"; before Kafka 2.8, also IDEMPOTENT_WRITE on the cluster"
+	case !errors.Is(err, code):
 		return explain(err)
+	case a.op == opDescribe && a.on == onTopic:
+		fix += ", or grant WRITE to produce or READ to consume, which include it"
 	}
-	d := &diagnosis{text: "missing the " + string(a.op) + " ACL on " + string(a.on) + " " + a.name + " (" + code.Message + ")", cause: err}
-	grant := "kafka-acls --add --allow-principal User:NAME --operation " + string(a.op) + " --" + string(a.on) + " " + a.name
-	if a.op == opDescribe && a.on == onTopic {
-		return hint.With(d, "WRITE (to produce) and READ (to consume) each include it; grant it alone with '%s'", grant)
-	}
-	return hint.With(d, "grant it with '%s'", grant)
+	return misconfigured(err, fmt.Sprintf("missing the %s ACL on %s %s (%s)", a.op, a.on, a.name, code.Message), fix)
 }

@@ -74,7 +74,7 @@ type mechanismError struct {
 }
 
 func (e *mechanismError) Error() string {
-	return "cannot log in with " + e.mechanism + ": " + discreetly(e.err)
+	return "cannot log in with " + e.mechanism + ": " + discreetly(e.err.Error())
 }
 
 func (e *mechanismError) Permanent() bool {

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"errors"
 	"net"
 	"os"
 	"strings"
@@ -92,6 +93,14 @@ func TestDiagnoseWrongPassword(t *testing.T) {
 	}
 }
 
+func TestTheLogOmitsAReasonThatHasLostItsType(t *testing.T) {
+	var said string
+	logger(func(line string) { said = line }).Log(0, "no connection", "err", "dial tcp: "+kerr.SaslAuthenticationFailed.Error()+": refused\n"+password)
+	if strings.Contains(said, password) || !strings.Contains(said, kerr.SaslAuthenticationFailed.Message) {
+		t.Fatalf("said %q", said)
+	}
+}
+
 func TestHangingUpOnAPasswordMayPass(t *testing.T) {
 	r := newRig(t, withSASL())
 	r.cfg.SASL = plain.Auth{User: "ada", Pass: "wrong"}.AsMechanism()
@@ -150,6 +159,31 @@ func TestARevokedPasswordEndsTheRun(t *testing.T) {
 	if n := login.logins.Load() - before; n > 25 {
 		t.Fatalf("%d refused logins", n)
 	}
+}
+
+func TestAnOlderConnectionDoesNotHideARevokedPassword(t *testing.T) {
+	r := newRig(t, withSASL())
+	s, _, login := loggedIn(r)
+	r.refuseLogins()
+	before := login.logins.Load()
+	r.must(r.DropNextResponse(1, kmsg.Produce))
+	s.send(0)
+	expectDiagnosis(t, s.wait(), true, "the broker refuses the", "--password-file")
+	if n := login.logins.Load() - before; n > 12 {
+		t.Fatalf("%d refused logins", n)
+	}
+}
+
+func TestAPassingLoginFaultIsOutlasted(t *testing.T) {
+	r := newRig(t, withSASL(shortSessions))
+	s, rc, login := loggedIn(r)
+	login.fault.Store(&tokenError{cause: errors.New("the service is busy")})
+	s.send(0)
+	r.event(metadata.Stalled, "no token: the service is busy")
+	login.fault.Store(nil)
+	s.deliver()
+	rc.expect(0, 1)
+	rc.finish()
 }
 
 func TestARestartWithTLSAndSASLIsOutlasted(t *testing.T) {

@@ -235,6 +235,7 @@ func TestDiagnoseMissingACL(t *testing.T) {
 	} {
 		expectDiagnosis(t, a.explain(refusalFor[a.on]), true, "missing the "+want, "--operation "+string(a.op)+" --"+string(a.on)+" "+a.name)
 	}
+	expectDiagnosis(t, acl{opWrite, onTopic, "t"}.explain(kerr.ClusterAuthorizationFailed), true, "WRITE ACL on topic t", "IDEMPOTENT_WRITE")
 	expectDiagnosis(t, acl{opRead, onGroup, "g"}.explain(kerr.TopicAuthorizationFailed), true, "not authorized for the topic", "READ")
 }
 

@@ -69,6 +69,7 @@ var faults = map[*kerr.Error]fault{
 	kerr.UnsupportedForMessageFormat: {text: "the cluster refuses this codec or record format", hint: "try -z none (compression.type), or -X enable.idempotence=false"},
 
 	kerr.InvalidTopicException:     {text: "not a valid topic name, or one that clients may not write to", hint: "names hold up to 249 letters, digits, dots, dashes and underscores"},
+	kerr.InvalidPartitions:         {text: "the cluster refuses a default number of partitions", hint: "--create needs Kafka 2.4 or later; create the topic with kafka-topics"},
 	kerr.InvalidSessionTimeout:     {text: "the cluster refuses this session timeout", hint: "keep --session-timeout within the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms"},
 	kerr.InvalidTransactionTimeout: {text: "the cluster refuses this transaction timeout", hint: "keep --transaction-timeout within the brokers' transaction.max.timeout.ms"},
 	kerr.InconsistentGroupProtocol: {text: "the group's other members share no balancer with this one", hint: "name theirs with --balancer"},

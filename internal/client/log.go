@@ -2,7 +2,6 @@ package client
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -23,27 +22,18 @@ func (l logger) Log(_ kgo.LogLevel, msg string, keyvals ...any) {
 	}
 	line := []byte(msg)
 	for i := 0; i+1 < len(keyvals); i += 2 {
-		value := keyvals[i+1]
-		if err, ok := value.(error); ok {
-			value = discreetly(err)
-		}
-		line = fmt.Appendf(line, " %v=%v", keyvals[i], value)
+		line = fmt.Appendf(line, " %v=%v", keyvals[i], keyvals[i+1])
 	}
-	l(string(line))
+	l(discreetly(string(line)))
 }
 
-// scramSignatures matches where kgo's SCRAM quotes the signature it expected,
-// against which passwords could be guessed.
-var scramSignatures = regexp.MustCompile(`(server signature mismatch); got .*`)
+// indiscreet matches, to the end, where the text of a failed login can give a
+// secret away. A broker's reason for refusing one may quote it, and kgo's SCRAM
+// quotes the signature that it expected, against which passwords can be guessed.
+// Types are no help here: on its way to the log, an error may become a string.
+var indiscreet = regexp.MustCompile(`(?s)(` + regexp.QuoteMeta(kerr.SaslAuthenticationFailed.Error()) + `|server signature mismatch).*`)
 
-// discreetly returns the text of err without what could give a secret away. A
-// broker's reason for refusing a login is left out, as it may quote the login.
-func discreetly(err error) string {
-	if errors.Is(err, kerr.SaslAuthenticationFailed) {
-		return kerr.SaslAuthenticationFailed.Message
-	}
-	return scramSignatures.ReplaceAllString(err.Error(), "$1")
-}
+func discreetly(text string) string { return indiscreet.ReplaceAllString(text, "$1") }
 
 var notVersion = regexp.MustCompile(`[^a-zA-Z0-9.]+`)
 
