@@ -11,6 +11,10 @@ const (
 	// DefaultVersion is the release of Apache Kafka that runs unless another is asked for.
 	DefaultVersion = "4.3.2"
 
+	// OldestVersion is the oldest release that the launcher is known to run. Its tools bear other
+	// names than those of 4.x, so Tool does not work there.
+	OldestVersion = "3.3.2"
+
 	// VersionEnv names the environment variable that replaces DefaultVersion.
 	VersionEnv = "KSTEADY_KAFKA_VERSION"
 
@@ -26,7 +30,7 @@ type Options struct {
 	// and the first three brokers are also the controllers.
 	Brokers int
 
-	// Version is a 4.x release on Maven Central. It takes precedence over VersionEnv.
+	// Version is a release on Maven Central, from OldestVersion on. It takes precedence over VersionEnv.
 	Version string
 
 	// Ports holds the plaintext port of each broker, in order of ID. Keep them outside the
@@ -52,6 +56,8 @@ type Options struct {
 type Listener struct {
 	Name     string
 	Protocol Protocol
+	// ByName advertises localhost in place of 127.0.0.1, as Kerberos needs.
+	ByName bool
 }
 
 // Protocol is the security protocol of a Listener.

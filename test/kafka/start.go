@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -84,6 +85,11 @@ func (c *Cluster) addBroker() (err error) {
 		}
 		if err != nil {
 			return err
+		}
+	}
+	for _, l := range c.opts.Listeners {
+		if l.ByName {
+			b.addrs[l.Name] = strings.Replace(b.addrs[l.Name], "127.0.0.1", "localhost", 1)
 		}
 	}
 	c.brokers = append(c.brokers, b)
