@@ -100,10 +100,10 @@ func (a *app) connect(scope metadata.Scope) (*client.Cluster, error) {
 	return client.Connect(a.signals.Stop, a.clientConfig(scope), scope)
 }
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
 
 func checkTopic(name string) error {
-	if !topicName.MatchString(name) {
+	if len(name) > 249 || !topicName.MatchString(name) {
 		return hint.With(fmt.Errorf("%q is not a topic name", name), "names hold letters, digits, dots, dashes and underscores; consume and watch-metadata take patterns with -r")
 	}
 	return nil

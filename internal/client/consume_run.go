@@ -66,6 +66,7 @@ func (r *reading) step(ctx context.Context) error {
 	cancel()
 	waited := min(time.Since(began), 2*tickEvery)
 
+	r.resizeFetches()
 	err := r.pinDueEnds(ctx)
 	if err == nil {
 		err = r.deliver(ctx, fetches)

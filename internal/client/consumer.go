@@ -81,6 +81,7 @@ type Consumer struct {
 	group   *group // nil outside a consumer group
 	share   *share // nil outside a share group
 	stalls  *stalls
+	sizer   fetchSizer
 
 	// seen is the snapshot that the cursors were last matched with.
 	seen *metadata.Snapshot
@@ -133,12 +134,11 @@ func (c *Cluster) NewConsumer(ctx context.Context, opts ConsumeOptions) (*Consum
 }
 
 func (c *Consumer) connect(ctx context.Context) error {
-	brokers := int32(len(c.cluster.Snapshot().Brokers))
 	opts := []kgo.Opt{
 		kgo.FetchMaxWait(cmp.Or(c.opts.FetchWait, 500*time.Millisecond)),
-		// One answer from each broker is held while the output is blocked.
-		kgo.FetchMaxBytes(cmp.Or(c.opts.FetchBytes, min(max(8<<20/brokers, 512<<10), 2<<20))),
-		kgo.FetchMaxPartitionBytes(cmp.Or(c.opts.PartitionBytes, 1<<20)),
+		kgo.FetchMaxBytes(cmp.Or(c.opts.FetchBytes, minFetchBytes)),
+		kgo.FetchMaxPartitionBytes(cmp.Or(c.opts.PartitionBytes, minFetchBytes)),
+		kgo.WithHooks(&c.sizer),
 		kgo.Rack(c.opts.Rack),
 		kgo.KeepRetryableFetchErrors(),
 		// As Java does. kgo's default keeps to a replica for half an hour.
