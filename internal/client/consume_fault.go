@@ -38,7 +38,7 @@ func (r *reading) handle(tp metadata.TopicPartition, err error) error {
 		if tp.Partition < 0 {
 			subject = tp.Topic
 		}
-		return fmt.Errorf("cannot read %s: %w", subject, explain(err))
+		return fmt.Errorf("cannot read %s: %w", subject, acl{opRead, onTopic, tp.Topic}.explain(err))
 	}
 	if classOf(err)&refresh != 0 {
 		r.cluster.suspect()

@@ -250,7 +250,8 @@ func (g *group) announce(kind metadata.Kind, partitions []metadata.TopicPartitio
 
 // groupFailed notes that a session has ended badly. kgo joins again by itself.
 func (c *Consumer) groupFailed(cause error) error {
-	err := fmt.Errorf("group %s: %w", cmp.Or(c.opts.Group.Name, c.opts.ShareGroup), explain(cause))
+	name := cmp.Or(c.opts.Group.Name, c.opts.ShareGroup)
+	err := fmt.Errorf("group %s: %w", name, acl{opRead, onGroup, name}.explain(cause))
 	if permanent(cause) {
 		return err
 	}

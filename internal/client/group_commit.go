@@ -65,7 +65,7 @@ func (g *group) commitError(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("it is still rebalancing, or its coordinator does not answer")
 	}
-	return fmt.Errorf("cannot commit to group %s: %w", g.opts.Name, explain(err))
+	return fmt.Errorf("cannot commit to group %s: %w", g.opts.Name, acl{opRead, onGroup, g.opts.Name}.explain(err))
 }
 
 func (g *group) commit(ctx context.Context) error {

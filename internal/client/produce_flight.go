@@ -202,7 +202,7 @@ func (r *run) blame(l *lane, err error) error {
 	if causes := r.abandoned.Load(); causes != nil {
 		return causes.of(l.tp)
 	}
-	err = explain(err)
+	err = acl{opWrite, onTopic, l.tp.Topic}.explain(err)
 	if r.fault.Load() == nil {
 		r.fail(fmt.Errorf("cannot write to %s: %w", l.tp, err))
 		r.refusedBy.Store(l)

@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
 
 	"ksteady/internal/client/wire"
 )
@@ -45,11 +47,16 @@ func (c *Cluster) openRoute(tap wire.Tap, opts ...kgo.Opt) (*route, error) {
 	ctx, cancel := context.WithCancel(c.ctx)
 	r := &route{cluster: c, cancel: cancel, carriesRecords: len(opts) > 0}
 	tap.Metadata = r.answer
-	client, err := kgo.NewClient(slices.Concat(c.cfg.options(ctx), []kgo.Opt{
+	cfg, login := c.cfg, &routeLogin{Mechanism: attributed(c.cfg.SASL)}
+	if cfg.SASL != nil {
+		cfg.SASL = login
+	}
+	client, err := kgo.NewClient(slices.Concat(cfg.options(ctx), []kgo.Opt{
 		kgo.SeedBrokers(anyBroker),
 		kgo.Dialer(func(ctx context.Context, _, addr string) (net.Conn, error) {
 			if addr == anyBroker {
 				addr = c.answeringBroker()
+				login.seed.Store(&addr)
 			}
 			return c.network.Dial(ctx, addr, tap)
 		}),
@@ -69,6 +76,20 @@ func (c *Cluster) openRoute(tap wire.Tap, opts ...kgo.Opt) (*route, error) {
 	defer c.mu.Unlock()
 	c.routes[r] = struct{}{}
 	return r, nil
+}
+
+// routeLogin tells a mechanism which broker anyBroker last stood for. Kerberos
+// and IAM bind a login to the broker's name.
+type routeLogin struct {
+	sasl.Mechanism
+	seed atomic.Pointer[string]
+}
+
+func (l *routeLogin) Authenticate(ctx context.Context, addr string) (sasl.Session, []byte, error) {
+	if addr == anyBroker {
+		addr = *l.seed.Load()
+	}
+	return l.Mechanism.Authenticate(ctx, addr)
 }
 
 // close fails whatever is outstanding, and waits for no broker.

@@ -180,7 +180,7 @@ func (c *Cluster) obstacle(s *metadata.Snapshot, tp metadata.TopicPartition) err
 	p := s.Partition(tp)
 	if p == nil {
 		if why := s.Absent[tp.Topic]; why != nil && permanent(why) {
-			return explain(why)
+			return acl{opDescribe, onTopic, tp.Topic}.explain(why)
 		}
 		return errNoTopic
 	}

@@ -44,7 +44,7 @@ func (c *Cluster) requireTopic(ctx context.Context, name string) (*metadata.Topi
 	for looks := 0; s.Topic(name) == nil; looks++ {
 		why := s.Absent[name]
 		if why != nil && permanent(why) {
-			return nil, fmt.Errorf("topic %q: %w", name, explain(why))
+			return nil, fmt.Errorf("topic %q: %w", name, acl{opDescribe, onTopic, name}.explain(why))
 		}
 		if looks >= secondLooks && (why == nil || errors.Is(why, kerr.UnknownTopicOrPartition)) {
 			return nil, &MissingTopicError{Topic: name, Near: c.nearTopics(ctx, name)}
@@ -94,7 +94,7 @@ func (c *Cluster) createTopic(ctx context.Context, via *route, name string) erro
 		}
 		for _, t := range resp.Topics {
 			if t.ErrorCode != kerr.TopicAlreadyExists.Code && t.ErrorCode != 0 {
-				return kerr.ErrorForCode(t.ErrorCode)
+				return acl{opCreate, onTopic, name}.explain(kerr.ErrorForCode(t.ErrorCode))
 			}
 		}
 		s, err := c.refresher.Next(ctx)

@@ -55,7 +55,7 @@ func (w *Watcher) lookAtGroup(ctx context.Context, via *route, last *metadata.Gr
 		if group = *last; ctx.Err() != nil {
 			err = errors.New("no answer from its coordinator")
 		}
-		group.Err = explain(err)
+		group.Err = acl{opDescribe, onGroup, last.Name}.explain(err)
 	}
 	return &group
 }
