@@ -75,7 +75,11 @@ func (c clock) timeOfDay() bool { return strings.HasPrefix(c.layout, timeLayout)
 func (c clock) parse(text string) (int64, bool) {
 	// Without a fraction in the layout, any fraction is read, or none.
 	layout, fraction, _ := strings.Cut(c.layout, ".")
-	t, err := time.Parse(layout+strings.TrimLeft(fraction, "0"), strings.Replace(text, " ", "T", 1))
+	layout, text = layout+strings.TrimLeft(fraction, "0"), strings.Replace(text, " ", "T", 1)
+	t, err := time.Parse(layout, text)
+	if err != nil {
+		t, err = time.Parse(strings.Replace(layout, "Z07:00", "Z0700", 1), text)
+	}
 	if err != nil || time.Duration(t.Nanosecond())%c.unit != 0 {
 		return 0, false
 	}

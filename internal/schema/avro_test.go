@@ -63,7 +63,7 @@ var avroCases = [][]string{
 	{logical("int", "date", ""), "01", `"1969-12-31"`, "-1"},
 	{logical("int", "date", ""), "feffffff0f", "2147483647"},
 	{logical("int", "time-millis", ""), "d00f", `"00:00:01.000"`, `"00:00:01"`},
-	{logical("long", "timestamp-micros", ""), "01", `"1969-12-31T23:59:59.999999Z"`, `"1970-01-01 00:59:59.999999+01:00"`},
+	{logical("long", "timestamp-micros", ""), "01", `"1969-12-31T23:59:59.999999Z"`, `"1970-01-01 00:59:59.999999+01:00"`, `"1969-12-31T23:59:59.999999+0000"`},
 	{logical("long", "timestamp-millis", ""), "feffffffffffffffff01", "9223372036854775807"},
 	{logical("long", "local-timestamp-nanos", ""), "02", `"1970-01-01T00:00:00.000000001"`},
 	{logical("fixed", "uuid", `,"name":"U","size":16`), "000102030405060708090a0b0c0d0e0f", `"00010203-0405-0607-0809-0a0b0c0d0e0f"`},

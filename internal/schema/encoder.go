@@ -1,9 +1,9 @@
 package schema
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"ksteady/internal/hint"
@@ -78,14 +78,22 @@ func (enc *Encoder) part(ctx context.Context, name string, s *Schema, doc *recor
 	}
 	encoded, err := s.encode(s.appendFrame(enc.buf[:0]), doc.Text)
 	if err != nil {
-		if bytes.Equal(doc.Text, []byte("null")) && name == "value" {
-			err = hint.With(err, `a tombstone is an empty value with -Z, or "value":null in an envelope that names no schema`)
-		}
-		return fmt.Errorf("the %s does not fit %s: %w", name, s, err)
+		return fmt.Errorf("the %s does not fit %s: %w", name, s, advise(err, doc.Text))
 	}
 	// A value of no bytes must not become a tombstone.
 	enc.buf, *data = encoded, append([]byte{}, encoded...)
 	return nil
+}
+
+// advise adds the fix for the usual ways in which text misses a schema altogether.
+func advise(err error, text []byte) error {
+	switch {
+	case len(text) == 0, string(text) == "null":
+		return hint.With(err, `a tombstone is an empty value with -Z, or "value":null in an envelope that names no schema`)
+	case is[*json.SyntaxError](err), text[0] == '[' && depthOf(err) == 0:
+		return hint.With(err, "each record is one JSON document; jq -c . puts each on a line, and jq -c '.[]' splits an array")
+	}
+	return err
 }
 
 // named returns the schema that an envelope names.
