@@ -91,6 +91,9 @@ func follow(ctx context.Context, watcher *client.Watcher, take func(client.Obser
 			if done, err := take(seen); done || err != nil {
 				return err
 			}
+			if seen.Refused {
+				return fmt.Errorf("cannot go on watching: %w", seen.Stale)
+			}
 		}
 	}
 }
@@ -136,22 +139,22 @@ func (w *watch) summarize(end time.Time, probe *metadata.Probe) error {
 }
 
 func (w *watch) dashboard(ctx context.Context, watcher *client.Watcher) error {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
 	frames, fed := make(chan render.Frame), make(chan struct{})
 	viewer := health.Viewer{Waived: w.opts.gate.Waived}
 	go func() {
 		defer close(fed)
-		_ = follow(ctx, watcher, func(seen client.Observation) (bool, error) { // it ends only with ctx
+		cancel(follow(ctx, watcher, func(seen client.Observation) (bool, error) {
 			w.reporter.Observe(seen.Events)
 			select {
 			case frames <- render.Frame{View: viewer.View(w.evidence(seen)), Events: seen.Events, Group: seen.Group, Probe: seen.Probe}:
 			case <-ctx.Done():
 			}
 			return false, nil
-		})
+		}))
 	}()
 	err := render.Dashboard(ctx, w.stdin, w.stdout, w.theme, frames)
-	cancel()
+	cancel(nil)
 	<-fed
 	if errors.Is(err, render.ErrInterrupt) {
 		return interrupted{syscall.SIGINT}

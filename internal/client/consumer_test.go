@@ -10,7 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
+	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/sandbox"
 	"ksteady/test/proc"
@@ -275,4 +277,20 @@ func TestATopicThatABrokerLeavesOutIsNotReadTwice(t *testing.T) {
 	p.sent = 2
 	p.send(0)
 	c.expect(0, 1, 2)
+}
+
+func TestWhatAnOldClusterLacksIsRefused(t *testing.T) {
+	r := newRig(t, sandbox.Options{Extra: []kfake.Opt{kfake.MaxVersions(kversion.V2_0_0())}})
+	c := r.connect(topic)
+	_, zstd := c.NewProducer(t.Context(), ProduceOptions{Codec: Zstd})
+	refusals := []error{zstd}
+	for _, opts := range []ConsumeOptions{{ShareGroup: "s"}, {Group: GroupOptions{Name: "g", Protocol: ServerSide}}, {Group: GroupOptions{Name: "g", InstanceID: "i"}}} {
+		_, err := c.NewConsumer(t.Context(), opts)
+		refusals = append(refusals, err)
+	}
+	for i, err := range refusals {
+		if !strings.Contains(hint.Of(err), "needs Kafka") {
+			t.Errorf("feature %d gave %v", i, err)
+		}
+	}
 }

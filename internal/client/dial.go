@@ -1,9 +1,13 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"net"
+	"slices"
 	"time"
 )
 
@@ -14,5 +18,37 @@ func (cfg Config) dial(ctx context.Context, addr string) (net.Conn, error) {
 	if cfg.TLS == nil {
 		return plain.DialContext(ctx, "tcp", addr)
 	}
-	return (&tls.Dialer{NetDialer: plain, Config: cfg.TLS}).DialContext(ctx, "tcp", addr)
+	conn, err := (&tls.Dialer{NetDialer: plain, Config: cfg.TLS}).DialContext(ctx, "tcp", addr)
+	if wrong, ok := errors.AsType[x509.HostnameError](err); ok && hasCommonName(wrong.Certificate, wrong.Host) {
+		return (&tls.Dialer{NetDialer: plain, Config: byCommonName(cfg.TLS, wrong.Host)}).DialContext(ctx, "tcp", addr)
+	}
+	return conn, err
+}
+
+// hasCommonName applies the old rule that Java and librdkafka still follow, and
+// Go does not: a certificate that lists no names is for its common name. That
+// is what keytool makes unless told otherwise.
+func hasCommonName(c *x509.Certificate, host string) bool {
+	named := x509.Certificate{DNSNames: []string{c.Subject.CommonName}}
+	return len(c.DNSNames)+len(c.IPAddresses)+len(c.URIs) == 0 && named.VerifyHostname(host) == nil
+}
+
+// byCommonName verifies all that config does, but takes the name by that rule.
+func byCommonName(config *tls.Config, host string) *tls.Config {
+	config = config.Clone()
+	config.InsecureSkipVerify = true
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		leaf, intermediates := state.PeerCertificates[0], x509.NewCertPool()
+		for _, c := range state.PeerCertificates[1:] {
+			intermediates.AddCert(c)
+		}
+		chains, err := leaf.Verify(x509.VerifyOptions{Roots: config.RootCAs, Intermediates: intermediates})
+		// An authority's limits on names are checked only against listed ones.
+		limited := func(c *x509.Certificate) bool { return len(c.PermittedDNSDomains)+len(c.ExcludedDNSDomains) > 0 }
+		if !hasCommonName(leaf, host) || slices.ContainsFunc(slices.Concat(chains...), limited) {
+			err = cmp.Or[error](err, x509.HostnameError{Certificate: leaf, Host: host})
+		}
+		return err
+	}
+	return config
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 )
 
@@ -113,21 +112,18 @@ func (g *group) options() []kgo.Opt {
 	return opts
 }
 
-// requireGroupSupport fails where kgo would fall back to the classic protocol,
-// or wait for ever, in silence.
+// requireGroupSupport fails where kgo would do without a feature, or wait for
+// ever, in silence.
 func (c *Consumer) requireGroupSupport(ctx context.Context) error {
-	key, what, since := kmsg.ConsumerGroupHeartbeat, "the consumer group protocol", "4.0"
-	if c.share != nil {
-		key, what, since = kmsg.ShareGroupHeartbeat, "share groups", "4.2"
-	} else if c.opts.Group.Protocol != ServerSide {
-		return nil
+	switch {
+	case c.share != nil:
+		return c.cluster.require(ctx, "share groups", kmsg.ShareGroupHeartbeat, 1, "4.2")
+	case c.opts.Group.Protocol == ServerSide:
+		return c.cluster.require(ctx, "the consumer group protocol", kmsg.ConsumerGroupHeartbeat, 1, "4.0")
+	case c.opts.Group.InstanceID != "":
+		return c.cluster.require(ctx, "static membership", kmsg.JoinGroup, 5, "2.3")
 	}
-	return c.cluster.persist(ctx, "use "+what, func(ctx context.Context) error {
-		if offered, err := c.cluster.offers(ctx, c.cluster.Snapshot().Source, key, 1); err != nil || offered {
-			return err
-		}
-		return hint.With(&diagnosis{text: "the cluster does not offer it", permanent: true}, "that needs Kafka %s or later", since)
-	})
+	return nil
 }
 
 func (g *group) assigned(_ context.Context, _ *kgo.Client, topics map[string][]int32) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"ksteady/internal/client/wire"
 	"ksteady/internal/metadata"
@@ -90,6 +91,11 @@ func (c *Cluster) NewProducer(ctx context.Context, opts ProduceOptions) (*Produc
 	}
 	if err := c.requireReachable(ctx); err != nil {
 		return nil, err
+	}
+	if opts.Codec == Zstd { // kgo would send it uncompressed, in silence
+		if err := c.require(ctx, "zstd", kmsg.Produce, 7, "2.1"); err != nil {
+			return nil, err
+		}
 	}
 	p := &Producer{cluster: c, opts: opts}
 	p.topics.reset()

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"ksteady/internal/client/wire"
+	"ksteady/internal/hint"
 )
 
 const (
@@ -209,4 +210,15 @@ func (c *Cluster) offers(ctx context.Context, addr string, key kmsg.Key, version
 		return k.ApiKey == int16(key) && k.MaxVersion >= version
 	})
 	return offered, kerr.ErrorForCode(resp.ErrorCode)
+}
+
+// require fails unless the cluster takes a request from some version on, which
+// came with the Kafka release since.
+func (c *Cluster) require(ctx context.Context, feature string, key kmsg.Key, version int16, since string) error {
+	return c.persist(ctx, "use "+feature, func(ctx context.Context) error {
+		if offered, err := c.offers(ctx, c.Snapshot().Source, key, version); err != nil || offered {
+			return err
+		}
+		return hint.With(&diagnosis{text: "the cluster does not offer it", permanent: true}, "that needs Kafka %s or later", since)
+	})
 }

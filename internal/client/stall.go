@@ -36,6 +36,8 @@ type trouble struct {
 type stall struct {
 	trouble
 	lasted time.Duration
+	// refused is how much of the end of that the cause has been permanent.
+	refused time.Duration
 	// told is the cause last announced, and toldAt how long it had lasted then.
 	told   string
 	toldAt time.Duration
@@ -73,8 +75,11 @@ func (s *stalls) observe(troubles map[metadata.TopicPartition]trouble) error {
 			s.current[tp] = st
 		} else {
 			st.lasted += elapsed
+			st.refused += elapsed
 		}
-		st.trouble = t
+		if st.trouble = t; !permanent(t.cause) {
+			st.refused = 0
+		}
 		switch cause := t.cause.Error(); {
 		case s.expired(st):
 			due[cause] = metadata.GaveUp
@@ -94,7 +99,7 @@ func (s *stalls) observe(troubles map[metadata.TopicPartition]trouble) error {
 
 func (s *stalls) expired(st *stall) bool {
 	limit := s.cluster.cfg.RetryTimeout
-	return limit > 0 && st.lasted >= limit || st.lasted >= permanentAfter && permanent(st.cause)
+	return limit > 0 && st.lasted >= limit || st.refused >= permanentAfter
 }
 
 func (s *stalls) announce(kind metadata.Kind, cause string) (e metadata.Event, err error) {

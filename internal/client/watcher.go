@@ -31,6 +31,8 @@ type Observation struct {
 	// Snapshot has been annotated with Survey.
 	Snapshot *metadata.Snapshot
 	Stale    error
+	// Refused is true where Stale has lasted, and waiting will not cure it.
+	Refused bool
 	Survey   *metadata.Survey
 	// Thorough is true where the survey has just ended, and reused nothing.
 	Thorough bool
@@ -128,7 +130,7 @@ func (w *Watcher) loop(now Observation, s *surveyor, updates <-chan metadata.Upd
 	surveys, plan := make(chan *metadata.Survey), surveyPlan{interval: w.cfg.MaxAge, ended: time.Now()}
 	next := time.NewTimer(0)
 	defer next.Stop()
-	var changedAt time.Time
+	var changedAt, refusedAt time.Time
 	var clock streamClock
 	for observed := true; ; {
 		if observed {
@@ -161,6 +163,12 @@ func (w *Watcher) loop(now Observation, s *surveyor, updates <-chan metadata.Upd
 			now.Survey, learnt = survey, survey.Ended
 		case u := <-updates:
 			raw, now.Stale, learnt = u.Snapshot, u.Err, u.Snapshot.At
+			if u.Err == nil || !permanent(u.Err) {
+				refusedAt = time.Time{}
+			} else if refusedAt.IsZero() {
+				refusedAt = time.Now()
+			}
+			now.Refused = !refusedAt.IsZero() && time.Since(refusedAt) > permanentAfter
 			now.Events = slices.DeleteFunc(slices.Clone(u.Events), func(e metadata.Event) bool { return e.Kind.OfCluster() })
 		}
 		// The refresher's own diff lacks what only a survey knows.

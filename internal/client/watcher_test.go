@@ -233,3 +233,11 @@ func TestProbeFeelsACrash(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestWatcherGivesUpOnARevokedPassword(t *testing.T) {
+	r := newRig(t, withSASL(shortSessions))
+	r.cfg.SASL = new(flakyLogin)
+	l := r.watch(WatchOptions{})
+	r.refuseLogins()
+	l.until("it is refused for good", func() bool { return l.now.Refused })
+}
