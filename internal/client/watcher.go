@@ -33,7 +33,7 @@ type Observation struct {
 	Stale    error
 	// Refused is true where Stale has lasted, and waiting will not cure it.
 	Refused bool
-	Survey   *metadata.Survey
+	Survey  *metadata.Survey
 	// Thorough is true where the survey has just ended, and reused nothing.
 	Thorough bool
 	// Events are those since the last observation. The first is a snapshot.
