@@ -7,6 +7,6 @@ import "runtime"
 // so small beside the records that stream through it that it would otherwise run
 // hundreds of times a second.
 func raiseHeapFloor() (release func()) {
-	floor := make([]byte, 24<<20)
+	floor := make([]byte, 16<<20)
 	return func() { runtime.KeepAlive(floor) }
 }

@@ -48,7 +48,7 @@ type produceOptions struct {
 func (a *app) produceCommand() *cobra.Command {
 	o := &produceOptions{timestamp: timestampKeep, producer: client.ProduceOptions{
 		Partitioner: client.Murmur2, Codec: client.NoCodec, Acks: client.AcksAll,
-		Linger: 5 * time.Millisecond, FlushTimeout: 10 * time.Second, TransactionTimeout: 5 * time.Minute,
+		Linger: time.Millisecond, FlushTimeout: 10 * time.Second, TransactionTimeout: 5 * time.Minute,
 	}}
 	cmd := &cobra.Command{
 		Use:   "produce TOPIC [FILE...]",

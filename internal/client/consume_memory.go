@@ -23,12 +23,12 @@ func (p *recordPool) PutRecords(records []kgo.Record) { p.pool.Put(&records) }
 const (
 	// fetchMemory is what the answers of all brokers may take once decoded. One
 	// from each is held while the output is blocked.
-	fetchMemory = 12 << 20
+	fetchMemory = 6 << 20
 	// recordMemory is what kgo spends on a record besides its bytes.
 	recordMemory = 192
 	// A broker sends at least one whole batch, however low the limit.
 	minFetchBytes = 4 << 10
-	maxFetchBytes = 4 << 20
+	maxFetchBytes = 1 << 20
 )
 
 // fetchSizer keeps memory flat whatever the records are like. Kafka's limits

@@ -18,7 +18,7 @@ import (
 
 const (
 	// The window bounds what has been read and has no outcome yet.
-	windowRecords = 32 << 10
+	windowRecords = 16 << 10
 	windowBytes   = 16 << 20
 	// hopelessAfter is how many bad entries, with none good, end the run.
 	hopelessAfter = 100
