@@ -3,15 +3,12 @@ package cmd
 import (
 	"cmp"
 	"fmt"
-	"regexp"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"ksteady/internal/client"
 	"ksteady/internal/config"
-	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 )
 
@@ -57,6 +54,9 @@ func (a *app) configure(cmd *cobra.Command) error {
 	if c.settings, err = config.Resolve(props); err != nil {
 		return err
 	}
+	if warning := c.sources.overruled(props); warning != nil {
+		c.settings.Warnings = append(c.settings.Warnings, warning)
+	}
 	security, err := c.settings.Secure(c.sources.switches(cmd))
 	if cmd.CalledAs() != "" { // it is not while it is only being completed
 		a.reportSettings(c.settings)
@@ -98,36 +98,4 @@ func (a *app) clientConfig(scope metadata.Scope) client.Config {
 
 func (a *app) connect(scope metadata.Scope) (*client.Cluster, error) {
 	return client.Connect(a.signals.Stop, a.clientConfig(scope), scope)
-}
-
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
-
-func checkTopic(name string) error {
-	if len(name) > 249 || !topicName.MatchString(name) {
-		return hint.With(fmt.Errorf("%q is not a topic name", name), "names hold letters, digits, dots, dashes and underscores; consume and watch-metadata take patterns with -r")
-	}
-	return nil
-}
-
-// scopeOf returns the topics that the arguments name. A regular expression must
-// match a whole name, and never matches one of Kafka's internal topics.
-func scopeOf(args []string, regex bool) (metadata.Scope, error) {
-	if !regex {
-		for _, name := range args {
-			if err := checkTopic(name); err != nil {
-				return metadata.Scope{}, err
-			}
-		}
-		return metadata.Scope{Topics: slices.Compact(slices.Sorted(slices.Values(args)))}, nil
-	}
-	var patterns []*regexp.Regexp
-	for _, arg := range args {
-		if _, err := regexp.Compile(arg); err != nil {
-			return metadata.Scope{}, err
-		}
-		patterns = append(patterns, regexp.MustCompile("^(?:"+arg+")$"))
-	}
-	return metadata.Scope{Match: func(topic string, internal bool) bool {
-		return !internal && slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(topic) })
-	}}, nil
 }

@@ -39,6 +39,9 @@ func (a *app) configureProducer(cmd *cobra.Command, o *client.ProduceOptions) er
 	}
 	inherit(cmd, "compression", &o.Codec, client.Codec(p.Codec))
 	inherit(cmd, "partitioner", &o.Partitioner, client.Partitioner(p.Partitioner))
+	if p.IgnoreKeys {
+		inherit(cmd, "partitioner", &o.Partitioner, client.RoundRobin)
+	}
 	inherit(cmd, "transaction", &o.Transaction, p.TransactionID != "")
 	inheritOptional(cmd, "transaction-timeout", &o.TransactionTimeout, p.TransactionTimeout)
 	inheritOptional(cmd, "retry-timeout", &a.connection.config.RetryTimeout, p.DeliveryTimeout)
@@ -76,6 +79,11 @@ func (a *app) configureConsumer(cmd *cobra.Command, o *client.ConsumeOptions) er
 	}
 	if len(o.Partitions) == 0 {
 		inheritGroup(cmd, &o.Group, p)
+	}
+	// An application's file names its group, which a look at its topic must not move.
+	if o.Group.Name != "" && !cmd.Flags().Changed("group") && o.Start.Kind != client.Unset && !o.Group.NoCommit {
+		return hint.With(fmt.Errorf("%s: -o or --since would overwrite the commits of group %s", a.connection.settings.Source("group.id"), o.Group.Name),
+			"add -X group.id= to read outside the group, or -g %s to move it", o.Group.Name)
 	}
 	return nil
 }

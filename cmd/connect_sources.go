@@ -92,6 +92,22 @@ func (s *sourceFlags) fromFile() ([]config.Property, error) {
 	}
 }
 
+// overruled returns a warning where the environment sends a run to other brokers
+// than those of a file that was asked for by name.
+func (s *sourceFlags) overruled(props []config.Property) error {
+	brokers := make(map[config.Layer]config.Property)
+	for _, p := range props {
+		if p.Key == "bootstrap.servers" || p.Key == "metadata.broker.list" {
+			brokers[p.Layer] = p
+		}
+	}
+	file, env := brokers[config.FileLayer], brokers[config.EnvLayer]
+	if s.file+s.profile == "" || len(brokers) != 2 || file.Key == "" || env.Key == "" || file.Value == env.Value {
+		return nil
+	}
+	return hint.With(fmt.Errorf("%s overrides the brokers of %s", env.Place, file.Place), "unset it to use the file's, or choose with -b")
+}
+
 func (s *sourceFlags) fromFlags(cmd *cobra.Command) (props []config.Property, err error) {
 	for _, p := range propertyFlags {
 		if err := notEmpty(cmd, p.name); err != nil {
@@ -104,7 +120,8 @@ func (s *sourceFlags) fromFlags(cmd *cobra.Command) (props []config.Property, er
 	if strings.Contains(cmd.Flag("user").Value.String(), ":") {
 		return nil, hint.With(errors.New("--user takes no password"), "use --password-file or KSTEADY_PASSWORD; give a name that has a colon as -X sasl.username=NAME")
 	}
-	if cmd.Flag("tls-insecure").Changed {
+	// Naming what to verify asks for verification, whatever a file says.
+	if cmd.Flag("tls-insecure").Changed || cmd.Flag("tls-ca").Changed || cmd.Flag("tls-server-name").Changed {
 		props = append(props, config.Flag("--tls-insecure", "enable.ssl.certificate.verification", secret.Text(strconv.FormatBool(!s.insecure))))
 	}
 	if s.passwordFile != "" {

@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -85,7 +86,7 @@ been flushed to stdout, or after the --exec command has exited 0.`,
 	o.decoding.register(cmd)
 	completeFlag(cmd, "group", a.completeGroups())
 	completeFlag(cmd, "share-group", a.completeGroups())
-	completeFlag(cmd, "offset", cobra.FixedCompletions([]string{"start", "end", "stored"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "offset", cobra.FixedCompletions([]string{"start", "end"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
@@ -151,6 +152,8 @@ func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string)
 func (a *app) outputFormat(o *consumeOptions) (record.Format, error) {
 	terminal := o.exec == "" && render.IsTerminal(a.stdout)
 	switch {
+	case o.template != "" && !strings.ContainsAny(o.template, `%\`):
+		return nil, hint.With(fmt.Errorf("the format %q prints nothing of a record", o.template), "use tokens, as in -f '%%k %%s\\n'; -J prints JSON")
 	case o.template != "":
 		return record.ParseTemplate(o.template, terminal)
 	case o.envelopes:

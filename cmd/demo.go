@@ -75,7 +75,7 @@ func (a *app) playDemo(o *demoOptions) error {
 		defer speaking.Unlock()
 		io.WriteString(a.stdout, text)
 	}
-	say("Three simulated brokers in this process; the real producer, consumer and watcher.\n")
+	say("Three simulated brokers in this process; the clients are the real ones.\n")
 	totals, err := demo.Run(ctx, o.length, demo.Narrator{
 		Step: func(title string) { say(theme.Heading(title)) },
 		Events: func(actor demo.Actor, events []metadata.Event) {

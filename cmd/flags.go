@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"ksteady/internal/hint"
 	"ksteady/internal/record"
 )
 
@@ -26,6 +27,31 @@ func aliases(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		name = "color"
 	}
 	return pflag.NormalizedName(name)
+}
+
+// elsewhere has the flags of other Kafka tools that have no like here.
+var elsewhere = map[string]string{
+	"t": "give the topic as an argument", "topic": "give the topic as an argument",
+	"P": "write 'ksteady produce TOPIC'", "C": "write 'ksteady consume TOPIC'", "L": "write 'ksteady watch-metadata --once'",
+	"G": "write -g GROUP", "c": "write -n N", "l": "a FILE is read as lines by default",
+	"password": "use --password-file, or set KSTEADY_PASSWORD",
+}
+
+// suggestFlag says what an unknown flag may have been meant as.
+func suggestFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	if fix := elsewhere[unknown.GetSpecifiedName()]; fix != "" {
+		return hint.With(err, "%s", fix)
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	if near := hint.Nearest(unknown.GetSpecifiedName(), names); len(near) > 0 {
+		return hint.With(err, "did you mean --%s?", near[0])
+	}
+	return err
 }
 
 // choiceValue is a flag that takes one of a few words.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -41,6 +40,8 @@ type produceOptions struct {
 	failedPath                    string
 
 	input *pipeline.Input
+	// warn is nil once prepare has warned.
+	warn func(error)
 	// resend is the flags that a failed file has to be sent again with.
 	resend []string
 }
@@ -137,6 +138,9 @@ func (a *app) checkProduce(cmd *cobra.Command, o *produceOptions, args []string)
 			return err
 		}
 	}
+	if err := o.checkSlips(cmd); err != nil {
+		return err
+	}
 	switch {
 	case o.format.Delimiter != nil:
 		o.format.Framing = record.Delimited
@@ -158,23 +162,6 @@ func (a *app) checkProduce(cmd *cobra.Command, o *produceOptions, args []string)
 	return err
 }
 
-// readsFrom reports whether path is among the inputs.
-func (a *app) readsFrom(files []string, path string) bool {
-	target, err := os.Stat(path)
-	if err != nil || !target.Mode().IsRegular() {
-		return false
-	}
-	if stdin, ok := a.stdin.(*os.File); ok {
-		if info, err := stdin.Stat(); err == nil && os.SameFile(info, target) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(files, func(name string) bool {
-		info, err := os.Stat(name)
-		return err == nil && os.SameFile(info, target)
-	})
-}
-
 // prepare applies the flags to a record as it was read.
 func (o *produceOptions) prepare(e *record.Entry) error {
 	if o.producer.Partition != nil {
@@ -192,6 +179,10 @@ func (o *produceOptions) prepare(e *record.Entry) error {
 	}
 	if o.timestamp == timestampNow {
 		e.Timestamp = time.Time{}
+	} else if o.envelopes && o.warn != nil && e.Timestamp.After(time.UnixMilli(minEpochSeconds)) && e.Timestamp.Before(time.UnixMilli(minEpochMillis)) {
+		err := fmt.Errorf("line %d: the timestamp is in %d, so retention may delete the record at once", e.Line, e.Timestamp.Year())
+		o.warn(hint.With(err, "timestamps are in milliseconds, not seconds; --timestamp now replaces them"))
+		o.warn = nil
 	}
 	if !o.topicFromInput {
 		e.Topic = o.producer.Topic

@@ -35,11 +35,14 @@ func (a *app) produce(o *produceOptions) error {
 	}
 	defer cluster.Close()
 	producer, err := cluster.NewProducer(a.signals.Stop, o.producer)
+	if _, missing := errors.AsType[*client.MissingTopicError](err); missing && isFile(o.producer.Topic) {
+		err = hint.With(err, "that is a file; write 'ksteady produce TOPIC %s'", o.producer.Topic)
+	}
 	if err != nil {
 		return err
 	}
 	o.format.MaxSize = producer.MaxRecordBytes()
-	o.input.Format, o.input.Prepare = o.format, o.prepare
+	o.input.Format, o.input.Prepare, o.warn = o.format, o.prepare, a.console.Warn
 	if err := a.encodeInput(o, cluster); err != nil {
 		return err
 	}
@@ -77,7 +80,7 @@ func (a *app) newLedger(o *produceOptions) *pipeline.Ledger {
 	}
 	named, lastHint := 0, ""
 	ledger.OnReject = func(file string, e *record.Entry) {
-		if !e.Bad || named == maxNamed || o.producer.FailFast {
+		if !e.Bad || named == maxNamed || o.producer.FailFast || o.producer.Transaction {
 			return
 		}
 		named++
@@ -111,8 +114,8 @@ func (a *app) conclude(o *produceOptions, ledger *pipeline.Ledger, cause error) 
 	t, failed := ledger.Totals(), ledger.Failed
 	place, cut := o.input.Reached()
 	if t.Undelivered() == 0 {
-		if cut && (len(o.files) > 0 || !render.IsTerminal(a.stdin)) {
-			a.console.Warn(errors.New("nothing was read after " + place))
+		if cut && t.Delivered > 0 && (len(o.files) > 0 || !render.IsTerminal(a.stdin)) {
+			a.console.Warn(errors.New("reading stopped after " + place))
 		}
 		return cause
 	}
@@ -123,7 +126,7 @@ func (a *app) conclude(o *produceOptions, ledger *pipeline.Ledger, cause error) 
 	if cause != nil {
 		a.console.Error(cause)
 		if cut {
-			text += "; nothing was read after " + place
+			text += "; reading stopped after " + place
 		}
 	}
 	fix := "they are the JSON lines above, which 'ksteady produce -J' can send again"
@@ -131,6 +134,8 @@ func (a *app) conclude(o *produceOptions, ledger *pipeline.Ledger, cause error) 
 		command := "ksteady produce " + shellJoin(append(o.resend, "-J", failed.Path))
 		if fix = "send them again with: " + command; failed.Spilled > 0 {
 			fix = fmt.Sprintf("%s are the JSON lines above; send the rest again with: %s", render.Number(failed.Spilled), command)
+		} else if t.Bad > 0 {
+			fix = "put right what is wrong with them, then " + fix
 		}
 	}
 	return codedError{hint.With(errors.New(text), "%s", fix), exitIncomplete}

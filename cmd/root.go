@@ -3,6 +3,7 @@
 package cmd
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -54,7 +55,11 @@ cluster does, and accounts for every record.
 Data goes to stdout, and everything else to stderr. The exit code is 0 when all
 is done, 1 on failure, 2 for a bad flag, argument or configuration, 3 when some
 records were not delivered or not decoded, 4 when --until was not met, and 128
-plus the number of the signal after an interruption.`,
+plus the number of the signal after an interruption.
+
+KSTEADY_BROKERS names the brokers, KSTEADY_CONFIG a properties file, and
+KSTEADY_PROFILE one in the config folder, such as ~/.config/ksteady. Undelivered
+records are saved under ~/.local/state/ksteady.`,
 		Example: `  ksteady demo
   ksteady produce orders -K: < orders.txt
   ksteady consume orders -g billing -J | jq .value
@@ -66,7 +71,7 @@ plus the number of the signal after an interruption.`,
 		PersistentPreRun:  func(*cobra.Command, []string) { a.console = render.NewConsole(a.stderr, a.display) },
 	}
 	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
+	root.SetErr(io.Discard) // errors are ours to show
 	root.SetVersionTemplate("ksteady {{.Version}}\n")
 	root.SetHelpTemplate(helpTemplate)
 	root.SetGlobalNormalizationFunc(aliases)
@@ -81,7 +86,17 @@ plus the number of the signal after an interruption.`,
 	flags.BoolVarP(&a.display.Verbose, "verbose", "v", false, "show details for troubleshooting")
 
 	root.AddCommand(a.produceCommand(), a.consumeCommand(), a.watchCommand(), a.demoCommand())
+	root.SetFlagErrorFunc(suggestFlag)
+	// cobra's own two commands would answer a mistake with their help, and exit 0.
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error { _, _, err := root.Find(args); return err }
+		case "completion":
+			cmd.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, zsh, fish or powershell") }
+		}
 		cmd.Flags().SortFlags = false
 	}
 	return root

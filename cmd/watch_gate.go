@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"ksteady/internal/client"
@@ -106,7 +107,7 @@ func notMet(o *watchOptions, v health.Verdict) error {
 	if v.Result == health.Yes {
 		text = "it held, but the time was up before that was confirmed"
 	}
-	err := fmt.Errorf("%s was not met: %s", o.gate.Condition.Text, text)
+	err := fmt.Errorf("%s was not met: %s", o.gate.Condition.Text, strings.TrimPrefix(text, "no; "))
 	if i := slices.IndexFunc(v.Checks, func(c health.Check) bool {
 		return slices.Contains(health.Waivable, c.Name) && (c.Final || c.Name == health.CheckUnreplicated)
 	}); i >= 0 {

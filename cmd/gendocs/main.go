@@ -38,7 +38,14 @@ var escape = strings.NewReplacer(`\`, `\\`, "`", "", "*", `\*`, "_", `\_`, "<", 
 func writeManual(root *cobra.Command) error {
 	// cobra would list a flag without the name of its argument, so the lists are
 	// made here, and the flags then hidden from it.
+	root.InitDefaultVersionFlag()
+	for _, c := range root.Commands() {
+		if c.Name() == "completion" || c.Name() == "help" {
+			root.RemoveCommand(c)
+		}
+	}
 	commands := append(root.Commands(), root)
+	root.Use += " COMMAND"
 	for _, c := range commands {
 		c.Long = escape.Replace(c.Long) + options("OPTIONS", c.LocalFlags()) + options("OPTIONS OF EVERY COMMAND", c.InheritedFlags())
 	}

@@ -149,7 +149,9 @@ func (c *Consumer) follow() error {
 	c.mu.Lock()
 	for _, tp := range added {
 		// A commit may outlive its topic for a moment.
-		c.cursors[tp].seek = slices.Contains(replaced, tp.Topic)
+		if cur := c.cursors[tp]; slices.Contains(replaced, tp.Topic) {
+			cur.seek, cur.start = true, 0
+		}
 	}
 	c.mu.Unlock()
 	c.subscribe(added)

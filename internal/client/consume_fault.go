@@ -92,7 +92,7 @@ func (r *reading) reset(ctx context.Context, astray []metadata.TopicPartition) e
 		if r.opts.OutOfRange == ResetLatest {
 			at.Offset = x.end[tp]
 		}
-		if err := r.reportReset(tp, from[tp], at.Offset, x); err != nil {
+		if err := r.reportJump(metadata.OffsetReset, tp, from[tp], at.Offset, x.outside(tp, from[tp])); err != nil {
 			return err
 		}
 		r.moveTo(tp, at)

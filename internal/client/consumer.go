@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -181,7 +180,8 @@ func (c *Consumer) pin(ctx context.Context) error {
 	if end.Kind == AtTime && end.Time.After(time.Now()) {
 		c.endsAt, end = end.Time, Position{}
 	}
-	if start.Kind > AtStart || end.Kind != Unset {
+	// A group commits where it was told to start, so that needs a number.
+	if start.Kind > AtStart || start.Kind == AtStart && c.group != nil || end.Kind != Unset {
 		x, err := c.measure(ctx, partitions)
 		if err == nil {
 			err = c.pinStarts(ctx, x, start)
@@ -210,7 +210,7 @@ func (c *Consumer) pinStarts(ctx context.Context, x extent, start Position) erro
 		if start.Kind == AtOffset && (offset < x.start[tp] || offset > x.end[tp]) {
 			// The nearest offset is what was meant, whichever way resets go.
 			nearest := min(max(offset, x.start[tp]), x.end[tp])
-			if err := c.reportReset(tp, offset, nearest, x); err != nil {
+			if err := c.reportJump(metadata.OffsetReset, tp, offset, nearest, x.outside(tp, offset)); err != nil {
 				return err
 			}
 			offset = nearest
@@ -247,9 +247,4 @@ func (c *Consumer) Progress() Progress {
 		}
 	}
 	return p
-}
-
-func (c *Consumer) reportReset(tp metadata.TopicPartition, from, to int64, x extent) error {
-	why := fmt.Sprintf("offset %d is outside the log, which starts at %d and ends at %d", from, x.start[tp], x.end[tp])
-	return c.reportJump(metadata.OffsetReset, tp, from, to, why)
 }

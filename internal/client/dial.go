@@ -9,6 +9,8 @@ import (
 	"net"
 	"slices"
 	"time"
+
+	"ksteady/internal/config/certs"
 )
 
 const dialTimeout = 10 * time.Second
@@ -38,11 +40,8 @@ func byCommonName(config *tls.Config, host string) *tls.Config {
 	config = config.Clone()
 	config.InsecureSkipVerify = true
 	config.VerifyConnection = func(state tls.ConnectionState) error {
-		leaf, intermediates := state.PeerCertificates[0], x509.NewCertPool()
-		for _, c := range state.PeerCertificates[1:] {
-			intermediates.AddCert(c)
-		}
-		chains, err := leaf.Verify(x509.VerifyOptions{Roots: config.RootCAs, Intermediates: intermediates})
+		leaf := state.PeerCertificates[0]
+		chains, err := certs.VerifyChain(state.PeerCertificates, config.RootCAs)
 		// An authority's limits on names are checked only against listed ones.
 		limited := func(c *x509.Certificate) bool { return len(c.PermittedDNSDomains)+len(c.ExcludedDNSDomains) > 0 }
 		if !hasCommonName(leaf, host) || slices.ContainsFunc(slices.Concat(chains...), limited) {

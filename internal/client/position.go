@@ -115,6 +115,10 @@ type extent struct {
 	start, end offsets
 }
 
+func (x extent) outside(tp metadata.TopicPartition, offset int64) string {
+	return fmt.Sprintf("offset %d is outside the log, which starts at %d and ends at %d", offset, x.start[tp], x.end[tp])
+}
+
 func (c *Consumer) measure(ctx context.Context, partitions []metadata.TopicPartition) (x extent, err error) {
 	x.partitions = partitions
 	if x.start, err = c.list(ctx, partitions, listStart); err == nil {

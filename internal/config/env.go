@@ -10,7 +10,11 @@ import (
 const envPrefix = "KSTEADY_"
 
 // shortVariables are those that are not named after their property.
-var shortVariables = map[string]string{"BROKERS": "bootstrap.servers", "USER": "sasl.username", "PASSWORD": "sasl.password"}
+var shortVariables = map[string]string{
+	"BROKERS": "bootstrap.servers", "USER": "sasl.username", "PASSWORD": "sasl.password",
+	"REGISTRY": "schema.registry.url", "SASL": "sasl.mechanism", "TLS_CA": "ssl.ca.location",
+	"TLS_CERT": "ssl.certificate.location", "TLS_KEY": "ssl.key.location",
+}
 
 // Environment returns the properties among environ's NAME=VALUE pairs. An empty
 // variable counts as unset.
@@ -26,7 +30,7 @@ func Environment(environ []string) []Property {
 		if key, ok := shortVariables[name]; ok {
 			p.Key = key
 			short = append(short, p)
-		} else if lookup(p.Key) != nil || guardsSecurity(p.Key) || misspelt(p.Key) {
+		} else if lookup(p.Key) != nil || guardsSecurity(p.Key) || misspelt(p.Key) || name == "TLS" {
 			// Scripts have KSTEADY_ variables of their own, which are no typos.
 			long = append(long, p)
 		}

@@ -84,9 +84,9 @@ func (s *Settings) settleProtocol(flags Switches) (Protocol, error) {
 		protocol = later
 	}
 	if !hasScheme && stated.Layer == 0 {
-		protocol = Protocol{TLS: s.TLS.Wanted(), SASL: s.mechanism() != "" || s.SASL.User != ""}
-		if protocol.SASL && !protocol.TLS && flags == (Switches{}) {
-			return protocol, hint.With(errors.New("SASL is configured, but security.protocol is not"), "set it to SASL_SSL, or to SASL_PLAINTEXT to authenticate without encryption")
+		protocol = Protocol{TLS: s.TLS.Wanted(), SASL: s.mechanism() != "" || s.SASL.User != "" || flags.SASL}
+		if protocol.SASL && !protocol.TLS && flags.TLS == nil && s.winner("sasl.mechanism").Layer != FlagLayer {
+			return protocol, hint.With(errors.New("SASL is configured, but security.protocol is not"), "set it to SASL_SSL (--tls), or to SASL_PLAINTEXT (--tls=false) to authenticate without encryption")
 		}
 	}
 	if flags.TLS != nil {

@@ -89,7 +89,7 @@ func unquoted(text string) string {
 
 var (
 	dottedName     = regexp.MustCompile(`^[a-z]+(\.[a-z][a-z0-9_-]*)+$`)
-	securityPrefix = regexp.MustCompile(`^(ssl|sasl|security|enable\.ssl)\.`)
+	securityPrefix = regexp.MustCompile(`(^|\.)(ssl|sasl|security|basic\.auth|bearer\.auth)\.`)
 )
 
 func guardsSecurity(key string) bool { return securityPrefix.MatchString(key) }
@@ -114,6 +114,8 @@ func (s *Settings) unknown(p Property) error {
 	near := nearest(p.Key)
 	err := p.blame(errors.New("no such property"))
 	switch {
+	case p.Key == "tls":
+		return hint.With(err, "write --tls, or set security.protocol (KSTEADY_SECURITY_PROTOCOL) to SSL or SASL_SSL")
 	case near != "" && p.Layer == EnvLayer:
 		err = hint.With(err, "did you mean %s?", variableOf(near))
 	case misspelt(p.Key), near != "" && strings.Contains(p.Key, "."):

@@ -41,6 +41,7 @@ type Producer struct {
 	Acks               Acks
 	Codec              Codec
 	Partitioner        Partitioner
+	IgnoreKeys         bool
 	Idempotent         *bool
 	Linger             *time.Duration
 	DeliveryTimeout    *time.Duration

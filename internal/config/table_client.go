@@ -35,6 +35,7 @@ func producerRows() []row {
 		field("acks request.required.acks", 0, acks, func(s *Settings) *Acks { return &s.Producer.Acks }),
 		field("compression.type compression.codec", 0, among[Codec]("none", "gzip", "snappy", "lz4", "zstd"), func(s *Settings) *Codec { return &s.Producer.Codec }),
 		field("partitioner partitioner.class", 0, partitioners, func(s *Settings) *Partitioner { return &s.Producer.Partitioner }),
+		field("partitioner.ignore.keys", 0, asBool, func(s *Settings) *bool { return &s.Producer.IgnoreKeys }),
 		field("enable.idempotence", 0, optional(asBool), func(s *Settings) **bool { return &s.Producer.Idempotent }),
 		field("linger.ms queue.buffering.max.ms", 0, optional(asMillis), func(s *Settings) **time.Duration { return &s.Producer.Linger }),
 		field("delivery.timeout.ms message.timeout.ms", 0, optional(asMillis), func(s *Settings) **time.Duration { return &s.Producer.DeliveryTimeout }),

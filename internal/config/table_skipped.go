@@ -10,7 +10,7 @@ const harmless = `
 	metrics.num.samples metrics.recording.level metrics.sample.window.ms auto.include.jmx.reporter interceptor.classes
 
 	key.serializer value.serializer batch.size buffer.memory max.block.ms max.in.flight.requests.per.connection
-	compression.gzip.level compression.lz4.level compression.zstd.level partitioner.ignore.keys
+	compression.gzip.level compression.lz4.level compression.zstd.level
 	partitioner.adaptive.partitioning.enable partitioner.availability.timeout.ms
 
 	key.deserializer value.deserializer allow.auto.create.topics auto.commit.interval.ms check.crcs

@@ -153,10 +153,11 @@ func (h *hazards) weigh(b *bench, tp metadata.TopicPartition, t *metadata.Topic,
 	}
 	// Waiving one kind of hazard must not hide another, so they do not exclude
 	// each other.
-	if others < needs(t, p) {
-		h.unreplicated = append(h.unreplicated, tp)
+	required := needs(t, p)
+	if len(p.Replicas) <= required {
+		h.unreplicated, required = append(h.unreplicated, tp), others
 	}
-	if b.inSync(p, stopping...) < min(others, needs(t, p)) {
+	if b.inSync(p, stopping...) < required {
 		h.short = append(h.short, tp)
 	}
 	if p.Reassignment != nil {

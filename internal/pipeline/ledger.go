@@ -19,16 +19,18 @@ type Ledger struct {
 	// OnReject is told of each entry that was not delivered.
 	OnReject func(file string, e *record.Entry)
 
-	counts [record.Unknown + 1]atomic.Int64
-	bytes  atomic.Int64
-	held   *spool
-	buf    []byte
-	broken bool
+	counts     [record.Unknown + 1]atomic.Int64
+	bytes, bad atomic.Int64
+	held       *spool
+	buf        []byte
+	broken     bool
 }
 
 // Totals are the counts of a Ledger.
 type Totals struct {
 	Delivered, Failed, Unknown int64
+	// Bad counts those of the failed that are themselves at fault.
+	Bad int64
 	// Bytes counts the keys and values delivered.
 	Bytes int64
 }
@@ -38,7 +40,7 @@ func (t Totals) Undelivered() int64 { return t.Failed + t.Unknown }
 
 // Totals may be called at any time. It counts held entries as delivered.
 func (l *Ledger) Totals() Totals {
-	return Totals{l.counts[record.Delivered].Load(), l.counts[record.Failed].Load(), l.counts[record.Unknown].Load(), l.bytes.Load()}
+	return Totals{l.counts[record.Delivered].Load(), l.counts[record.Failed].Load(), l.counts[record.Unknown].Load(), l.bad.Load(), l.bytes.Load()}
 }
 
 // Hold keeps outcomes back, on disk, until Release: in a transaction none is
@@ -87,7 +89,9 @@ func (l *Ledger) enter(batch record.Batch) error {
 			delivered++
 			bytes += int64(len(e.Key) + len(e.Value))
 		} else {
-			l.counts[e.Outcome].Add(1)
+			if l.counts[e.Outcome].Add(1); e.Bad {
+				l.bad.Add(1)
+			}
 			l.OnReject(batch.File, e)
 			undelivered = append(undelivered, e)
 		}

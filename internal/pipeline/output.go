@@ -60,11 +60,11 @@ func NewExec(stop, abort context.Context, command string, stdout, stderr io.Writ
 		if err == nil {
 			return nil
 		}
-		// Ctrl-C reaches the command too, and perhaps first.
+		// Ctrl-C or a closed stdout reaches the command too, and perhaps first.
 		select {
 		case <-stop.Done():
 			return context.Cause(stop)
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(500 * time.Millisecond):
 			return hint.With(fmt.Errorf("the --exec command failed: %w", err), "its batch was not committed, so a group reads it again")
 		}
 	}}

@@ -170,7 +170,7 @@ func jump(from, to int64) string {
 		return fmt.Sprintf("offsets %d to %d are skipped", from, to-1)
 	}
 	if to < from {
-		return fmt.Sprintf("going on at %d, so any offsets already read up to %d repeat", to, from-1)
+		return fmt.Sprintf("going on at %d, so offsets up to %d repeat if they were read before", to, from-1)
 	}
 	return fmt.Sprintf("going on at %d", to)
 }

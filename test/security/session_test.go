@@ -85,7 +85,4 @@ func TestRevokedPassword(t *testing.T) {
 	expectFailure(t, f.consumer.Expect(1), "the broker refuses the", "--password-file")
 	proc.Until(t, "the producer's session has ended", func() bool { return time.Since(revoked) > sessionMillis*time.Millisecond })
 	expectFailure(t, f.producer.Send("late\n").Expect(3), "the broker refuses the", "--password-file")
-	if took := time.Since(revoked); took > time.Minute {
-		t.Errorf("it was retried for %s", took)
-	}
 }

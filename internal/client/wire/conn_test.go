@@ -64,9 +64,9 @@ func write(to net.Conn, frame []byte) {
 }
 
 // send writes msg, and returns it as the broker gets it.
-func (e *ends) send(msg kmsg.Request, correlation int32) *request {
+func (e *ends) send(msg kmsg.Request) *request {
 	msg.SetVersion(msg.MaxVersion())
-	write(e.client, kmsg.NewRequestFormatter().AppendRequest(nil, msg, correlation))
+	write(e.client, kmsg.NewRequestFormatter().AppendRequest(nil, msg, 1))
 	req, _ := parseRequest(e.readFrame(e.broker))
 	synctest.Wait()
 	return &req
@@ -77,7 +77,7 @@ func TestALocalAnswerWaitsItsTurn(t *testing.T) {
 		return &kmsg.MetadataResponse{Version: req.Version}
 	}}
 	connected(t, tap, func(e *ends) {
-		heartbeat := e.send(new(kmsg.HeartbeatRequest), 1)
+		heartbeat := e.send(new(kmsg.HeartbeatRequest))
 		write(e.client, kmsg.NewRequestFormatter().AppendRequest(nil, &kmsg.MetadataRequest{Version: 12}, 2))
 		write(e.broker, heartbeat.answer(new(kmsg.HeartbeatResponse)))
 		for want := uint32(1); want <= 2; want++ {
@@ -90,7 +90,7 @@ func TestALocalAnswerWaitsItsTurn(t *testing.T) {
 
 func TestOnlyASilentBrokerThatNoLongerLeadsIsCutOff(t *testing.T) {
 	connected(t, Tap{}, func(e *ends) {
-		e.send(&kmsg.FetchRequest{MaxWaitMillis: 500}, 1)
+		e.send(&kmsg.FetchRequest{MaxWaitMillis: 500})
 		time.Sleep(500 * time.Millisecond)
 		if e.network.Inspect(map[string]Role{addr: Bystander}); e.suspicions > 0 {
 			e.t.Error("a parked fetch raised suspicion")
@@ -111,7 +111,7 @@ func TestFetchesAreShortOnlyWhileHurried(t *testing.T) {
 		e.network.Hurry()
 		for _, want := range []int32{20, 500} {
 			var got kmsg.FetchRequest
-			if e.send(&kmsg.FetchRequest{MaxWaitMillis: 500}, 1).decode(&got); got.MaxWaitMillis != want {
+			if e.send(&kmsg.FetchRequest{MaxWaitMillis: 500}).decode(&got); got.MaxWaitMillis != want {
 				e.t.Errorf("the fetch waits %d ms, want %d", got.MaxWaitMillis, want)
 			}
 			time.Sleep(hurryFor)
@@ -121,7 +121,7 @@ func TestFetchesAreShortOnlyWhileHurried(t *testing.T) {
 
 func TestANewLeaderIsAskedAgainUntilItIsReady(t *testing.T) {
 	connected(t, Tap{}, func(e *ends) {
-		req := e.send(new(kmsg.OffsetForLeaderEpochRequest), 1)
+		req := e.send(new(kmsg.OffsetForLeaderEpochRequest))
 		answer := func(code int16) []byte {
 			return req.answer(&kmsg.OffsetForLeaderEpochResponse{Version: req.version, Topics: []kmsg.OffsetForLeaderEpochResponseTopic{
 				{Partitions: []kmsg.OffsetForLeaderEpochResponseTopicPartition{{ErrorCode: code}}},

@@ -57,7 +57,7 @@ func (s Settings) Build() (sasl.Mechanism, error) {
 	case MSKIAM:
 		return s.AWS.mechanism()
 	default:
-		return nil, hint.With(errors.New("no SASL mechanism is chosen"), "set sasl.mechanism or --sasl to one of %v", Mechanisms)
+		return nil, hint.With(errors.New("no SASL mechanism is chosen"), "set sasl.mechanism or --sasl to plain, scram-sha-256, scram-sha-512, oauthbearer, gssapi or aws_msk_iam")
 	}
 }
 

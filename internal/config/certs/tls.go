@@ -52,7 +52,10 @@ func (s Settings) Build() (*tls.Config, error) {
 		return nil, err
 	}
 	if s.SkipHostname && !s.SkipVerify {
-		cfg.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state.PeerCertificates, cfg.RootCAs) }
+		cfg.VerifyConnection = func(state tls.ConnectionState) error {
+			_, err := VerifyChain(state.PeerCertificates, cfg.RootCAs)
+			return err
+		}
 	}
 	return cfg, nil
 }
@@ -88,7 +91,7 @@ func (s Settings) identities() ([]tls.Certificate, error) {
 		return nil, err
 	}
 	holder := s.Certificate
-	if len(b.keys) == 0 && s.Key.given() {
+	if s.Key.given() {
 		keys, err := s.Key.open(u)
 		if err != nil {
 			return nil, err
@@ -105,14 +108,15 @@ func (s Settings) identities() ([]tls.Certificate, error) {
 	return identities, nil
 }
 
-// verifyChain is crypto/tls's verification, less the host name.
-func verifyChain(chain []*x509.Certificate, roots *x509.CertPool) error {
+// VerifyChain is crypto/tls's verification, less the host name.
+func VerifyChain(chain []*x509.Certificate, roots *x509.CertPool) ([][]*x509.Certificate, error) {
 	opts := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
 	for _, cert := range chain[1:] {
 		opts.Intermediates.AddCert(cert)
 	}
-	if _, err := chain[0].Verify(opts); err != nil {
-		return &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
+	chains, err := chain[0].Verify(opts)
+	if err != nil {
+		return nil, &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
 	}
-	return nil
+	return chains, nil
 }
