@@ -19,6 +19,8 @@ type schemaFlags struct {
 	imports    []string
 	// registry has no URLs where none is set.
 	registry schema.Config
+	// unusable is a fault in the settings of a registry that may not be needed.
+	unusable error
 }
 
 // partFlags name the schema of the key or of the value.
@@ -44,8 +46,8 @@ func (s *schemaFlags) register(cmd *cobra.Command, kind, usage string) {
 	f.StringArrayVar(&s.imports, "schema-import", nil, "the `PATH` of a folder that .proto imports start from, or of an .avsc file that defines types; may be repeated")
 }
 
-// checkSchemas reads the schemas that are files. Call it after configure.
-func (a *app) checkSchemas(cmd *cobra.Command, s *schemaFlags, mayUseRegistry bool) error {
+// check reads the schemas that are files.
+func (s *schemaFlags) check(cmd *cobra.Command) error {
 	err := cmp.Or(
 		notEmpty(cmd, "registry", "value-message", "key-message"),
 		needs(cmd, s.value.ref != schema.Ref{}, "--value-schema", "value-message"),
@@ -68,10 +70,7 @@ func (a *app) checkSchemas(cmd *cobra.Command, s *schemaFlags, mayUseRegistry bo
 			return err
 		}
 	}
-	if mayUseRegistry {
-		s.registry, err = a.registryConfig(cmd)
-	}
-	return err
+	return nil
 }
 
 // adopt makes the chosen message of s the part's schema, unless there is an error.

@@ -72,7 +72,11 @@ func (a *app) checkDecoding(cmd *cobra.Command, d *decoding) error {
 	if err := needs(cmd, d.wanted(), "--decode, --value-schema or --key-schema", "on-decode-error"); err != nil {
 		return err
 	}
-	if err := a.checkSchemas(cmd, &d.schemaFlags, framed); err != nil || !framed {
+	err := d.check(cmd)
+	if err != nil || !framed {
+		return err
+	}
+	if d.registry, err = a.registryConfig(cmd); err != nil {
 		return err
 	}
 	return d.needRegistry("decode")
@@ -95,7 +99,7 @@ func (a *app) decodeOutput(stop context.Context, o *consumeOptions, cluster *cli
 		}
 		return schema.Source{Local: part.schema}
 	}
-	decoder := &schema.Decoder{Key: source(&d.key), Value: source(&d.value)}
+	decoder := &schema.Decoder{Key: source(&d.key), Value: source(&d.value), Strict: d.policy == failUndecoded}
 	decoder.OnPartial = func(r *record.Record) {
 		decoder.OnPartial = nil
 		a.console.Warn(hint.With(fmt.Errorf("%s: fields that the schema does not know are left out, here and perhaps later", placeOf(r)),

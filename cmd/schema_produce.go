@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -22,10 +23,25 @@ const encodeUsage = "encode values from JSON with this ID, SUBJECT[:VERSION], 'l
 
 func (a *app) checkEncoding(cmd *cobra.Command, o *produceOptions) error {
 	s := &o.schemas
-	if err := a.checkSchemas(cmd, s, o.envelopes || s.key.ref.InRegistry() || s.value.ref.InRegistry()); err != nil {
+	if err := s.check(cmd); err != nil {
 		return err
 	}
+	if named := s.key.ref.InRegistry() || s.value.ref.InRegistry(); named || o.envelopes {
+		switch cfg, err := a.registryConfig(cmd); {
+		case err == nil:
+			s.registry = cfg
+		case named || cmd.Flags().Changed("registry"):
+			return err
+		default:
+			s.unusable = err
+		}
+	}
 	for _, part := range s.parts() {
+		if part.schema != nil {
+			if err := part.schema.CheckEncoding(); err != nil {
+				return err
+			}
+		}
 		if !part.ref.InRegistry() {
 			continue
 		}
@@ -45,11 +61,19 @@ func (a *app) checkEncoding(cmd *cobra.Command, o *produceOptions) error {
 	if len(s.registry.URLs) > 0 && cmd.Flags().Changed("registry") {
 		var urls []string
 		for _, u := range s.registry.URLs {
-			urls = append(urls, schema.Public(u))
+			urls = append(urls, withPlaceholders(u))
 		}
 		o.resend = append(o.resend, "--registry", strings.Join(urls, ","))
 	}
 	return nil
+}
+
+// withPlaceholders returns an address that shows where its credentials have to be put back.
+func withPlaceholders(u *url.URL) string {
+	if u.User == nil {
+		return schema.Public(u)
+	}
+	return strings.Replace(schema.Public(u), "://", "://USER:PASSWORD@", 1)
 }
 
 // encodeInput fetches the schemas that the flags name, and makes the input
@@ -72,7 +96,7 @@ func (a *app) encodeInput(o *produceOptions, cluster *client.Cluster) error {
 	if cmp.Or(s.key.schema, s.value.schema) != nil {
 		o.input.Format.MaxSize *= jsonGrowth // the producer checks the encoded size
 	}
-	encoder := &schema.Encoder{Key: s.key.schema, Value: s.value.schema, Registry: registry}
+	encoder := &schema.Encoder{Key: s.key.schema, Value: s.value.schema, Registry: registry, Unusable: s.unusable}
 	o.input.Prepare = func(e *record.Entry) error {
 		refused := o.prepare(e)
 		err := encoder.Encode(a.signals.Stop, e)
@@ -86,13 +110,11 @@ func (a *app) encodeInput(o *produceOptions, cluster *client.Cluster) error {
 }
 
 func (a *app) fetchSchema(registry *schema.Registry, part *partFlags) error {
-	if part.ref.InRegistry() {
-		if err := part.adopt(registry.Lookup(a.signals.Stop, part.ref)); err != nil {
-			return err
-		}
-	}
-	if part.schema == nil {
+	if !part.ref.InRegistry() {
 		return nil
+	}
+	if err := part.adopt(registry.Lookup(a.signals.Stop, part.ref)); err != nil {
+		return err
 	}
 	return part.schema.CheckEncoding()
 }

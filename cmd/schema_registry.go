@@ -1,15 +1,19 @@
 package cmd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"ksteady/internal/config"
 	"ksteady/internal/config/auth"
+	"ksteady/internal/config/certs"
 	"ksteady/internal/hint"
 	"ksteady/internal/schema"
 )
@@ -20,6 +24,7 @@ func (a *app) registryConfig(cmd *cobra.Command) (cfg schema.Config, err error) 
 	addresses, origin := s.Registry.URL.Reveal(), s.Source("schema.registry.url")
 	if f := cmd.Flag("registry"); f.Changed {
 		addresses, origin = f.Value.String(), "--registry"
+		s = a.settingsFor(addresses)
 	}
 	if addresses == "" {
 		return cfg, nil
@@ -32,6 +37,68 @@ func (a *app) registryConfig(cmd *cobra.Command) (cfg schema.Config, err error) 
 	}
 	cfg.TLS, err = s.Registry.TLS.Build()
 	return cfg, err
+}
+
+// settingsFor returns the settings without the credentials that must not go to
+// the addresses in --registry: those that the addresses replace with their own,
+// and those that were configured for another registry.
+func (a *app) settingsFor(addresses string) *config.Settings {
+	s := *a.connection.settings
+	r := &s.Registry
+	// Beside credentials, an address without a scheme is HTTPS.
+	urls, _ := schema.ParseURLs(addresses, true)
+	if slices.ContainsFunc(urls, func(u *url.URL) bool { return u.User != nil }) {
+		*r = config.Registry{URL: r.URL, TLS: r.TLS}
+	}
+	configured, _ := schema.ParseURLs(r.URL.Reveal(), true)
+	if r.URL == "" || !slices.ContainsFunc(urls, func(u *url.URL) bool { return !hasServer(configured, u) }) {
+		return &s
+	}
+	if withheld := withholdCredentials(&s); len(withheld) > 0 {
+		a.console.Warn(hint.With(fmt.Errorf("--registry is not the server in %s, so it is not sent %s", s.Source("schema.registry.url"), strings.Join(withheld, " or ")),
+			"to use them there, give its address with -X schema.registry.url=URL instead"))
+	}
+	return &s
+}
+
+// hasServer reports whether one of urls has the scheme, host and port of u.
+func hasServer(urls []*url.URL, u *url.URL) bool {
+	port := func(u *url.URL) string {
+		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	}
+	return slices.ContainsFunc(urls, func(known *url.URL) bool {
+		return known.Scheme == u.Scheme && strings.EqualFold(known.Hostname(), u.Hostname()) && port(known) == port(u)
+	})
+}
+
+// withholdCredentials clears the registry's credentials and names them. It
+// spares those in -X, which were typed beside --registry.
+func withholdCredentials(s *config.Settings) (withheld []string) {
+	withhold := func(set bool, key string) bool {
+		source := s.Source(key)
+		if !set || strings.HasPrefix(source, "-X: ") {
+			return false
+		}
+		withheld = append(withheld, source)
+		return true
+	}
+	r := &s.Registry
+	if withhold(r.UserInfo != "", "basic.auth.user.info") {
+		r.UserInfo = ""
+	}
+	if withhold(r.BasicSource == config.InheritSASL, "basic.auth.credentials.source") || r.BasicSource == config.InUserInfo && r.UserInfo == "" {
+		r.BasicSource = ""
+	}
+	if withhold(r.Bearer.Source.Kind != 0, "bearer.auth.token") {
+		r.Bearer = auth.OAuth{}
+	}
+	if withhold(r.BearerSource == config.InheritOAuth, "bearer.auth.credentials.source") || r.BearerSource != config.InheritOAuth && r.Bearer.Source.Kind == 0 {
+		r.BearerSource = ""
+	}
+	if withhold(r.TLS.Certificate != certs.Material{}, "schema.registry.ssl.keystore.location") {
+		r.TLS.Certificate, r.TLS.Key = certs.Material{}, certs.Material{}
+	}
+	return withheld
 }
 
 // registryCredentials follows the credentials source, where one is named, and

@@ -11,7 +11,7 @@ import (
 )
 
 // avroKind is an Avro type. A plain value tries the branches of a union in this
-// order, so that a number goes where it keeps its digits.
+// order, as rank refines it, so that a number goes where it keeps its digits.
 type avroKind uint8
 
 const (
@@ -166,9 +166,22 @@ func (named avroNames) compileBranches(t *avroType, branches []avro.SchemaNode, 
 		}
 		t.branches, t.order = append(t.branches, branch), append(t.order, i)
 	}
-	slices.SortStableFunc(t.order, func(a, b int) int { return cmp.Compare(t.branches[a].kind, t.branches[b].kind) })
+	slices.SortStableFunc(t.order, func(a, b int) int { return cmp.Compare(t.branches[a].rank(), t.branches[b].rank()) })
 	return nil
 }
+
+// rank is a branch's place in the order of a union. A decimal never rounds, so
+// it comes after the integers and before the floats.
+func (t *avroType) rank() int {
+	if t.isDecimal() {
+		return 2*int(avroLong) + 1
+	}
+	return 2 * int(t.kind)
+}
+
+func (t *avroType) isDecimal() bool { return t.logical == decimal{} }
+func (t *avroType) isFloat() bool   { return t.kind == avroFloat || t.kind == avroDouble }
+func (t *avroType) isString() bool  { return t.kind == avroString }
 
 // nullBranch returns -1 unless t is a union that allows null.
 func (t *avroType) nullBranch() int {

@@ -13,10 +13,17 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// maxUnbacked bounds the JSON of items that take no bytes, such as nulls, of
+// which a few bytes can claim any number.
+const maxUnbacked = 4 << 20
+
+var errUnbacked = fmt.Errorf("its items of no bytes are more than %d MiB as JSON", maxUnbacked>>20)
+
 // An avroDecoder moves a value from data to out, as JSON.
 type avroDecoder struct {
 	data, out []byte
 	depth     int
+	unbacked  int64 // the JSON so far of items that took no bytes
 	// reader finds how the JSON of a union would be read back.
 	reader avroEncoder
 }
@@ -193,9 +200,17 @@ func (d *avroDecoder) blocks(t *avroType) error {
 			d.out = append(d.out, brackets[1])
 			return nil
 		}
-		for range count {
+		for ; count > 0; count-- {
+			unread, written := len(d.data), len(d.out)
 			if err := d.item(t, i); err != nil {
 				return inItem(i, err)
+			}
+			// Where one item takes no bytes, the rest of the run are the same.
+			if size := int64(len(d.out) - written); len(d.data) == unread {
+				if d.unbacked+count*size > maxUnbacked {
+					return errUnbacked
+				}
+				d.unbacked += size
 			}
 			i++
 		}

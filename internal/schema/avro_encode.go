@@ -160,7 +160,7 @@ func (e *avroEncoder) record(t *avroType, v gjson.Result) (err error) {
 		case !ok:
 			err = inField(name.Str, t.unknownField(name.Str))
 		case given[i].Exists():
-			err = inField(name.Str, errors.New("it is given twice"))
+			err = inField(name.Str, errGivenTwice)
 		default:
 			given[i] = member
 		}
@@ -204,7 +204,7 @@ func (e *avroEncoder) field(f avroField, v gjson.Result) error {
 func (e *avroEncoder) union(t *avroType, v gjson.Result) error {
 	var best error
 	if i, inner := t.unwrap(v); i >= 0 {
-		if best = e.try(t, i, inner); best == nil {
+		if best = e.wrapped(t, i, inner); best == nil {
 			return nil
 		}
 		best = inField(t.branches[i].name, best)
@@ -227,12 +227,28 @@ func (e *avroEncoder) union(t *avroType, v gjson.Result) error {
 	return best
 }
 
+// wrapped tries v as the content of a wrapper that names branch i.
+func (e *avroEncoder) wrapped(t *avroType, i int, v gjson.Result) error {
+	// In Avro's own JSON this string is the decimal's bytes, which can look like digits.
+	if t.branches[i].isDecimal() && v.Type == gjson.String {
+		return hint.With(errors.New("a string in a decimal's wrapper could be its digits or its bytes"), "write the number without quotes")
+	}
+	return e.try(t, i, v)
+}
+
 // branch tries v as a plain value of branch i.
 func (e *avroEncoder) branch(t *avroType, i int, v gjson.Result) error {
+	b := t.branches[i]
+	integer := v.Type == gjson.Number && !strings.ContainsAny(v.Raw, ".eE")
+	switch {
 	// Beside a floating-point branch, 1.0 is not an integer.
-	if b := t.branches[i]; (b.kind == avroInt || b.kind == avroLong) && v.Type == gjson.Number && strings.ContainsAny(v.Raw, ".eE") &&
-		slices.ContainsFunc(t.branches, func(b *avroType) bool { return b.kind == avroFloat || b.kind == avroDouble }) {
+	case (b.kind == avroInt || b.kind == avroLong) && v.Type == gjson.Number && !integer && slices.ContainsFunc(t.branches, (*avroType).isFloat):
 		return b.mismatch(v)
+	// Beside a string branch, "1" is not a decimal.
+	case b.isDecimal() && v.Type == gjson.String && slices.ContainsFunc(t.branches, (*avroType).isString):
+		return b.mismatch(v)
+	case b.isFloat() && integer && rounds(v.Raw, 8*int(avroWidths[b.kind])):
+		return hint.With(fmt.Errorf("no branch holds %s exactly", clip(v.Raw, 40)), "to have it rounded to a %s, end it in .0", b.name)
 	}
 	return e.try(t, i, v)
 }

@@ -103,6 +103,13 @@ func floatNumber(v gjson.Result, bits int) (float64, bool) {
 	return f, err == nil && v.Type == gjson.Number
 }
 
+// rounds reports whether a float of this size has the range for an integer, but
+// not all of its digits.
+func rounds(integer string, bits int) bool {
+	f, err := strconv.ParseFloat(integer, bits)
+	return err == nil && strconv.FormatFloat(f, 'f', 0, 64) != integer
+}
+
 // wholeNumber reads an integer exactly, also where it is written as 1.7e12.
 func wholeNumber(v gjson.Result) (int64, bool) {
 	if v.Type != gjson.Number {
@@ -120,8 +127,11 @@ func wholeNumber(v gjson.Result) (int64, bool) {
 
 var decimalText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?\d+(\.\d+)?([eE][-+]?\d{1,3})?$`) })
 
+// affordable reports whether text is a number that is small enough for exact arithmetic.
+func affordable(text string) bool { return len(text) <= 3*maxDigits && decimalText().MatchString(text) }
+
 func exactNumber(text string) (*big.Rat, bool) {
-	if len(text) > 3*maxDigits || !decimalText().MatchString(text) {
+	if !affordable(text) {
 		return nil, false
 	}
 	return new(big.Rat).SetString(text)

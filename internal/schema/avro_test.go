@@ -56,6 +56,12 @@ var avroCases = [][]string{
 	{twoRecords, "028080808020", `{"n":4294967296}`},
 	{linkedList, "0200", `{"next":{"next":null}}`, `{"next":{}}`, `{"next":{"x.L":{}}}`, `{"next":{"L":{}}}`},
 	{defaults, "02020202610002000002", `{"id":1,"note":null,"tags":["a"],"kind":"Y","again":"X","at":"1970-01-01T00:00:00.001Z"}`, `{"id":1}`},
+	{`["null","float",` + money + `]`, "040c011f71fb04cd", "12345678901.25"},
+	{`["float",` + money + `]`, "000000c03f", `{"float":1.5}`},
+	{`["null",` + money + `]`, "020404b0", "12.00", `{"bytes":12}`, `"12"`},
+	{`["string",` + money + `]`, "00043132", `"12"`},
+	{`["null","double"]`, "02000000000000f043", "18446744073709552000.0", "18446744073709551616"},
+	{`{"type":"array","items":"null"}`, "0400", "[null,null]"},
 	{money, "02ff", "-0.01", `"-0.01"`},
 	{money, "040080", "1.28"},
 	{money, "0280", "-1.28"},
@@ -110,6 +116,9 @@ func TestAvroMisfits(t *testing.T) {
 		{`"float"`, "1e39", "expected a float"},
 		{`"bytes"`, `"€"`, "up to U+00FF"},
 		{`"string"`, "\x00\x00\x00\x00\x01\x02a", "not JSON"},
+		{`["null","long","double"]`, "18446744073709551615", "no branch holds 18446744073709551615 exactly"},
+		{`["null","float"]`, "16777217", "no branch holds"},
+		{`["null",` + money + `]`, `{"bytes":"12"}`, "its digits or its bytes"},
 		{money, "0.001", "2 of them after the point"},
 		{money, "1e20", "up to 22 digits"},
 	} {
@@ -125,7 +134,8 @@ func TestAvroDamage(t *testing.T) {
 		{`"long"`, "0202", "ends at byte 1 of 2"},
 		{`["null","int"]`, "04", "no union branch number 2"},
 		{`{"type":"array","items":"null"}`, "feffffffffffffff7f", "it claims"},
-		{`{"type":"array","items":"null"}`, "feffff1f", "more than 64 MiB"},
+		{`{"type":"array","items":"null"}`, "feffff1f", "items of no bytes"},
+		{`{"type":"array","items":{"type":"array","items":"null"}}`, "04" + "80804000" + "80804000" + "00", "items of no bytes"},
 		{linkedList, strings.Repeat("02", 200), "nested more than 100"},
 	} {
 		_, _, err := must(parseAvro(c[0], nil)).decode(nil, must(hex.DecodeString(c[1])))

@@ -3,10 +3,15 @@ package schema
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
+	"ksteady/internal/hint"
 	"ksteady/internal/record"
 )
+
+var errPartial = hint.With(errors.New("it has fields that the schema does not know"),
+	"check that the schema is as new as the records, and that it is the right message")
 
 // Source says where the schema of a key or value comes from. The zero Source
 // leaves the part alone.
@@ -22,6 +27,8 @@ type Decoder struct {
 	Key, Value Source
 	// OnPartial is told of a part whose JSON lacks fields that its schema does not know.
 	OnPartial func(*record.Record)
+	// Strict makes such a part a DecodeError instead.
+	Strict bool
 
 	documents  record.Documents
 	key, value []byte
@@ -60,6 +67,9 @@ func (d *Decoder) part(ctx context.Context, r *record.Record, from Source, name 
 		return &DecodeError{name, err}
 	}
 	text, partial, err := s.decode((*buf)[:0], payload)
+	if partial && d.Strict && err == nil {
+		err = errPartial
+	}
 	if err != nil {
 		return &DecodeError{name, fmt.Errorf("it does not fit %s: %w", new(s), err)}
 	}

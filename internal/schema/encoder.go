@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -18,6 +17,9 @@ type Encoder struct {
 	Key, Value *Schema
 	// Registry has the schemas that envelopes name. It may be nil.
 	Registry *Registry
+	// Unusable, where set, is why there is no Registry though one is configured.
+	// It matters only once an envelope names a schema.
+	Unusable error
 
 	// down is kept, so that the records still at hand do not each wait again.
 	down error
@@ -53,12 +55,12 @@ func (enc *Encoder) Encode(ctx context.Context, e *record.Entry) error {
 }
 
 // claim makes s the schema of doc. The envelope's message stands unless s was
-// chosen for another than its first.
+// chosen by name.
 func (s *Schema) claim(doc *record.Document, text []byte) {
 	message := doc.Message
 	*doc = s.document(text)
-	if _, ok := s.codec.(*protoCodec); ok {
-		doc.Message = cmp.Or(doc.Message, message)
+	if _, ok := s.codec.(*protoCodec); ok && !s.chosen {
+		doc.Message = message
 	}
 }
 
@@ -102,6 +104,8 @@ func (enc *Encoder) named(ctx context.Context, name string, doc *record.Document
 	case doc.SchemaID == 0:
 		return nil, hint.With(fmt.Errorf("the %s was decoded with the file %q, and has to be encoded again", name, doc.SchemaFile),
 			"name that file with --%s-schema", name)
+	case enc.Unusable != nil:
+		return nil, UnavailableError{enc.Unusable}
 	case enc.Registry == nil:
 		return nil, hint.With(fmt.Errorf("the %s has schema %d, and no registry is set", name, doc.SchemaID),
 			"name it with --registry; to send the JSON itself, remove %s_schema_id from the envelope", name)

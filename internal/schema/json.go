@@ -7,37 +7,76 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 
-	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/tidwall/gjson"
 )
 
 // jsonCodec is a JSON Schema. Its records are JSON already, and are checked
 // only on their way in: what is on a topic is worth showing as it is.
 type jsonCodec struct {
-	validator func() (*jsonschema.Resolved, error)
+	validator func() (*jsonschema.Schema, error)
 }
 
 // newJSONCodec never follows a $ref itself: find returns the text for its path.
-func newJSONCodec(text string, find func(*url.URL) (string, error)) *jsonCodec {
-	return &jsonCodec{sync.OnceValues(func() (*jsonschema.Resolved, error) {
-		root, err := parseJSONSchema(text)
-		if err != nil {
-			return nil, err
+func newJSONCodec(text string, find refFinder) *jsonCodec {
+	return &jsonCodec{sync.OnceValues(func() (*jsonschema.Schema, error) {
+		compiled, err := compileJSONSchema(text, find)
+		if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
+			return nil, fmt.Errorf("it is not a valid JSON Schema: %w", violation(invalid.Err, nil))
+		} else if err != nil {
+			return nil, errors.New(clip(strings.ReplaceAll(err.Error(), jsonBase, ""), 300))
 		}
-		return root.Resolve(&jsonschema.ResolveOptions{BaseURI: "schema:///", Loader: func(ref *url.URL) (*jsonschema.Schema, error) {
-			text, err := find(ref)
-			if err != nil {
-				return nil, err
-			}
-			return parseJSONSchema(text)
-		}})
+		return compiled, nil
 	})}
 }
 
+// jsonBase is what a relative $ref starts from in a schema that has no $id.
+const jsonBase = "schema:///"
+
+// uncheckedFormats are those that the library would assert up to draft 7. Writers
+// disagree on them, and what one has put on a topic has to be fit to copy.
+const uncheckedFormats = `date date-time duration email hostname ipv4 ipv6 iri iri-reference json-pointer
+	period relative-json-pointer semver time uri uri-reference uri-template uuid`
+
+func compileJSONSchema(text string, find refFinder) (*jsonschema.Schema, error) {
+	root, err := parseJSONSchema(text)
+	if err != nil {
+		return nil, err
+	}
+	c := jsonschema.NewCompiler()
+	c.DefaultDraft(jsonschema.Draft7) // as in the registry
+	c.UseLoader(find)                 // in place of one that reads any file
+	for name := range strings.FieldsSeq(uncheckedFormats) {
+		c.RegisterFormat(&jsonschema.Format{Name: name, Validate: func(any) error { return nil }})
+	}
+	if err := c.AddResource(jsonBase, root); err != nil {
+		return nil, err
+	}
+	return c.Compile(jsonBase)
+}
+
+// A refFinder returns the text of the schema that a $ref names.
+type refFinder func(*url.URL) (string, error)
+
+// Load implements jsonschema.URLLoader.
+func (find refFinder) Load(address string) (any, error) {
+	ref, err := url.Parse(address)
+	if err != nil {
+		return nil, err
+	}
+	text, err := find(ref)
+	if err != nil {
+		return nil, err
+	}
+	return parseJSONSchema(text)
+}
+
 // among finds a $ref by the name of a reference, which may be relative.
-func among(imports []source) func(*url.URL) (string, error) {
+func among(imports []source) refFinder {
 	return func(ref *url.URL) (string, error) {
 		var best source
 		for _, src := range imports {
@@ -55,19 +94,67 @@ func among(imports []source) func(*url.URL) (string, error) {
 	}
 }
 
-// parseJSONSchema reads a schema as the nearer of the two drafts that the
-// library knows. With none named that is draft 7, as in the registry.
-func parseJSONSchema(text string) (*jsonschema.Schema, error) {
-	s := new(jsonschema.Schema)
-	if err := json.Unmarshal([]byte(text), s); err != nil {
+var knownDraft = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^https?://json-schema\.org/(draft-0[467]/|draft/(2019-09|2020-12)/)schema#?$`)
+})
+
+// parseJSONSchema drops a $schema that names no known draft, so that the default applies.
+func parseJSONSchema(text string) (any, error) {
+	if err := checkJSON([]byte(text)); err != nil {
 		return nil, err
 	}
-	if strings.Contains(s.Schema, "/draft/20") {
-		s.Schema = "https://json-schema.org/draft/2020-12/schema"
-	} else {
-		s.Schema = "http://json-schema.org/draft-07/schema#"
+	root, err := exactReader{lastKeyWins: true}.read(gjson.Parse(text))
+	if members, ok := root.(map[string]any); ok {
+		if draft, _ := members["$schema"].(string); !knownDraft().MatchString(draft) {
+			delete(members, "$schema")
+		}
 	}
-	return s, nil
+	return root, err
+}
+
+// An exactReader turns valid JSON into Go values whose numbers keep every digit.
+type exactReader struct {
+	// lastKeyWins allows a key twice. In a record that would let a value go unchecked.
+	lastKeyWins bool
+}
+
+func (r exactReader) read(v gjson.Result) (any, error) {
+	switch {
+	case v.IsObject():
+		return r.object(v)
+	case v.IsArray():
+		return r.array(v)
+	case v.Type != gjson.Number:
+		return v.Value(), nil
+	case !affordable(v.Raw):
+		return nil, fmt.Errorf("the number %s is too long, or its exponent has more than 3 digits", clip(v.Raw, 40))
+	}
+	return json.Number(v.Raw), nil
+}
+
+func (r exactReader) object(v gjson.Result) (members map[string]any, err error) {
+	members = make(map[string]any)
+	for name, member := range v.ForEach {
+		if _, seen := members[name.Str]; seen && !r.lastKeyWins {
+			return nil, inField(name.Str, errGivenTwice)
+		}
+		if members[name.Str], err = r.read(member); err != nil {
+			return nil, inField(name.Str, err)
+		}
+	}
+	return members, nil
+}
+
+func (r exactReader) array(v gjson.Result) ([]any, error) {
+	items := []any{}
+	for _, item := range v.ForEach {
+		value, err := r.read(item)
+		if err != nil {
+			return nil, inItem(len(items), err)
+		}
+		items = append(items, value)
+	}
+	return items, nil
 }
 
 func (*jsonCodec) decode(dst, data []byte) ([]byte, bool, error) {
@@ -86,38 +173,14 @@ func (c *jsonCodec) encode(dst, text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the schema cannot be used: %w", err)
 	}
-	var document any
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	if err := decoder.Decode(&document); err != nil {
+	document, err := exactReader{}.read(gjson.ParseBytes(text))
+	if err != nil {
 		return nil, err
 	}
 	if err := validator.Validate(document); err != nil {
-		return nil, violation(err)
+		return nil, violation(err, document)
 	}
 	return appendCompact(dst, text)
-}
-
-// violation names the field at fault. The library wraps its finding in the
-// location of each schema on the way there, and has no other record of them.
-func violation(err error) error {
-	var outer string
-	var fields []string
-	for inner := errors.Unwrap(err); inner != nil; err, inner = inner, errors.Unwrap(inner) {
-		location := strings.TrimPrefix(strings.TrimSuffix(err.Error(), ": "+inner.Error()), "validating ")
-		step := strings.TrimPrefix(location, outer)
-		if name, ok := strings.CutPrefix(step, "/properties/"); ok {
-			fields = append(fields, "."+strings.NewReplacer("~1", "/", "~0", "~").Replace(name))
-		} else if step == "/items" {
-			fields = append(fields, "[]")
-		}
-		outer = location
-	}
-	err = errors.New(clip(strings.ReplaceAll(err.Error(), "<invalid reflect.Value>", "null"), 200))
-	for i := range fields {
-		err = within(fields[len(fields)-1-i], err)
-	}
-	return err
 }
 
 func appendCompact(dst, text []byte) ([]byte, error) {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -63,8 +64,11 @@ func load(path string, imports []string) (codec, error) {
 	case descriptorSet:
 		return parseDescriptorSet([]byte(text))
 	}
-	if _, err := parseJSONSchema(text); err != nil {
-		return nil, hint.With(err, "a .json file is read as a JSON Schema; an Avro schema's name ends in .avsc")
+	if err := checkJSON([]byte(text)); err != nil {
+		return nil, err
+	}
+	if gjson.Get(text, "type").Str == "record" {
+		return nil, hint.With(errors.New("it is not a JSON Schema"), "a .json file is read as a JSON Schema; an Avro schema's name ends in .avsc")
 	}
 	return newJSONCodec(text, func(ref *url.URL) (string, error) {
 		return findFile(append(slices.Clip(imports), filepath.Dir(path)), ref.Path)

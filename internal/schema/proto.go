@@ -24,7 +24,7 @@ type protoCodec struct {
 }
 
 func (c *protoCodec) decode(dst, data []byte) ([]byte, bool, error) {
-	walk := protoWalk{types: c.file.types}
+	walk := protoWalk{types: c.file.types, budget: newProtoBudget(c.file.types, len(data))}
 	m, err := walk.unmarshal(data, c.message, 0)
 	if err != nil {
 		return nil, false, protoError(err)
@@ -83,11 +83,14 @@ func placed(text []byte, err error) error {
 // each Any, whose nesting the library does not bound.
 type protoWalk struct {
 	types   protoTypes
-	fields  int  // that the JSON may name, defaults included
+	budget  protoBudget
 	unknown bool // some field is not in the schema
 }
 
 func (w *protoWalk) unmarshal(data []byte, desc protoreflect.MessageDescriptor, depth int) (*dynamicpb.Message, error) {
+	if err := w.budget.spend(data, desc, depth); err != nil {
+		return nil, err
+	}
 	m := dynamicpb.NewMessage(desc)
 	if err := (proto.UnmarshalOptions{Resolver: w.types, RecursionLimit: maxDepth}).Unmarshal(data, m); err != nil {
 		return nil, err
@@ -96,11 +99,7 @@ func (w *protoWalk) unmarshal(data []byte, desc protoreflect.MessageDescriptor, 
 }
 
 func (w *protoWalk) message(m protoreflect.Message, depth int) (err error) {
-	const leastField = len(`"a":0,`)
 	fields := m.Descriptor().Fields()
-	if w.fields += fields.Len(); w.fields > maxDocument/leastField {
-		return errTooLarge
-	}
 	if depth == maxDepth {
 		return errTooDeep
 	}

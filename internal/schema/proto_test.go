@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"ksteady/internal/record"
 )
 
 const shopProto = `syntax = "proto3"; package shop;
@@ -81,6 +83,26 @@ func TestNestedAnyIsBounded(t *testing.T) {
 	wantError(t, err, "nested more than")
 }
 
+func TestManyMessagesAreRefusedBeforeTheyAreBuilt(t *testing.T) {
+	s, data := shop(""), []byte(strings.Repeat("\x12\x00", 450_000))
+	allocations := testing.AllocsPerRun(1, func() {
+		_, _, err := s.decode(nil, data)
+		wantError(t, err, "messages, the limit for its size")
+	})
+	if allocations > 100 {
+		t.Errorf("%v allocations", allocations)
+	}
+}
+
+func TestChosenMessageOverridesTheEnvelope(t *testing.T) {
+	for chosen, want := range map[string]string{"": "shop.Box", "Order": "", "Line": "shop.Order.Line"} {
+		doc := record.Document{Message: "shop.Box"}
+		if shop(chosen).claim(&doc, []byte("{}")); doc.Message != want {
+			t.Errorf("with %q the message is %q, want %q", chosen, doc.Message, want)
+		}
+	}
+}
+
 const personSchema = `{"$schema":"https://json-schema.org/draft/2019-09/schema","type":"object","required":["id"],"properties":{
 	"id":{"type":"integer"},"homes":{"type":"array","items":{"$ref":"address.json"}}}}`
 
@@ -92,9 +114,9 @@ func TestJSONSchema(t *testing.T) {
 		t.Errorf("got %s, %v", data, err)
 	}
 	for text, want := range map[string]string{
-		`{"id":"1"}`:                   "field id: type",
-		`{}`:                           `missing properties: ["id"]`,
-		`{"id":1,"homes":[{"zip":1}]}`: "field homes[].zip: type",
+		`{"id":"1"}`:                   "field id: expected integer, found string",
+		`{}`:                           "missing property 'id'",
+		`{"id":1,"homes":[{"zip":1}]}`: "field homes[0].zip: expected string",
 		strings.Repeat("[", 300) + strings.Repeat("]", 300): "nested more than",
 	} {
 		_, err := c.encode(nil, []byte(text))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -77,6 +78,10 @@ func (r *Registry) Lookup(ctx context.Context, ref Ref) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The ID 0 would pass for a local schema, whose records have no frame.
+	if found.ID <= 0 || found.ID > math.MaxInt32 {
+		return nil, lacking("subject "+strconv.Quote(ref.Subject), "schema ID")
+	}
 	return r.admit(ctx, int32(found.ID), found.Schema)
 }
 
@@ -91,7 +96,7 @@ func (r *Registry) byID(ctx context.Context, id int32) (*Schema, error) {
 		return r.remember(id, cached{err: err})
 	}
 	if found.Schema == "" {
-		return nil, UnavailableError{lasting(fmt.Sprintf("the registry's answer for schema %d holds no schema", id), addressHint)}
+		return nil, lacking(fmt.Sprintf("schema %d", id), "schema")
 	}
 	return r.admit(ctx, id, found)
 }
@@ -102,9 +107,18 @@ func (r *Registry) version(ctx context.Context, subject string, version int) (sr
 		// A deleted version is still that of its records, and of its referrers.
 		what, ctx = fmt.Sprintf("version %d of %s", version, what), sr.WithParams(ctx, sr.ShowDeleted)
 	}
-	return fetch(ctx, r, what, func(ctx context.Context, c *sr.Client) (sr.SubjectSchema, error) {
+	found, err := fetch(ctx, r, what, func(ctx context.Context, c *sr.Client) (sr.SubjectSchema, error) {
 		return c.SchemaByVersion(ctx, subject, version)
 	})
+	if err == nil && found.Schema.Schema == "" {
+		err = lacking(what, "schema")
+	}
+	return found, err
+}
+
+// lacking is the error of an answer about what that has a part missing.
+func lacking(what, part string) error {
+	return UnavailableError{lasting(fmt.Sprintf("the registry's answer for %s holds no %s", what, part), addressHint)}
 }
 
 // fetch makes one request, for as long as it takes.

@@ -158,3 +158,15 @@ func TestAnotherServerStandsIn(t *testing.T) {
 		t.Errorf("the server that is down was asked %d times", asked.Load())
 	}
 }
+
+func TestSubjectWithoutIDOrSchemaIsRefused(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"schemaType":"JSON","schema":"{}"}`:                 "holds no schema ID",
+		`{"id":4294967296,"schemaType":"JSON","schema":"{}"}`: "holds no schema ID",
+		`{"id":1,"schemaType":"JSON"}`:                        "holds no schema",
+	} {
+		address, _ := serve(t, answering(http.StatusOK, body))
+		_, err := registryAt(address).Lookup(t.Context(), Ref{Subject: "a", Version: Latest})
+		wantError(t, err, want)
+	}
+}

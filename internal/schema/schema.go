@@ -19,9 +19,10 @@ const (
 )
 
 var (
-	errTooDeep  = fmt.Errorf("it is nested more than %d deep", maxDepth)
-	errTooLarge = fmt.Errorf("it is more than %d MiB as JSON", maxDocument>>20)
-	errCutShort = errors.New("the data ends too early")
+	errTooDeep    = fmt.Errorf("it is nested more than %d deep", maxDepth)
+	errTooLarge   = fmt.Errorf("it is more than %d MiB as JSON", maxDocument>>20)
+	errGivenTwice = errors.New("it is given twice")
+	errCutShort   = errors.New("the data ends too early")
 )
 
 // A codec converts between JSON and the bytes of one type, without a frame.
@@ -36,6 +37,8 @@ type codec interface {
 type Schema struct {
 	id   int32  // 0 for a local schema, whose records have no frame
 	file string // of a local schema
+	// chosen says that a Protobuf message was asked for by name, even the first.
+	chosen bool
 	codec
 }
 
@@ -63,7 +66,7 @@ func (s *Schema) WithMessage(name string) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s, err)
 	}
-	return &Schema{s.id, s.file, message}, nil
+	return &Schema{id: s.id, file: s.file, chosen: true, codec: message}, nil
 }
 
 // CheckEncoding returns why no record can be encoded with s, or nil. A JSON

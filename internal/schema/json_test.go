@@ -1,0 +1,55 @@
+package schema
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestJSONSchemaVerdicts(t *testing.T) {
+	const (
+		draft4   = `{"$schema":"http://json-schema.org/draft-04/schema#","minimum":0,"exclusiveMinimum":true}`
+		nullable = `{"properties":{"a":{"oneOf":[{"type":"null"},{"type":"object","required":["b"],"properties":{"b":{"type":"string"}}}]}}}`
+	)
+	for _, c := range [][3]string{
+		{`{"minimum":0.01}`, "0.01", ""},
+		{`{"multipleOf":0.01}`, "19.99", ""},
+		{`{"multipleOf":0.01}`, "19.999", "expected a multiple of 0.01, found 19.999"},
+		{`{"enum":[0.1]}`, "0.1", ""},
+		{`{"const":9007199254740993}`, "9007199254740992", "must be 9007199254740993"},
+		{`{"properties":{"s":{"type":"string"}}}`, `{"s":1e9999999}`, "field s: the number 1e9999999"},
+		{`{"minimum":1e9999999}`, "1", "field minimum: the number"},
+		{`{}`, `[{"a":1,"\u0061":2}]`, "field [0].a: it is given twice"},
+		{`{"format":"date-time"}`, `"noon"`, ""},
+		{`{"$schema":"https://example.invalid/own","type":"null"}`, "null", ""},
+		{`{"type":"text"}`, "1", "not a valid JSON Schema: field type"},
+		{`{"$ref":"#/definitions/a","definitions":{"a":{"type":"null"}}}`, "1", "expected null"},
+		{draft4, "1", ""},
+		{draft4, "0", "expected more than 0"},
+		{nullable, `{"a":{"b":1}}`, "field a.b: expected string, found number"},
+		{nullable, `{"a":{}}`, "field a: missing property 'b'"},
+		{nullable, `{"a":1}`, "field a: expected null or object"},
+	} {
+		_, err := newJSONCodec(c[0], among(nil)).encode(nil, []byte(c[1]))
+		if c[2] != "" {
+			wantError(t, err, c[2])
+		} else if err != nil {
+			t.Errorf("%s refuses %s: %v", c[0], c[1], err)
+		}
+	}
+}
+
+func TestJSONSchemaLoadsNoRefItself(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "a.json")
+	if err := os.WriteFile(file, []byte("{}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	address, requests := serve(t, answering(200, "{}"))
+	for _, ref := range []string{"file://" + filepath.ToSlash(file), address + "/a.json"} {
+		_, err := newJSONCodec(`{"$ref":"`+ref+`"}`, among(nil)).validator()
+		wantError(t, err, "not among the schema's references")
+	}
+	if requests.Load() > 0 {
+		t.Error("a $ref was downloaded")
+	}
+}
