@@ -75,11 +75,10 @@ func hasServer(urls []*url.URL, u *url.URL) bool {
 // spares those in -X, which were typed beside --registry.
 func withholdCredentials(s *config.Settings) (withheld []string) {
 	withhold := func(set bool, key string) bool {
-		source := s.Source(key)
-		if !set || strings.HasPrefix(source, "-X: ") {
+		if !set || s.LayerOf(key) > config.EnvLayer {
 			return false
 		}
-		withheld = append(withheld, source)
+		withheld = append(withheld, s.Source(key))
 		return true
 	}
 	r := &s.Registry

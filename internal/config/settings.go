@@ -83,4 +83,7 @@ type (
 // Source names where the property with this key, in any spelling, was set.
 func (s *Settings) Source(key string) string { return s.winner(key).String() }
 
+// LayerOf returns the layer in which a key was set, or 0.
+func (s *Settings) LayerOf(key string) Layer { return s.winner(key).Layer }
+
 func (s *Settings) winner(key string) Property { return s.winners[lookup(key).names[0]] }

@@ -101,9 +101,9 @@ func TestGates(t *testing.T) {
 		{"safe-to-stop=1", "configs are not told", func(s *scene) { s.Survey.MinISR.Err = noACL }, "", "min-isr:unchecked!", ""},
 		{"safe-to-stop=1", "a topic is new", func(s *scene) { s.topic("young", 0, 1, 2) }, "", "min-isr:unchecked", "young"},
 		{"safe-to-stop=1", "only some topics are watched", func(s *scene) { s.Whole = false }, "", "fresh:unchecked", ""},
-		{"safe-to-stop=1,2", "each alone would do", sound, "", "unreplicated:no quorum:no", "brokers 1,2"},
+		{"safe-to-stop=1,2", "each alone would do", sound, "", "min-isr:no quorum:no", "orders/0"},
 		{"safe-to-stop=1,1,rack:a", "the rack has one replica", sound, "", "yes", ""},
-		{"safe-to-stop=rack:a", "the rack has both replicas", func(s *scene) { s.topic("pair", 1, 1, 4) }, "", "unreplicated:no", "pair/0"},
+		{"safe-to-stop=rack:a", "the rack has both replicas", func(s *scene) { s.topic("pair", 1, 1, 4) }, "", "min-isr:no", "pair/0"},
 		{"safe-to-stop=rack:z", "the rack is mistyped", sound, "", "brokers:unchecked!", `rack "z"`},
 		{"safe-to-stop=1,9", "one ID is mistyped", sound, "", "brokers:unchecked!", "no broker 9"},
 	} {
