@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	_ "ksteady/cmd" // so that a change to the binary is not met with a cached result
 	"ksteady/test/chaos/rig"
 	"ksteady/test/proc"
 )

@@ -20,6 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	_ "ksteady/cmd" // so that a change to the binary is not met with a cached result
 	"ksteady/test/kafka"
 	"ksteady/test/proc"
 )

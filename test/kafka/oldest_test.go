@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	_ "ksteady/cmd" // so that a change to the binary is not met with a cached result
 	"ksteady/test/kafka"
 	"ksteady/test/proc"
 )

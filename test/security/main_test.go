@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	_ "ksteady/cmd" // so that a change to the binary is not met with a cached result
 	"ksteady/test/kafka"
 	"ksteady/test/proc"
 )

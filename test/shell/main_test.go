@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	_ "ksteady/cmd" // so that a change to the binary is not met with a cached result
 	"ksteady/internal/sandbox"
 	"ksteady/test/proc"
 )
