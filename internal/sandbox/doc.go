@@ -27,7 +27,7 @@
 //     sees those requests on the original node and from a superuser.
 //   - kfake also sees a few requests of the sandbox's own: DescribeACLs to check
 //     a client's access, ApiVersions after acks=0, DescribeConfigs after a
-//     config change, a Heartbeat for a member whose join is slow, and a superuser's
+//     config change, a Heartbeat for a member whose join or sync is slow, and a superuser's
 //     SASL exchange. Give faults their Keys.
 //
 // Move leaders and brokers through the sandbox only, never through kfake.

@@ -4,24 +4,32 @@ import (
 	"context"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// joinGroup keeps a member alive while its join waits for the others, as Kafka
-// does. kfake would let its session run out, and never answer the join.
-func (s *session) joinGroup(req request, join *kmsg.JoinGroupRequest) (frame, error) {
+// keepAliveEvery is well within any session timeout, and longer than a join or
+// sync takes when it need not wait.
+const keepAliveEvery = 200 * time.Millisecond
+
+// awaitGroup serves a join or a sync, and keeps its member alive while it waits
+// for the others, as Kafka does. kfake would let the member's session run out,
+// and then never answer. Where that happens all the same, the connection closes.
+func (s *session) awaitGroup(req request, group, member string) (frame, error) {
 	ctx, cancel := context.WithCancel(s.ctx)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		tick := time.NewTicker(max(time.Duration(join.SessionTimeoutMillis)*time.Millisecond/8, 10*time.Millisecond))
+		tick := time.NewTicker(keepAliveEvery)
 		defer tick.Stop()
-		for {
+		for member != "" {
 			select {
 			case <-ctx.Done():
 				return
 			case <-tick.C:
-				s.cluster.backend.heartbeat(ctx, join)
+				if dropped := s.cluster.backend.heartbeat(ctx, group, member); dropped && ctx.Err() == nil {
+					s.close(false)
+				}
 			}
 		}
 	}()
@@ -31,15 +39,18 @@ func (s *session) joinGroup(req request, join *kmsg.JoinGroupRequest) (frame, er
 	return resp, err
 }
 
-// heartbeat ignores failure, after which the member just times out.
-func (be *backend) heartbeat(ctx context.Context, join *kmsg.JoinGroupRequest) {
+// heartbeat reports whether the group says that it has no such member.
+func (be *backend) heartbeat(ctx context.Context, group, member string) (dropped bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	group := be.fake.GroupInfo(join.Group)
-	if group == nil {
-		return
+	info := be.fake.GroupInfo(group)
+	if info == nil {
+		return false
 	}
-	if l, err := be.dialAsSuperuser(ctx, be.fake.CoordinatorFor(join.Group)); err == nil {
-		_, _ = ask[*kmsg.HeartbeatResponse](l, &kmsg.HeartbeatRequest{Group: join.Group, MemberID: join.MemberID, Generation: group.Epoch})
+	l, err := be.dialAsSuperuser(ctx, be.fake.CoordinatorFor(group))
+	if err != nil {
+		return false
 	}
+	resp, err := ask[*kmsg.HeartbeatResponse](l, &kmsg.HeartbeatRequest{Group: group, MemberID: member, Generation: info.Epoch})
+	return err == nil && resp.ErrorCode == kerr.UnknownMemberID.Code
 }

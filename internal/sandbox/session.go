@@ -110,7 +110,9 @@ func (s *session) handle(req request) (frame, error) {
 	case *kmsg.FindCoordinatorRequest:
 		return s.findCoordinator(req)
 	case *kmsg.JoinGroupRequest:
-		return s.joinGroup(req, body)
+		return s.awaitGroup(req, body.Group, body.MemberID)
+	case *kmsg.SyncGroupRequest:
+		return s.awaitGroup(req, body.Group, body.MemberID)
 	case *kmsg.EndTxnRequest, *kmsg.InitProducerIDRequest, *kmsg.WriteTxnMarkersRequest:
 		defer s.cluster.logChanged.notify() // these write transaction markers
 		return s.coordinate(req)
