@@ -14,9 +14,9 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/inspect"
-	"ksteady/internal/client/lag"
 	"ksteady/internal/health"
 	"ksteady/internal/hint"
+	"ksteady/internal/lag"
 	"ksteady/internal/metadata"
 	"ksteady/internal/render"
 	"ksteady/internal/topology"

@@ -10,13 +10,13 @@ import (
 	"time"
 
 	"ksteady/internal/client"
-	"ksteady/internal/client/rolllock"
-	"ksteady/internal/client/watch"
 	"ksteady/internal/event"
 	"ksteady/internal/health"
 	"ksteady/internal/hint"
 	"ksteady/internal/render/dashboard"
 	"ksteady/internal/roll"
+	"ksteady/internal/roll/rolllock"
+	"ksteady/internal/watch"
 )
 
 // rollRun is one run of roll. The roll never waits for its output, since a broker may be down meanwhile.

@@ -11,11 +11,11 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
-	"ksteady/internal/client/seek"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/pipeline"
 	"ksteady/internal/render"
+	"ksteady/internal/seek"
 	"ksteady/internal/stream"
 	"ksteady/internal/topology"
 )

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ksteady/internal/client/watch"
 	"ksteady/internal/health"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
+	"ksteady/internal/watch"
 )
 
 // observing is the flags of every command that runs a watcher.

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"ksteady/internal/client/watch"
 	"ksteady/internal/event"
 	"ksteady/internal/health"
 	"ksteady/internal/hint"
 	"ksteady/internal/render"
+	"ksteady/internal/watch"
 )
 
 // await ends when the condition is met, or will not be.

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"ksteady/internal/client"
-	"ksteady/internal/client/watch"
 	"ksteady/internal/event"
 	"ksteady/internal/health"
 	"ksteady/internal/pipeline"
@@ -20,6 +19,7 @@ import (
 	"ksteady/internal/render/metrics"
 	"ksteady/internal/stream"
 	"ksteady/internal/topology"
+	"ksteady/internal/watch"
 )
 
 var errTimeUp = errors.New("the time is up")

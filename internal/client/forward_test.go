@@ -18,11 +18,11 @@ import (
 	"ksteady/internal/client/diagnose"
 	"ksteady/internal/client/fault"
 	"ksteady/internal/client/produce"
-	"ksteady/internal/client/watch"
 	"ksteady/internal/event"
 	"ksteady/internal/metadata"
 	"ksteady/internal/route"
 	"ksteady/internal/sandbox"
+	"ksteady/internal/watch"
 	"ksteady/test/proc"
 	"ksteady/test/tunnel"
 )

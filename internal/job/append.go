@@ -13,7 +13,7 @@ import (
 	"ksteady/internal/client/consume"
 	"ksteady/internal/event"
 	"ksteady/internal/hint"
-	"ksteady/internal/job/logfile"
+	"ksteady/internal/pipe/logfile"
 	"ksteady/internal/pipeline"
 	"ksteady/internal/topology"
 )

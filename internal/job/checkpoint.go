@@ -15,7 +15,7 @@ import (
 
 	"ksteady/internal/client/consume"
 	"ksteady/internal/hint"
-	"ksteady/internal/job/logfile"
+	"ksteady/internal/pipe/logfile"
 	"ksteady/internal/record"
 	"ksteady/internal/topology"
 )

@@ -15,7 +15,7 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/hint"
-	"ksteady/internal/job/logfile"
+	"ksteady/internal/pipe/logfile"
 	"ksteady/internal/pipeline"
 	"ksteady/internal/record"
 )

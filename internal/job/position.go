@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"ksteady/internal/client/consume"
-	"ksteady/internal/job/logfile"
+	"ksteady/internal/pipe/logfile"
 	"ksteady/internal/pipeline"
 )
 

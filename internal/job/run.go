@@ -15,7 +15,7 @@ import (
 	"ksteady/internal/client/produce"
 	"ksteady/internal/event"
 	"ksteady/internal/hint"
-	"ksteady/internal/job/logfile"
+	"ksteady/internal/pipe/logfile"
 	"ksteady/internal/pipeline"
 )
 

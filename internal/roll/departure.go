@@ -14,12 +14,12 @@ import (
 
 	"ksteady/internal/client/fault"
 	"ksteady/internal/client/inspect"
-	"ksteady/internal/client/watch"
 	"ksteady/internal/event"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/route"
 	"ksteady/internal/topology"
+	"ksteady/internal/watch"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"ksteady/internal/client/watch"
 	"ksteady/internal/event"
+	"ksteady/internal/watch"
 )
 
 // follower reads the watcher whatever the roll is doing, and puts the roll's events

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"ksteady/internal/client/rolllock"
-	"ksteady/internal/client/watch"
 	"ksteady/internal/event"
 	"ksteady/internal/health"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
+	"ksteady/internal/roll/rolllock"
 	"ksteady/internal/topology"
+	"ksteady/internal/watch"
 )
 
 // nodesOf returns the cluster's nodes. Of a broker that is down, only the ID is known.

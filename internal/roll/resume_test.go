@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"ksteady/internal/client/rolllock"
 	"ksteady/internal/event"
+	"ksteady/internal/roll/rolllock"
 	"ksteady/internal/sandbox"
 	"ksteady/internal/topology"
 )

@@ -15,12 +15,12 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/inspect"
-	"ksteady/internal/client/rolllock"
-	"ksteady/internal/client/watch"
 	"ksteady/internal/event"
 	"ksteady/internal/health"
 	"ksteady/internal/hint"
+	"ksteady/internal/roll/rolllock"
 	"ksteady/internal/topology"
+	"ksteady/internal/watch"
 )
 
 // Options describes a roll.

@@ -18,14 +18,14 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/clienttest"
-	"ksteady/internal/client/rolllock"
-	"ksteady/internal/client/watch"
 	"ksteady/internal/event"
 	"ksteady/internal/health"
 	"ksteady/internal/metadata"
+	"ksteady/internal/roll/rolllock"
 	"ksteady/internal/route"
 	"ksteady/internal/sandbox"
 	"ksteady/internal/topology"
+	"ksteady/internal/watch"
 	"ksteady/test/proc"
 	"ksteady/test/tunnel"
 )

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"ksteady/internal/client/watch"
 	"ksteady/internal/health"
 	"ksteady/internal/topology"
+	"ksteady/internal/watch"
 )
 
 // unknown is the state of a dedicated controller while the quorum does not answer.

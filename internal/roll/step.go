@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"ksteady/internal/client/watch"
 	"ksteady/internal/event"
 	"ksteady/internal/health"
 	"ksteady/internal/hint"
 	"ksteady/internal/topology"
+	"ksteady/internal/watch"
 )
 
 // decisionTime is how long the write to the lock may take before the verdict is too old to act on.

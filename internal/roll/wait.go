@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"ksteady/internal/client/fault"
-	"ksteady/internal/client/watch"
 	"ksteady/internal/event"
 	"ksteady/internal/health"
 	"ksteady/internal/topology"
+	"ksteady/internal/watch"
 )
 
 const (

@@ -11,11 +11,11 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/fault"
-	"ksteady/internal/client/probe"
 	"ksteady/internal/event"
 	"ksteady/internal/health"
 	"ksteady/internal/metadata"
 	"ksteady/internal/topology"
+	"ksteady/internal/watch/probe"
 )
 
 const (

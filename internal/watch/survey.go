@@ -12,9 +12,9 @@ import (
 	"ksteady/internal/client"
 	"ksteady/internal/client/fault"
 	"ksteady/internal/client/inspect"
-	"ksteady/internal/client/rolllock"
 	"ksteady/internal/event"
 	"ksteady/internal/metadata"
+	"ksteady/internal/roll/rolllock"
 	"ksteady/internal/topology"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"ksteady/internal/client/fault"
 	"ksteady/internal/client/inspect"
-	"ksteady/internal/client/lag"
 	"ksteady/internal/event"
 	"ksteady/internal/health"
+	"ksteady/internal/lag"
 	"ksteady/internal/topology"
 )
 

@@ -16,12 +16,12 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"ksteady/internal/client/clienttest"
-	"ksteady/internal/client/watch"
 	"ksteady/internal/event"
 	"ksteady/internal/health"
 	"ksteady/internal/metadata"
 	"ksteady/internal/sandbox"
 	"ksteady/internal/topology"
+	"ksteady/internal/watch"
 	"ksteady/test/proc"
 	"ksteady/test/proxy"
 )

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"ksteady/internal/client/probe"
 	"ksteady/internal/event"
+	"ksteady/internal/watch/probe"
 )
 
 // probeEventEvery is how often the probe's figures become an event.

@@ -14,7 +14,7 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/clienttest"
-	"ksteady/internal/client/rolllock"
+	"ksteady/internal/roll/rolllock"
 	"ksteady/internal/sandbox"
 	"ksteady/internal/topology"
 	"ksteady/test/proc"
