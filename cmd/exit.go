@@ -60,8 +60,12 @@ func usageOf(cmd *cobra.Command, err error) error {
 			err = hint.With(err, "did you mean %s?", strings.Join(strings.Fields(names), " or "))
 		}
 	}
+	fix := "see '" + cmd.CommandPath() + " --help'"
+	if strings.HasPrefix(err.Error(), "unknown ") { // a flag or a command
+		fix += "; docs/switching.md has the equivalents of the flags of kcat and of the console tools"
+	}
 	if hint.Of(err) == "" {
-		err = hint.With(err, "see '%s --help'", cmd.CommandPath())
+		err = hint.With(err, "%s", fix)
 	}
 	return codedError{err, exitUsage}
 }

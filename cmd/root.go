@@ -47,7 +47,7 @@ func Main() int {
 	}
 	defer a.flushConsole()
 	if err != nil && !a.running {
-		err = usageOf(cmd, withEquivalent(cmd, os.Args[1:], err))
+		err = usageOf(cmd, err)
 	}
 	return a.exit(err)
 }
