@@ -64,14 +64,17 @@ var errPlaceholder = fault.New(event.Unreachable, "ksteady could not put a large
 
 // largeRecords holds the records that kgo has placeholders for.
 type largeRecords struct {
-	last    atomic.Uint64 // 0 until there has been one
-	records sync.Map      // from placeholderID to *largeRecord
+	last atomic.Uint64
+	// live counts them. Without any, no batch needs to be looked into.
+	live    atomic.Int64
+	records sync.Map // from placeholderID to *largeRecord
 }
 
 // add makes k the placeholder of large. It leaves no room for another record
 // within kgo's limit of batchBytes.
 func (ls *largeRecords) add(large *largeRecord, k *kgo.Record, batchBytes int) placeholderID {
 	id := placeholderID(ls.last.Add(1))
+	ls.live.Add(1)
 	ls.records.Store(id, large)
 	filler := record.Record{Key: binary.BigEndian.AppendUint64(bytes.Clone(placeholderMark), uint64(id)), Value: make([]byte, batchBytes)}
 	for framedSize(&filler)+lengthPrefix > batchBytes {
@@ -81,16 +84,21 @@ func (ls *largeRecords) add(large *largeRecord, k *kgo.Record, batchBytes int) p
 	return id
 }
 
-func (ls *largeRecords) forget(ids []placeholderID) {
+// forget takes placeholders that have their outcome. Unless they were all delivered they
+// stay live, since a request that kgo has already built may hold one.
+func (ls *largeRecords) forget(ids []placeholderID, delivered bool) {
 	for _, id := range ids {
 		ls.records.Delete(id)
+	}
+	if delivered {
+		ls.live.Add(-int64(len(ids)))
 	}
 }
 
 // fillIn replaces each placeholder in a request. Its error keeps back a request
 // in which one might remain.
 func (ls *largeRecords) fillIn(req *kmsg.ProduceRequest) (changed bool, err error) {
-	if ls.last.Load() == 0 {
+	if ls.live.Load() == 0 {
 		return false, nil
 	}
 	for _, t := range req.Topics {

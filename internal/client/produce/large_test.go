@@ -26,11 +26,22 @@ func TestAPlaceholderThatCannotBeFilledInIsNeverSent(t *testing.T) {
 	}
 	_, shared := fillIn(2, 2)
 	_, oldFormat := fillIn(1, 1)
-	ls.forget([]placeholderID{id})
+	ls.forget([]placeholderID{id}, false)
 	_, settled := fillIn(2, 1)
 	for name, err := range map[string]error{"shared batch": shared, "old format": oldFormat, "already settled": settled} {
 		if !errors.Is(err, errPlaceholder) {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+func TestBatchesAreNotScannedOnceEveryPlaceholderIsDelivered(t *testing.T) {
+	var ls largeRecords
+	id := ls.add(encodeLarge(&record.Record{}, NoCodec, false), new(kgo.Record), minBatchBytes)
+	unreadable := &kmsg.ProduceRequest{Topics: []kmsg.ProduceRequestTopic{{Partitions: make([]kmsg.ProduceRequestTopicPartition, 1)}}}
+	_, live := ls.fillIn(unreadable)
+	ls.forget([]placeholderID{id}, true)
+	if _, after := ls.fillIn(unreadable); live == nil || after != nil {
+		t.Errorf("got %v with a placeholder, and %v after it", live, after)
 	}
 }

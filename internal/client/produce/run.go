@@ -238,7 +238,7 @@ func (r *run) advance(ctx context.Context) {
 		if err := r.settle(b.Batch); err != nil {
 			r.fail(err)
 		}
-		r.large.forget(b.placeholders)
+		r.large.forget(b.placeholders, r.failure.Load() == nil)
 		b.release()
 		return true
 	})
