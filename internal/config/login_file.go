@@ -9,6 +9,8 @@ import (
 	"ksteady/internal/config/secret"
 	"ksteady/internal/config/syntax"
 	"ksteady/internal/hint"
+
+	"ksteady/internal/text"
 )
 
 // clientSection is the section of a JAAS file that Kafka's clients read.
@@ -29,7 +31,7 @@ func (s *Settings) readLoginFile() error {
 		s.Warnings = append(s.Warnings, hint.With(named.blame(err), fix))
 		return nil
 	}
-	sections, err := syntax.JAASFile(secret.Decode(data))
+	sections, err := syntax.JAASFile(text.Of(data))
 	if err != nil {
 		return hint.With(named.blame(fmt.Errorf("%s: %w", path, err)), fix)
 	}

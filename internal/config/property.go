@@ -1,6 +1,10 @@
 package config
 
 import (
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+
 	"errors"
 	"fmt"
 	"regexp"
@@ -9,6 +13,8 @@ import (
 	"ksteady/internal/config/secret"
 	"ksteady/internal/config/syntax"
 	"ksteady/internal/hint"
+
+	"ksteady/internal/text"
 )
 
 // Layer is a source of properties. A greater one overrides a lesser.
@@ -83,8 +89,24 @@ func ReadFile(path string) ([]Property, error) {
 	return parseFile(path, data)
 }
 
+// propertiesText also reads the encodings without a mark that version 1 of a profile
+// may have: UTF-16, and Windows-1252, which covers Java's Latin-1.
+func propertiesText(data []byte) string {
+	switch {
+	case len(data) > 1 && data[0] != 0 && data[1] == 0:
+		data = append([]byte("\xff\xfe"), data...)
+	case len(data) > 1 && data[0] == 0 && data[1] != 0:
+		data = append([]byte("\xfe\xff"), data...)
+	}
+	content := text.Of(data)
+	if !utf8.ValidString(content) {
+		content, _ = charmap.Windows1252.NewDecoder().String(content) // any byte is a character
+	}
+	return content
+}
+
 func parseFile(path string, data []byte) ([]Property, error) {
-	text := secret.Decode(data)
+	text := propertiesText(data)
 	if start := strings.TrimSpace(text); strings.Contains(text, "\x00") || strings.HasPrefix(start, "-----BEGIN") || strings.HasPrefix(start, "{") {
 		return nil, hint.With(fmt.Errorf("%s is not a properties file", path), "it should hold lines of key=value; certificates go in {tls-ca} and {tls-cert}")
 	}

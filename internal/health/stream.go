@@ -10,11 +10,10 @@ import (
 	"iter"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"ksteady/internal/event"
 	"ksteady/internal/hint"
+
+	"ksteady/internal/text"
 )
 
 // Line is one line of a watch's JSON stream: an event, with more for a verdict
@@ -34,7 +33,7 @@ var ErrCutShort = errors.New("its last line is cut short")
 // saves.
 func ReadStream(r io.Reader) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
-		in := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+		in := bufio.NewReader(text.NewReader(r))
 		started := false
 		for number, end := 1, false; !end; number++ {
 			text, err := in.ReadBytes('\n')

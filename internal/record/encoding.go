@@ -3,10 +3,12 @@ package record
 import (
 	"bytes"
 	"errors"
-	"unicode/utf16"
-	"unicode/utf8"
+	"io"
+	"strings"
 
 	"ksteady/internal/hint"
+
+	"ksteady/internal/text"
 )
 
 const (
@@ -29,9 +31,11 @@ func (s *source) sniff() {
 		s.pending, s.err = nil, err
 	case bytes.HasPrefix(head, []byte(utf8BOM)):
 		s.skip(len(utf8BOM))
-	case bytes.HasPrefix(head, []byte("\xff\xfe")):
+	case bytes.HasPrefix(head, []byte(littleEndian.mark())):
+		s.skip(2)
 		s.startUTF16(littleEndian)
-	case bytes.HasPrefix(head, []byte("\xfe\xff")):
+	case bytes.HasPrefix(head, []byte(bigEndian.mark())):
+		s.skip(2)
 		s.startUTF16(bigEndian)
 	}
 }
@@ -64,50 +68,16 @@ func notText(head string) error {
 	return nil
 }
 
-// A utf16Decoder holds what turning UTF-16 into UTF-8 needs between reads.
-// Unlike the usual decoders it never substitutes U+FFFD: half of a character
-// comes out as the byte 0xff, which UTF-8 never holds, so that its
-// record can be refused.
-type utf16Decoder struct {
-	order   ByteOrder
-	carry   []byte // the start of a character whose end has not been read
-	scratch [blockSize]byte
-}
-
+// startUTF16 has the rest of the input decoded, beginning with what is pending.
 func (s *source) startUTF16(order ByteOrder) {
-	s.skip(2)
-	raw := s.pending
-	s.pending, s.utf16 = nil, &utf16Decoder{order: order}
-	s.decode(raw)
+	rest := s.src
+	if s.err != nil {
+		rest = endedReader{s.err}
+	}
+	s.src = text.NewReader(io.MultiReader(strings.NewReader(order.mark()), bytes.NewReader(s.pending), rest))
+	s.pending, s.err, s.utf16 = nil, nil, order
 }
 
-// decode adds raw, which is UTF-16, to the pending text.
-func (s *source) decode(raw []byte) {
-	d, order := s.utf16, s.utf16.order.binary()
-	d.carry = append(d.carry, raw...)
-	raw = d.carry
-	s.reserve(2 * len(raw))
-	for len(raw) >= 2 {
-		r, size := rune(order.Uint16(raw)), 2
-		if utf16.IsSurrogate(r) {
-			if len(raw) < 4 && r < 0xdc00 {
-				break
-			}
-			if len(raw) >= 4 {
-				if pair := utf16.DecodeRune(r, rune(order.Uint16(raw[2:]))); pair != utf8.RuneError {
-					r, size = pair, 4
-				}
-			}
-		}
-		if utf16.IsSurrogate(r) {
-			s.pending = append(s.pending, 0xff)
-		} else {
-			s.pending = utf8.AppendRune(s.pending, r)
-		}
-		raw = raw[size:]
-	}
-	if s.err != nil && len(raw) > 0 {
-		s.pending, raw = append(s.pending, 0xff), nil
-	}
-	d.carry = append(d.carry[:0], raw...)
-}
+type endedReader struct{ err error }
+
+func (r endedReader) Read([]byte) (int, error) { return 0, r.err }

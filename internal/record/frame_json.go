@@ -46,7 +46,7 @@ func (f *jsonFramer) next(e *Entry) bool {
 		f.firstLine, f.midLine = f.line, true
 		// Only a bracket shows that nothing more belongs to the entry.
 		bracketed := in.pending[0] == '{' || in.pending[0] == '[' && f.opts.Framing == JSONDocuments
-		if n, err := f.decode(in.pending, &e.Record); bracketed && err == nil && !in.garbled(in.pending[:n]) {
+		if n, err := f.decode(in.pending, &e.Record); bracketed && err == nil {
 			f.take(n)
 			e.Line = f.firstLine
 			e.applyOptions(&f.opts)
@@ -101,10 +101,6 @@ func (f *jsonFramer) settle(e *Entry, text frame) {
 		return
 	}
 	text.data = bytes.TrimRight(text.data, spaces)
-	if f.in.garbled(text.data) {
-		e.reject(text, errBadUTF16)
-		return
-	}
 	n, err := f.decode(text.data, &e.Record)
 	if err == nil && n < len(text.data) && f.opts.Framing == JSONDocuments {
 		_, err = compactDocument(nil, text.data)

@@ -66,8 +66,6 @@ func (d *delimitedFramer) next(e *Entry) bool {
 			e.reject(f, errContinued)
 		case text && d.count == 1 && unended && bytes.IndexByte(f.data, '\r') >= 0:
 			e.reject(f, errBareCR)
-		case in.garbled(f.data):
-			e.reject(f, errBadUTF16)
 		default:
 			e.setPlain(f, &d.opts)
 		}

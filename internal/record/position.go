@@ -1,7 +1,5 @@
 package record
 
-import "encoding/binary"
-
 // Position is a place between two entries of a file, with all that a Reader
 // needs to go on from there. Its JSON form is stored in checkpoints.
 type Position struct {
@@ -29,22 +27,19 @@ const (
 	bigEndian    ByteOrder = "be"
 )
 
-func (o ByteOrder) binary() binary.ByteOrder {
+func (o ByteOrder) mark() string {
 	if o == bigEndian {
-		return binary.BigEndian
+		return "\xfe\xff"
 	}
-	return binary.LittleEndian
+	return "\xff\xfe"
 }
 
 // Position returns the place after the entries that Next has returned.
 func (r *Reader) Position() Position {
 	in := r.in
-	p := Position{Offset: min(in.skipped, in.received)}
+	p := Position{Offset: min(in.skipped, in.received), UTF16: in.utf16}
 	if in.spool != nil {
 		p.Offset = in.spoolAt
-	}
-	if in.utf16 != nil {
-		p.UTF16 = in.utf16.order
 	}
 	r.framer.position(&p)
 	return p
@@ -53,7 +48,7 @@ func (r *Reader) Position() Position {
 func (s *source) resume(p *Position) {
 	s.skipped, s.received, s.sniffing = p.Offset, p.Offset, s.sniffing && p.Offset == 0
 	if p.UTF16 != "" {
-		s.utf16 = &utf16Decoder{order: p.UTF16}
+		s.startUTF16(p.UTF16)
 	}
 }
 

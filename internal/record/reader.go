@@ -52,8 +52,6 @@ type ReadOptions struct {
 // ErrTooLarge is wrapped by the error of an entry that is past MaxSize.
 var ErrTooLarge = errors.New("record is too large")
 
-var errBadUTF16 = errors.New("the text is not valid UTF-16: it holds half of a character")
-
 const (
 	maxBatch       = 4096
 	defaultMaxSize = 1 << 30
@@ -88,10 +86,10 @@ func NewReader(src io.Reader, file string, opts ReadOptions) *Reader {
 		opts.Delimiter = newline
 	}
 	in := &source{
-		src:      src,
 		hold:     opts.MaxSize + len(opts.KeyDelimiter) + len(opts.Delimiter) + prefixSize,
 		sniffing: opts.Framing.IsText(),
 	}
+	in.src = counter{src, &in.received}
 	r := &Reader{in: in, file: file, limit: min(cmp.Or(opts.MaxEntries, maxBatch), maxBatch), resumable: opts.Resume != nil}
 	from := cmp.Or(opts.Resume, &Position{})
 	in.resume(from)
@@ -135,7 +133,7 @@ func (r *Reader) Next() (Batch, error) {
 // MidRecord reports whether the reader holds part of a record. It is meant for
 // the source's Read method, where it tells whether input can end cleanly.
 func (r *Reader) MidRecord() bool {
-	return r.in.holding()
+	return r.in.holding() || r.in.skipped < r.in.received
 }
 
 func (r *Reader) ready(entries []Entry) []Entry {

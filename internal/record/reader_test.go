@@ -26,7 +26,7 @@ func TestPlainFramings(t *testing.T) {
 		{"CR inside a line", "a\rb\n", ReadOptions{}, []string{`1 "a\rb"`}},
 		{"UTF-16LE", asUTF16("\ufeffé😀\r\n\u0a0a", le), ReadOptions{}, []string{`1 "é😀"`, `2 "ਊ"`}},
 		{"UTF-16BE", asUTF16("\ufeff\n\ufffd\n", be), ReadOptions{}, []string{"2 \"\ufffd\""}},
-		{"half a UTF-16 character", "\xff\xfe\x00\xd8\n\x00a\x00\n\x00b", ReadOptions{}, []string{"1 bad \xff", `2 "a"`, "3 bad \xff"}},
+		{"half a UTF-16 character", "\xff\xfe\x00\xd8\n\x00a\x00\n\x00b", ReadOptions{}, []string{"1 \"\ufffd\"", `2 "a"`, "3 \"\ufffd\""}},
 		{"a long line", long + "\nb\n", ReadOptions{}, []string{`1 "` + long + `"`, `2 "b"`}},
 		{"the whole key delimiter", "a:b::c::d\nno:key\n::\n", ReadOptions{KeyDelimiter: colons}, []string{`1 "a:b"="c::d"`, `2 "no:key"`, `3 ""=""`}},
 		{"empty is null", "k::\n::v\n", ReadOptions{KeyDelimiter: colons, EmptyIsNull: true}, []string{`1 "k"=null`, `2 "v"`}},

@@ -3,7 +3,6 @@ package record
 import (
 	"errors"
 	"io"
-	"unicode/utf8"
 )
 
 const (
@@ -31,8 +30,8 @@ type source struct {
 	// These are offsets in the input: of its next read, of pending, and of the spool.
 	received, skipped, spoolAt int64
 
-	sniffing bool          // the text's encoding is not known yet
-	utf16    *utf16Decoder // set where the text is UTF-16
+	sniffing bool      // the text's encoding is not known yet
+	utf16    ByteOrder // set where the text is UTF-16
 }
 
 // A frame is the bytes of one entry: in memory, or else in a spool.
@@ -47,14 +46,10 @@ func (s *source) fill() {
 		s.err = errEndless
 		return
 	}
-	if s.utf16 != nil {
-		s.decode(s.read(s.utf16.scratch[:]))
-	} else {
-		s.reserve(minRead)
-		n := len(s.pending)
-		got := s.read(s.pending[n:min(cap(s.pending), n+blockSize)])
-		s.pending = s.pending[:n+len(got)]
-	}
+	s.reserve(minRead)
+	n := len(s.pending)
+	got := s.read(s.pending[n:min(cap(s.pending), n+blockSize)])
+	s.pending = s.pending[:n+len(got)]
 	if s.sniffing {
 		s.sniff()
 	}
@@ -64,7 +59,7 @@ func (s *source) read(p []byte) []byte {
 	for range maxEmptyReads {
 		n, err := s.src.Read(p)
 		if n > 0 || err != nil {
-			s.err, s.received = err, s.received+int64(n)
+			s.err = err
 			return p[:n]
 		}
 	}
@@ -95,11 +90,11 @@ func (s *source) ended() bool {
 }
 
 func (s *source) holding() bool {
-	return len(s.pending) > 0 || s.spool != nil || s.utf16 != nil && len(s.utf16.carry) > 0
+	return len(s.pending) > 0 || s.spool != nil
 }
 
 func (s *source) skip(n int) {
-	if s.utf16 == nil {
+	if s.utf16 == "" {
 		s.skipped += int64(n)
 	} else {
 		s.skipped += utf16Size(s.pending[:n])
@@ -138,7 +133,14 @@ func (s *source) spill(n int) int {
 	return n
 }
 
-// garbled reports whether data came from UTF-16 that could not be decoded.
-func (s *source) garbled(data []byte) bool {
-	return s.utf16 != nil && !utf8.Valid(data)
+// counter adds up how much has been read.
+type counter struct {
+	io.Reader
+	bytes *int64
+}
+
+func (c counter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	*c.bytes += int64(n)
+	return n, err
 }

@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -13,10 +12,10 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"ksteady/internal/hint"
+
+	"ksteady/internal/text"
 )
 
 // maxSchema bounds a schema's file, and an answer of the registry.
@@ -144,9 +143,9 @@ func readSchema(path string) (string, error) {
 	case err != nil || kindOf(path) == descriptorSet:
 		return string(data), err
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if bytes.IndexByte(data, 0) >= 0 {
+	content := text.Of(data)
+	if strings.ContainsRune(content, 0) {
 		return "", hint.With(errors.New("it is not text"), "save it as UTF-8")
 	}
-	return string(data), err
+	return content, nil
 }

@@ -13,12 +13,12 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/hint"
 	"ksteady/internal/topology"
+
+	"ksteady/internal/text"
 )
 
 // entry is one line of a file of offsets. An offset of -1 is no commit.
@@ -64,7 +64,7 @@ func ReadMove(r io.Reader, group string) (before, after inspect.Offsets, err err
 }
 
 func readEntries(r io.Reader, group string) (entries []entry, err error) {
-	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	text, err := io.ReadAll(text.NewReader(r))
 	switch text = bytes.TrimSpace([]byte(ansi.Strip(string(text)))); {
 	case err != nil:
 		return nil, err

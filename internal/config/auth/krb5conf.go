@@ -14,6 +14,8 @@ import (
 
 	"ksteady/internal/config/secret"
 	"ksteady/internal/hint"
+
+	"ksteady/internal/text"
 )
 
 // krb5Conf gathers the lines of each section. gokrb5 reads one file, follows no
@@ -54,7 +56,7 @@ func (c *krb5Conf) add(path string) error {
 	c.read = append(c.read, path)
 	krb5Include := regexp.MustCompile(`^include(dir)?\s+(.+)`)
 	section := ""
-	for line := range strings.Lines(secret.Decode(data)) {
+	for line := range strings.Lines(text.Of(data)) {
 		line = strings.TrimSpace(line)
 		switch include := krb5Include.FindStringSubmatch(line); {
 		case include != nil:

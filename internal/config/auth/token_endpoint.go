@@ -16,6 +16,8 @@ import (
 	"ksteady/internal/config/secret"
 	"ksteady/internal/hint"
 	"ksteady/internal/route"
+
+	"ksteady/internal/text"
 )
 
 // maxAnswer is far above any token.
@@ -147,7 +149,7 @@ func (e *endpoint) post(ctx context.Context, form url.Values, style clientStyle)
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
-	return resp.StatusCode, parseAnswer(secret.Decode(body)), err
+	return resp.StatusCode, parseAnswer(text.Of(body)), err
 }
 
 func mayPass(status int) bool {

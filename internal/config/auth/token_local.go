@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"ksteady/internal/config/secret"
+
+	"ksteady/internal/text"
 )
 
 func (s Source) readToken(context.Context) (token, error) {
@@ -42,7 +44,7 @@ func runForToken(ctx context.Context, command string) (token, error) {
 	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
-		return parseToken(secret.Decode(out))
+		return parseToken(text.Of(out))
 	}
 	const fix = "run it by hand to see why; its output is not shown here"
 	const notExecutable, notFound = 126, 127

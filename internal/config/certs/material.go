@@ -14,6 +14,8 @@ import (
 
 	"ksteady/internal/config/secret"
 	"ksteady/internal/hint"
+
+	"ksteady/internal/text"
 )
 
 // Material is certificates or keys, in a file, in a folder of files, or inline.
@@ -85,7 +87,7 @@ func decode(data []byte, u unlock) (bundle, error) {
 	if bytes.HasPrefix(data, []byte(jksMagic)) {
 		return decodeJKS(data, u)
 	}
-	if text := secret.Decode(data); strings.Contains(text, "-----BEGIN") {
+	if text := text.Of(data); strings.Contains(text, "-----BEGIN") {
 		return decodePEM(text, u)
 	}
 	if len(data) == 0 || data[0] != derSequence {

@@ -1,17 +1,14 @@
 package secret
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
+	"ksteady/internal/text"
 )
 
 // maxFile is far above any trust store, and stops a wrong path from filling memory.
@@ -53,25 +50,9 @@ func FromFile(path string) (Text, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot read the file: %w", errors.Unwrap(err))
 	}
-	text := strings.TrimRight(Decode(data), "\r\n")
-	if text == "" {
+	content := strings.TrimRight(text.Of(data), "\r\n")
+	if content == "" {
 		return "", errors.New("the file is empty")
 	}
-	return Text(text), nil
-}
-
-// Decode returns the text of a file as editors save it: UTF-8 or UTF-16, with
-// or without a byte order mark, or else Windows-1252, which covers Java's Latin-1.
-func Decode(data []byte) string {
-	decoder := unicode.UTF8BOM.NewDecoder()
-	switch {
-	case bytes.HasPrefix(data, []byte("\xff\xfe")), len(data) > 1 && data[0] != 0 && data[1] == 0:
-		decoder = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()
-	case bytes.HasPrefix(data, []byte("\xfe\xff")), len(data) > 1 && data[0] == 0 && data[1] != 0:
-		decoder = unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder()
-	case !utf8.Valid(data):
-		decoder = charmap.Windows1252.NewDecoder()
-	}
-	text, _ := decoder.Bytes(data) // these decoders replace what they cannot read
-	return string(text)
+	return Text(content), nil
 }
