@@ -13,16 +13,16 @@ import (
 
 	"ksteady/internal/client/consume"
 	"ksteady/internal/client/produce"
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
-	"ksteady/internal/record"
 	"ksteady/internal/render"
 )
 
 type consumeOptions struct {
 	selection
 	scope    metadata.Scope
-	format   record.Format
+	format   format.Format
 	decoding decoding
 
 	regex, fromBeginning     bool
@@ -159,15 +159,15 @@ func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string)
 // prints reports whether the records go to stdout.
 func (o *consumeOptions) prints() bool { return o.exec == "" && o.appendTo == "" }
 
-func (a *app) outputFormat(o *consumeOptions) (record.Format, error) {
+func (a *app) outputFormat(o *consumeOptions) (format.Format, error) {
 	terminal := o.prints() && render.IsTerminal(a.stdout)
 	switch {
 	case o.template != "" && !strings.ContainsAny(o.template, `%\`):
 		return nil, hint.With(fmt.Errorf("the format %q prints nothing of a record", o.template), "use tokens, as in -f '%%k %%s\\n'; -J prints JSON")
 	case o.template != "":
-		return record.ParseTemplate(o.template, terminal)
+		return format.ParseTemplate(o.template, terminal)
 	case o.envelopes:
-		return record.Envelope(terminal), nil
+		return format.Envelope(terminal), nil
 	case o.pretty && o.appendTo != "":
 		return render.NewTheme(io.Discard, render.ColorNever).Pretty(), nil
 	case o.pretty:
@@ -175,10 +175,10 @@ func (a *app) outputFormat(o *consumeOptions) (record.Format, error) {
 	case o.prefixed && terminal:
 		return nil, hint.With(errors.New("--length-prefixed writes binary, and stdout is a terminal"), "redirect it to a file or a pipe")
 	case o.prefixed:
-		return record.Prefixed(o.keyDelimiter), nil
+		return format.Prefixed(o.keyDelimiter), nil
 	case o.delimiter != nil:
-		return record.Plain(o.keyDelimiter, o.delimiter, terminal), nil
+		return format.Plain(o.keyDelimiter, o.delimiter, terminal), nil
 	default:
-		return record.Plain(o.keyDelimiter, []byte("\n"), terminal), nil
+		return format.Plain(o.keyDelimiter, []byte("\n"), terminal), nil
 	}
 }

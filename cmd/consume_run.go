@@ -60,7 +60,7 @@ func (a *app) consume(o *consumeOptions) error {
 	default:
 		err = r.into(pipeline.NewOutput(stream.NewWriter(r.signals.Stop, a.stdout)))
 	}
-	a.warnOfFilter(&r.selector.Filter)
+	a.warnOfFilter(&r.selector.Filter, r.selector.Untested)
 	return o.decoding.conclude(err)
 }
 

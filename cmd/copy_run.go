@@ -15,7 +15,6 @@ import (
 	"ksteady/internal/job"
 	"ksteady/internal/job/copier"
 	"ksteady/internal/metadata"
-	"ksteady/internal/record"
 	"ksteady/internal/render"
 	"ksteady/internal/schema"
 )
@@ -32,7 +31,7 @@ func (a *app) copy(o *copyOptions) error {
 		Source: copier.Side{Cluster: source, Topic: o.source}, Target: copier.Side{Cluster: target, Topic: o.producer.Topic},
 		Consumer: o.consumer, Filter: o.filter, Create: o.create, ReadOnly: o.verify, Repartition: o.repartition, Warn: a.console.Alert,
 	}
-	defer a.warnOfFilter(&c.Filter)
+	defer func() { a.warnOfFilter(&c.Filter, c.Untested) }()
 	if o.exec != "" {
 		c.Exec = a.execCommand(o.exec, "nothing of that batch was written")
 	}
@@ -93,12 +92,6 @@ func (a *app) copyRecords(o *copyOptions, c *copier.Copier, opts job.Options) er
 	d := a.newDelivery(o.failedPath, o.resend)
 	defer d.Failed.Close()
 	opts.Ledger, d.before = &d.Ledger, o.target.environment()
-	d.place = func(topic string, e *record.Entry) string {
-		if e.Partition != record.AnyPartition {
-			topic = fmt.Sprintf("%s/%d", topic, e.Partition)
-		}
-		return fmt.Sprintf("%s offset %d", topic, e.Line)
-	}
 	progress := func() render.Progress {
 		read := c.Progress()
 		shown := d.progress(read.Done, read.Total)

@@ -27,8 +27,6 @@ type delivery struct {
 	console *render.Console
 	// resend is the arguments that send the failed file again, and before any words in front of that command.
 	resend, before []string
-	// place says where a record came from.
-	place func(file string, e *record.Entry) string
 	// unnamed is true where the first bad record ends the run, whose error names it.
 	unnamed  bool
 	dryRun   bool
@@ -37,7 +35,7 @@ type delivery struct {
 }
 
 func (a *app) newDelivery(failedPath string, resend []string) *delivery {
-	d := &delivery{console: a.console, resend: resend, place: func(file string, e *record.Entry) string { return record.Place(file, e.Line) }}
+	d := &delivery{console: a.console, resend: resend}
 	d.OnReject = d.name
 	d.Failed = &pipeline.FailedFile{Path: failedPath, Fallback: a.console.Writer(a.signals.Abort), OnError: func(err error) {
 		a.console.Error(hint.With(err, "the undelivered records follow here instead"))
@@ -48,12 +46,12 @@ func (a *app) newDelivery(failedPath string, resend []string) *delivery {
 	return d
 }
 
-func (d *delivery) name(file string, e *record.Entry) {
+func (d *delivery) name(origin record.Origin, e *record.Entry) {
 	if !e.Bad || d.named == maxNamed || d.unnamed {
 		return
 	}
 	d.named++
-	err := fmt.Errorf("%s: %v", d.place(file, e), e.Err) //nolint:errorlint // a hint is given once
+	err := fmt.Errorf("%s: %v", origin.Place(e), e.Err) //nolint:errorlint // a hint is given once
 	if fix := hint.Of(e.Err); fix != "" && fix != d.lastHint {
 		err, d.lastHint = hint.With(err, "%s", fix), fix
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/record"
 )
@@ -121,7 +122,7 @@ func delimiter(target *[]byte) pflag.Value {
 		if text == "" {
 			return nil, errors.New("a delimiter cannot be empty")
 		}
-		return record.Unescape(text)
+		return format.Unescape(text)
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/produce"
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/job"
 	"ksteady/internal/pipeline"
@@ -29,11 +30,11 @@ const (
 
 type produceOptions struct {
 	producer produce.Options
-	format   record.ReadOptions
+	format   format.ReadOptions
 	files    []string
 	schemas  schemaFlags
 	register bool
-	types    record.Converter
+	types    format.Converter
 
 	partitions, replicas          int64
 	create                        bool
@@ -176,15 +177,15 @@ func (a *app) checkProduce(cmd *cobra.Command, o *produceOptions, args []string)
 	}
 	switch {
 	case o.format.Delimiter != nil:
-		o.format.Framing = record.Delimited
+		o.format.Framing = format.Delimited
 	case o.whole:
-		o.format.Framing = record.Whole
+		o.format.Framing = format.Whole
 	case o.prefixed:
-		o.format.Framing = record.LengthPrefixed
+		o.format.Framing = format.LengthPrefixed
 	case o.envelopes:
-		o.format.Framing = record.Envelopes
+		o.format.Framing = format.Envelopes
 	case o.types.Value == record.JSON && o.format.KeyDelimiter == nil:
-		o.format.Framing = record.JSONDocuments
+		o.format.Framing = format.JSONDocuments
 	}
 	if p := &o.producer; p.DryRun { // it checks all of the input, and leaves a job's checkpoint alone
 		p.Transaction, p.Rate, o.job.name = false, 0, ""

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipeline"
 	"ksteady/internal/record"
@@ -62,7 +63,7 @@ func (c *envelopeCheck) see(e *record.Entry) {
 	if opening := string(bytes.TrimSpace(line)); e.Line == 1 && (opening == "{" || opening == "[") {
 		c.warn(hint.With(errors.New("the input is JSON that spans lines, and each line is sent as a record"), "--value-type json sends each document, and -J the records of a dump"))
 		c.warn = nil
-	} else if !record.IsDump(line) {
+	} else if !format.IsDump(line) {
 		c.warn = nil
 	} else if c.seen++; c.seen == envelopeSample {
 		c.conclude()

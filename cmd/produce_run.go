@@ -13,11 +13,11 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/produce"
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/job"
 	"ksteady/internal/metadata"
 	"ksteady/internal/pipeline"
-	"ksteady/internal/record"
 	"ksteady/internal/render"
 	"ksteady/internal/stream"
 )
@@ -34,7 +34,7 @@ func (a *app) produce(o *produceOptions) error {
 	}
 	defer cluster.Close()
 	o.parser, o.warn = pipeline.Parser{Format: o.format, Prepare: o.prepare}, a.console.Warn
-	if slices.Contains([]record.Framing{record.Lines, record.Delimited, record.JSONDocuments}, o.format.Framing) {
+	if slices.Contains([]format.Framing{format.Lines, format.Delimited, format.JSONDocuments}, o.format.Framing) {
 		o.strayEnvelopes = envelopeCheck{keyDelimiter: o.format.KeyDelimiter, warn: a.console.Warn}
 	}
 	if err := a.encodeInput(o, cluster); err != nil {

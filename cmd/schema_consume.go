@@ -12,6 +12,7 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/coordinator"
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipeline"
 	"ksteady/internal/record"
@@ -48,7 +49,7 @@ type decoding struct {
 	schemaFlags
 	which  decodeParts
 	policy decodePolicy
-	types  record.Converter
+	types  format.Converter
 
 	console   *render.Console
 	undecoded atomic.Int64

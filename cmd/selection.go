@@ -10,15 +10,15 @@ import (
 	"github.com/spf13/pflag"
 
 	"ksteady/internal/client/consume"
+	"ksteady/internal/filter"
 	"ksteady/internal/hint"
-	"ksteady/internal/record"
 	"ksteady/internal/render"
 )
 
 // selection is the flags that say which records of a topic to read.
 type selection struct {
 	consumer consume.Options
-	filter   record.Filter
+	filter   filter.Filter
 	toEnd    bool
 }
 
@@ -33,10 +33,10 @@ func (s *selection) register(cmd *cobra.Command, moves, resumable string) {
 	f.Var(parsed(&c.End, "TIME", parseTimePosition), "until", "stop before a time")
 	f.BoolVarP(&s.toEnd, "exit", "e", false, "stop at the end as it stands now")
 	f.VarP(partitionList(&c.Partitions), "partition", "p", "read only these partitions, such as 0,2")
-	f.Var(repeated(&s.filter.Patterns, "REGEX", record.CompilePattern), "grep", "take only records whose value matches; if repeated, all must match")
+	f.Var(repeated(&s.filter.Patterns, "REGEX", filter.CompilePattern), "grep", "take only records whose value matches; if repeated, all must match")
 	f.Var(repeated(&s.filter.Keys, "KEY", parseLiteral), "key", "take only records with this key; if repeated, with any of them")
 	f.Var(headers(&s.filter.Headers), "header", "take only records with this header; may be repeated")
-	f.Var(repeated(&s.filter.Fields, "PATH=VALUE", record.ParseCondition), "where", "take only records whose JSON value has this field, as in customer.id=42; also != < <= > >= and ~ for a regular expression; if repeated, all must hold")
+	f.Var(repeated(&s.filter.Fields, "PATH=VALUE", filter.ParseCondition), "where", "take only records whose JSON value has this field, as in customer.id=42; also != < <= > >= and ~ for a regular expression; if repeated, all must hold")
 	choice(cmd, f, &c.OutOfRange, "on-out-of-range", "", "where to go on when an offset is no longer in the log (with "+resumable+" the default is to fail)", consume.ResetEarliest, consume.ResetLatest, consume.ResetFail)
 	f.Var(parsed(&c.MaxBatch, "SIZE", parseSize), "max-batch-size", "refuse a batch that is larger than this once decompressed (default 256MiB)")
 	f.StringVar(&c.Rack, "rack", "", "read from the replica in rack `NAME`, where the cluster offers that")
@@ -80,13 +80,13 @@ func parsePartitions(list []int32, text string) ([]int32, error) {
 }
 
 // warnOfFilter tells, at the end, why --where may have found less than was meant.
-func (a *app) warnOfFilter(f *record.Filter) {
+func (a *app) warnOfFilter(f *filter.Filter, untested int64) {
 	for _, condition := range f.Fields {
 		if err := condition.Doubt(); err != nil {
 			a.console.Warn(err)
 		}
 	}
-	if f.NotJSON > 0 {
-		a.console.Warn(hint.With(fmt.Errorf("--where passed over %s whose value is not JSON", render.Count(f.NotJSON, "record")), "values that have a schema need 'consume --decode value'"))
+	if untested > 0 {
+		a.console.Warn(hint.With(fmt.Errorf("--where passed over %s whose value is not JSON", render.Count(untested, "record")), "values that have a schema need 'consume --decode value'"))
 	}
 }

@@ -8,19 +8,20 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ksteady/internal/format"
 	"ksteady/internal/record"
 	"ksteady/internal/schema"
 )
 
 // registerTypes adds the flags that say how text stands for bytes.
-func registerTypes(cmd *cobra.Command, types *record.Converter) {
+func registerTypes(cmd *cobra.Command, types *format.Converter) {
 	types.Key, types.Value = record.String, record.String
 	choice(cmd, cmd.Flags(), &types.Key, "key-type", "", "what keys are, with numbers as Java's serializers write them", record.Types...)
 	choice(cmd, cmd.Flags(), &types.Value, "value-type", "", "what values are", record.Types...)
 }
 
 // checkTypes refuses a type for a part that has a schema. JSON agrees with any schema.
-func checkTypes(types *record.Converter, s *schemaFlags, hasSchema func(*partFlags) bool) error {
+func checkTypes(types *format.Converter, s *schemaFlags, hasSchema func(*partFlags) bool) error {
 	for part, t := range map[*partFlags]record.Type{&s.key: types.Key, &s.value: types.Value} {
 		if t.Converts() && t != record.JSON && hasSchema(part) {
 			return fmt.Errorf("--%s-type %s cannot be used with a schema for the %[1]s", part.name, t)
@@ -31,7 +32,7 @@ func checkTypes(types *record.Converter, s *schemaFlags, hasSchema func(*partFla
 
 // keyBytes returns what a key from the command line stands for.
 func keyBytes(t record.Type, text []byte) ([]byte, error) {
-	data, err := t.AppendBytes([]byte{}, text)
+	data, err := format.AppendBytes(t, []byte{}, text)
 	if err != nil {
 		return nil, fmt.Errorf("--key does not fit --key-type: %w", err)
 	}
@@ -44,7 +45,7 @@ func printedKey(t record.Type, text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.AppendText([]byte{}, data)
+	return format.AppendText(t, []byte{}, data)
 }
 
 // encodeKeys makes the keys of the filter bytes, since a copy converts no record.

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"ksteady/internal/client/consume"
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe/logfile"
-	"ksteady/internal/record"
 	"ksteady/internal/topology"
 )
 
@@ -72,7 +72,7 @@ type Topic struct {
 
 // FilesPosition is how far a job has sent its files.
 type FilesPosition struct {
-	Framing   record.Framing     `json:"framing,omitempty"`
+	Framing   format.Framing     `json:"framing,omitempty"`
 	Delimiter []byte             `json:"delimiter_base64,omitempty"`
 	Positions []logfile.Position `json:"positions"`
 }

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"ksteady/internal/client"
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe/logfile"
 	"ksteady/internal/pipeline"
@@ -26,7 +27,8 @@ type Files struct {
 	// Warn is told of lines of a followed file that cannot be sent.
 	Warn func(error)
 
-	follow bool
+	follow     bool
+	maxEntries int
 	// names are as they were given, and paths absolute.
 	names, paths []string
 	read, size   atomic.Int64
@@ -71,7 +73,7 @@ func (f *Files) Progress() (read, size int64) { return f.read.Load(), f.size.Loa
 // Read implements Source.
 func (f *Files) Read(signals client.Signals, from Checkpoint, limits Limits, emit func(Step) error) error {
 	f.Limit(limits.MaxSize, limits.SizeHint)
-	f.Format.MaxEntries = limits.MaxEntries
+	f.maxEntries = limits.MaxEntries
 	stored, err := f.match(from)
 	if err != nil {
 		return err
@@ -101,7 +103,7 @@ func (f *Files) Read(signals client.Signals, from Checkpoint, limits Limits, emi
 		}
 		unread := file.Unread()
 		if size += unread; known[i] && unread > 0 {
-			if opened[i] = file; f.Format.Framing == record.Whole {
+			if opened[i] = file; f.Format.Framing == format.Whole {
 				return &logfile.ChangedError{Path: f.names[i], Length: at.Offset}
 			}
 			continue
@@ -208,11 +210,11 @@ func (p *FilesPosition) set(at logfile.Position) {
 
 // send emits what src gives of file from a position on, and returns the last position emitted.
 func (f *Files) send(ctx context.Context, name string, file *logfile.File, src io.Reader, at logfile.Position, emit func(Step) error) (logfile.Position, error) {
-	format := f.Format
-	format.Resume = &at.Position
-	reader := record.NewReader(src, name, format)
+	opts := f.Format
+	opts.Resume = &at.Position
+	reader := format.NewReader(src, name, opts)
 	for last := at; ; {
-		batch, err := reader.Next()
+		batch, err := reader.Next(cmp.Or(f.maxEntries, record.MaxBatch))
 		_, changed := errors.AsType[*logfile.ChangedError](err)
 		switch {
 		case ctx.Err() != nil:

@@ -45,7 +45,7 @@ func (r rig) run() (pipeline.Totals, error) {
 		}
 		return nil
 	}
-	ledger := &pipeline.Ledger{Failed: &pipeline.FailedFile{Path: r.failed}, OnReject: func(string, *record.Entry) {}}
+	ledger := &pipeline.Ledger{Failed: &pipeline.FailedFile{Path: r.failed}, OnReject: func(record.Origin, *record.Entry) {}}
 	defer ledger.Failed.Close()
 	cluster := r.Connect(clienttest.Topic, DefaultTopic)
 	opts := Options{Name: "j", Topic: DefaultTopic, Source: files, Ledger: ledger, Producer: produce.Options{Topic: clienttest.Topic, TransactionTimeout: time.Minute, FlushTimeout: time.Hour}}

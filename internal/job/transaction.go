@@ -117,7 +117,7 @@ func (t *transaction) checkpointBatch() (record.Batch, error) {
 }
 
 func (t *transaction) settle(batch record.Batch) (err error) {
-	if batch.File == "" {
+	if batch.Origin == (record.Origin{}) {
 		if err := batch.Entries[0].Err; err != nil {
 			return fmt.Errorf("cannot write the checkpoint: %w", err)
 		}

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"ksteady/internal/format"
 	"ksteady/internal/record"
 )
 
@@ -37,7 +38,7 @@ type FailedFile struct {
 
 // Save writes the entries and syncs them to disk, so that a failure shows while
 // they are still at hand.
-func (f *FailedFile) Save(source string, entries []*record.Entry) {
+func (f *FailedFile) Save(source record.Origin, entries []*record.Entry) {
 	if !f.broken {
 		before := f.Length()
 		err := f.write(source, entries)
@@ -53,7 +54,7 @@ func (f *FailedFile) Save(source string, entries []*record.Entry) {
 	_ = writeEntries(f.Fallback, source, entries) // nowhere is left to complain
 }
 
-func (f *FailedFile) write(source string, entries []*record.Entry) error {
+func (f *FailedFile) write(source record.Origin, entries []*record.Entry) error {
 	if f.file != nil && !IsAt(f.file, f.Path) { // as when its records have been sent again
 		f.Close()
 		f.file = nil
@@ -74,10 +75,10 @@ func (f *FailedFile) write(source string, entries []*record.Entry) error {
 	return err
 }
 
-func writeEntries(w io.Writer, source string, entries []*record.Entry) error {
+func writeEntries(w io.Writer, source record.Origin, entries []*record.Entry) error {
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	for _, e := range entries {
-		if err := record.WriteFailed(buffered, source, e); err != nil {
+		if err := format.WriteFailed(buffered, source, e); err != nil {
 			return err
 		}
 	}

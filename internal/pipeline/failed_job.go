@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"ksteady/internal/format"
 	"ksteady/internal/record"
 )
 
@@ -62,13 +63,13 @@ func (f *FailedFile) Resume(length int64) {
 	}
 }
 
-func (f *FailedFile) withoutRepeats(source string, entries []*record.Entry) []*record.Entry {
+func (f *FailedFile) withoutRepeats(source record.Origin, entries []*record.Entry) []*record.Entry {
 	if len(f.uncommitted) == 0 {
 		return entries
 	}
 	return slices.DeleteFunc(slices.Clone(entries), func(e *record.Entry) bool {
 		hash := sha256.New()
-		err := record.WriteFailed(hash, source, e)
+		err := format.WriteFailed(hash, source, e)
 		line := [sha256.Size]byte(hash.Sum(nil))
 		if err != nil || f.uncommitted[line] == 0 {
 			return false

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"ksteady/internal/format"
 	"ksteady/internal/record"
 	"ksteady/internal/stream"
 )
@@ -32,7 +33,7 @@ type Input struct {
 	name    string
 	line    int64
 	source  *stream.Reader
-	records *record.Reader
+	records *format.Reader
 
 	read atomic.Int64
 	size int64
@@ -109,7 +110,7 @@ func (in *Input) Next() (record.Batch, error) {
 			in.open(in.files[0])
 			in.files = in.files[1:]
 		}
-		batch, err := in.records.Next()
+		batch, err := in.records.Next(record.MaxBatch)
 		switch {
 		case err == nil:
 			if err := in.Complete(batch); err != nil {
@@ -135,13 +136,13 @@ func (in *Input) open(name string) {
 		in.name, src.reader = "", in.stdin
 	}
 	in.source = stream.NewReader(src, in.stop)
-	in.records = record.NewReader(in.source, in.name, in.Format)
+	in.records = format.NewReader(in.source, in.name, in.Format)
 	in.source.MidRecord, in.source.File = in.records.MidRecord, in.size > 0
 }
 
 // Reached says where reading ended, and whether that was before the end.
 func (in *Input) Reached() (place string, cut bool) {
-	return record.Place(in.name, in.line), in.records != nil
+	return record.Origin{File: in.name}.Place(&record.Entry{Line: in.line}), in.records != nil
 }
 
 // Leftover returns, as a failed entry, any input that was taken from its source
@@ -151,7 +152,7 @@ func (in *Input) Leftover() (record.Batch, bool) {
 		return record.Batch{}, false
 	}
 	late := in.source.Leftover()
-	return record.Batch{File: in.name, Entries: []record.Entry{{
+	return record.Batch{Origin: record.Origin{File: in.name}, Entries: []record.Entry{{
 		Line: in.line + 1, Outcome: record.Failed, Reject: &record.Reject{Input: late},
 		Err: errors.New("not sent: it arrived after reading had stopped"),
 	}}}, len(late) > 0

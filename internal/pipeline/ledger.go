@@ -5,6 +5,7 @@ import (
 	"io"
 	"sync/atomic"
 
+	"ksteady/internal/format"
 	"ksteady/internal/record"
 	"ksteady/internal/stream"
 )
@@ -16,7 +17,7 @@ type Ledger struct {
 	// Receipts, where set, is given a line for each entry.
 	Receipts io.Writer
 	// OnReject is told of each entry that was not delivered.
-	OnReject func(file string, e *record.Entry)
+	OnReject func(file record.Origin, e *record.Entry)
 
 	counts              [record.Unknown + 1]atomic.Int64
 	bytes, bad, carried atomic.Int64
@@ -98,17 +99,17 @@ func (l *Ledger) enter(batch record.Batch) error {
 			if l.counts[e.Outcome].Add(1); e.Bad {
 				l.bad.Add(1)
 			}
-			l.OnReject(batch.File, e)
+			l.OnReject(batch.Origin, e)
 			undelivered = append(undelivered, e)
 		}
 	}
 	l.add(Totals{Delivered: delivered, Bytes: bytes})
-	if l.save(batch.File, undelivered); l.Receipts == nil {
+	if l.save(batch.Origin, undelivered); l.Receipts == nil {
 		return nil
 	}
 	l.buf = l.buf[:0]
 	for i := range batch.Entries {
-		l.buf = record.AppendReceipt(l.buf, batch.File, &batch.Entries[i])
+		l.buf = format.AppendReceipt(l.buf, batch.Origin, &batch.Entries[i])
 	}
 	return l.writeReceipts(l.buf)
 }
@@ -127,7 +128,7 @@ func (l *Ledger) CarryOver(bad int64) {
 	l.carried.Add(bad)
 }
 
-func (l *Ledger) save(file string, entries []*record.Entry) {
+func (l *Ledger) save(file record.Origin, entries []*record.Entry) {
 	if len(entries) > 0 {
 		l.Failed.Save(file, entries)
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"ksteady/internal/client/consume"
+	"ksteady/internal/format"
 	"ksteady/internal/record"
 )
 
@@ -21,7 +22,7 @@ const (
 type Output struct {
 	// Selector, where set, sees each record first.
 	Selector *Selector
-	Format   record.Format
+	Format   format.Format
 
 	deliver func([]byte) error
 	limit   int

@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 
+	"ksteady/internal/format"
 	"ksteady/internal/record"
 )
 
 // Parser says how input becomes records.
 type Parser struct {
-	Format record.ReadOptions
+	Format format.ReadOptions
 	// Growth, unless zero, is how many times its own size a record may be as input.
 	Growth int
 	// Prepare completes each record that was read well. Its error rejects the record,
@@ -35,11 +36,10 @@ func (p *Parser) Complete(batch record.Batch) (stop error) {
 		if err == nil {
 			continue
 		}
-		if fault, ok := errors.AsType[StopError](err); ok {
-			stop, err = fault.Err, fmt.Errorf("%w: %w", record.ErrNotSent, fault.Err)
-		}
-		if e.Outcome == 0 {
-			e.Outcome, e.Err = record.Failed, err
+		if fault, ok := errors.AsType[StopError](err); !ok {
+			e.Refuse(err)
+		} else if stop = fault.Err; e.Outcome == 0 {
+			e.Outcome, e.Err = record.Failed, fmt.Errorf("not sent: %w", fault.Err)
 		}
 	}
 	return stop

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"ksteady/internal/client"
+	"ksteady/internal/filter"
+	"ksteady/internal/format"
 	"ksteady/internal/record"
 	"ksteady/internal/shell"
 )
@@ -39,7 +41,7 @@ func entry(line int64, value string, outcome record.Outcome) record.Entry {
 
 func newLedger(t *testing.T) (l *Ledger, receipts *strings.Builder) {
 	receipts = new(strings.Builder)
-	l = &Ledger{Failed: &FailedFile{Path: filepath.Join(t.TempDir(), "failed")}, Receipts: receipts, OnReject: func(string, *record.Entry) {}}
+	l = &Ledger{Failed: &FailedFile{Path: filepath.Join(t.TempDir(), "failed")}, Receipts: receipts, OnReject: func(record.Origin, *record.Entry) {}}
 	t.Cleanup(l.Failed.Close)
 	return l, receipts
 }
@@ -59,7 +61,7 @@ func TestInputReadsFilesInTurnAndPassesRejectsOn(t *testing.T) {
 	batch, err := in.Next()
 	for ; err == nil; batch, err = in.Next() {
 		for _, e := range batch.Entries {
-			got = append(got, record.Place(batch.File, e.Line)+" "+string(e.Value)+" "+e.Outcome.String())
+			got = append(got, batch.Place(&e)+" "+string(e.Value)+" "+e.Outcome.String())
 		}
 	}
 	want := []string{path + ":1 a pending", path + ":2 bad failed", "line 1 c pending"}
@@ -112,7 +114,7 @@ func TestRecordsThatCannotBeSavedGoToTheFallback(t *testing.T) {
 	told := 0
 	f := &FailedFile{Path: filepath.Join(t.TempDir(), "no", "folder"), Fallback: &fallback, OnError: func(error) { told++ }}
 	for range 2 {
-		f.Save("", []*record.Entry{new(entry(1, "kept", record.Failed))})
+		f.Save(record.Origin{}, []*record.Entry{new(entry(1, "kept", record.Failed))})
 	}
 	if told != 1 || f.Saved != 0 || f.Spilled != 2 || strings.Count(fallback.String(), "kept") != 2 {
 		t.Errorf("told %d times, %+v, fallback %q", told, f, fallback.String())
@@ -122,7 +124,7 @@ func TestRecordsThatCannotBeSavedGoToTheFallback(t *testing.T) {
 func TestOutputHoldsRecordsUntilAFlush(t *testing.T) {
 	var out strings.Builder
 	o := NewOutput(&out)
-	o.Format, o.Selector = record.Plain(nil, []byte("\n"), false), &Selector{Filter: record.Filter{Keys: [][]byte{[]byte("k")}}}
+	o.Format, o.Selector = format.Plain(nil, []byte("\n"), false), &Selector{Filter: filter.Filter{Keys: [][]byte{[]byte("k")}}}
 	for key, want := range map[string]bool{"k": true, "other": false} {
 		if printed, _, err := o.Write(&record.Record{Key: []byte(key), Value: []byte(key)}); printed != want || err != nil || out.Len() > 0 {
 			t.Errorf("%s: printed %t, %v, with %q out", key, printed, err, out.String())
@@ -139,7 +141,7 @@ func TestExecFailsTheFlushOfABatchThatItRefuses(t *testing.T) {
 	}
 	var out strings.Builder
 	o := Command{Command: shell.Command{Line: "grep good", Stdout: &out, Stderr: io.Discard}}.Output(client.Signals{Stop: t.Context(), Abort: t.Context()})
-	o.Format = record.Plain(nil, []byte("\n"), false)
+	o.Format = format.Plain(nil, []byte("\n"), false)
 	for _, value := range []string{"good", "bad"} {
 		_, _, err := o.Write(&record.Record{Value: []byte(value)})
 		must(t, err)
@@ -166,7 +168,7 @@ func TestAFlushAnswersForTheWritesBeforeIt(t *testing.T) {
 	for writes := range 5 {
 		disk, want := &fullDisk{writes: writes}, new(bytes.Buffer)
 		o := NewFileOutput(disk)
-		o.Format = record.Plain(nil, nil, false)
+		o.Format = format.Plain(nil, nil, false)
 		for i, full := byte(0), false; i < 4 && !full; i++ {
 			value := bytes.Repeat([]byte{i}, fileBytes)
 			want.Write(value)

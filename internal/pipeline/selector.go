@@ -3,6 +3,7 @@ package pipeline
 import (
 	"sync/atomic"
 
+	"ksteady/internal/filter"
 	"ksteady/internal/record"
 )
 
@@ -14,7 +15,10 @@ const scanStep = 1 << 10
 type Selector struct {
 	// Decode, where set, may change a record before the filter sees it, or drop it.
 	Decode func(*record.Record) (keep bool, err error)
-	Filter record.Filter
+	Filter filter.Filter
+
+	// Untested counts the records that the filter could not test.
+	Untested int64
 
 	scanned int64
 	shown   atomic.Int64
@@ -30,7 +34,11 @@ func (s *Selector) Select(r *record.Record) (keep bool, err error) {
 			return false, err
 		}
 	}
-	return s.Filter.Match(r), nil
+	result := s.Filter.Test(r)
+	if result == filter.Untested {
+		s.Untested++
+	}
+	return result == filter.Matches, nil
 }
 
 // Settle brings Scanned up to date. It must not be called during a Select.

@@ -24,8 +24,10 @@ type spool struct {
 
 // spooled is a batch as gob carries it. gob cannot tell nil from empty.
 type spooled struct {
-	Batch record.Batch
-	Null  []bool // for each key, value and header value, in order
+	Origin  record.Origin
+	Records []record.Record
+	Lines   []int64
+	Null    []bool // for each key, value and header value, in order
 }
 
 func newSpool() (*spool, error) {
@@ -53,7 +55,10 @@ func (s *spool) add(batch record.Batch) error {
 		s.kept = append(s.kept, batch)
 		return nil
 	}
-	out := spooled{Batch: batch}
+	out := spooled{Origin: batch.Origin}
+	for i := range batch.Entries {
+		out.Records, out.Lines = append(out.Records, batch.Entries[i].Record), append(out.Lines, batch.Entries[i].Line)
+	}
 	eachField(batch, func(field *[]byte) { out.Null = append(out.Null, *field == nil) })
 	if err := s.encoder.Encode(out); err != nil {
 		s.kept = append(s.kept, batch)
@@ -75,13 +80,17 @@ func (s *spool) drain(each func(record.Batch) error) error {
 			first = fmt.Errorf("cannot read the copy of the transaction: %w", err)
 			break
 		}
-		eachField(in.Batch, func(field *[]byte) {
+		batch := record.Batch{Origin: in.Origin}
+		for i, r := range in.Records {
+			batch.Entries = append(batch.Entries, record.Entry{Record: r, Line: in.Lines[i], Outcome: record.Delivered})
+		}
+		eachField(batch, func(field *[]byte) {
 			if *field == nil && !in.Null[0] {
 				*field = []byte{}
 			}
 			in.Null = in.Null[1:]
 		})
-		first = cmp.Or(first, each(in.Batch))
+		first = cmp.Or(first, each(batch))
 	}
 	for _, batch := range s.kept {
 		first = cmp.Or(first, each(batch))

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 
+	"ksteady/internal/format"
 	"ksteady/internal/record"
 )
 
@@ -41,18 +42,18 @@ func (s *Stage) Settle(batch record.Batch) (err error) {
 			delivered, bytes = delivered+1, bytes+int64(len(e.Key)+len(e.Value))
 		case e.Bad:
 			bad, s.LastBad = append(bad, e), e.Err
-			l.OnReject(batch.File, e)
+			l.OnReject(batch.Origin, e)
 		default:
 			err = e.Err
 			e.Release()
 		}
 		if l.Receipts != nil {
-			s.receipts = record.AppendReceipt(s.receipts, batch.File, &batch.Entries[i])
+			s.receipts = format.AppendReceipt(s.receipts, batch.Origin, &batch.Entries[i])
 		}
 	}
 	s.Delivered, s.Bytes, s.Bad, s.Failed = s.Delivered+delivered, s.Bytes+bytes, s.Bad+int64(len(bad)), s.Failed+int64(len(bad))
 	l.add(Totals{Delivered: delivered, Bytes: bytes})
-	if l.save(batch.File, bad); l.Failed.Spilled > 0 {
+	if l.save(batch.Origin, bad); l.Failed.Spilled > 0 {
 		return errors.New("a job cannot go past a bad record that is not in the failed file")
 	}
 	return err

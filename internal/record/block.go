@@ -5,31 +5,34 @@ import (
 	"sync/atomic"
 )
 
-const blockSize = 64 << 10
+// BlockSize is that of a Block.
+const BlockSize = 64 << 10
 
-// A block is memory for input, which is used again once its source and every
+// A Block is memory for input, which is used again once its source and every
 // batch that points into it have let go. With fresh memory for all input, the
 // collector would keep marking the many records that are on their way.
 //
-// A nil block stands for memory that is left to the collector.
-type block struct {
-	data  []byte
+// A nil Block stands for memory that is left to the collector.
+type Block struct {
+	Data  []byte
 	users atomic.Int32
 }
 
-var blockPool = sync.Pool{New: func() any { return &block{data: make([]byte, blockSize)} }}
+var blockPool = sync.Pool{New: func() any { return &Block{Data: make([]byte, BlockSize)} }}
 
-// newBlock returns a block that has one user.
-func newBlock() *block { return blockPool.Get().(*block).retain() }
+// NewBlock returns a block that has one user.
+func NewBlock() *Block { return blockPool.Get().(*Block).Retain() }
 
-func (b *block) retain() *block {
+// Retain adds a user.
+func (b *Block) Retain() *Block {
 	if b != nil {
 		b.users.Add(1)
 	}
 	return b
 }
 
-func (b *block) release() {
+// Release takes a user away.
+func (b *Block) Release() {
 	if b != nil && b.users.Add(-1) == 0 {
 		blockPool.Put(b)
 	}

@@ -5,10 +5,6 @@ const builderBlocks = 4
 
 // Builder makes batches from records that are valid only for a moment.
 type Builder struct {
-	// File names the batches. MaxEntries, unless zero, is how many fill the Builder.
-	File       string
-	MaxEntries int
-
 	batches []Batch
 	// room is what is left of the last batch's block.
 	room          []byte
@@ -16,26 +12,25 @@ type Builder struct {
 	entries, size int
 }
 
-// Add appends a copy of r, whose offset stands for its line. The entry is valid
-// until the next call.
-func (b *Builder) Add(r *Record) *Entry {
-	size := r.size()
-	if len(b.batches) == 0 || size > len(b.room) {
-		batch := Batch{File: b.File, pooled: entryPool.Get().(*[]Entry)}
-		if batch.Entries = (*batch.pooled)[:0]; size <= blockSize {
-			batch.block = newBlock()
-			b.room = batch.block.data
+// Add appends a copy of an entry that was read at origin.
+func (b *Builder) Add(origin Origin, r *Entry) {
+	size := r.Size()
+	if len(b.batches) == 0 || size > len(b.room) || b.batches[len(b.batches)-1].Origin != origin {
+		var block *Block
+		if size <= BlockSize {
+			block = NewBlock()
+			b.room = block.Data
 		} else {
 			b.room = make([]byte, size)
 		}
-		b.batches = append(b.batches, batch)
+		b.batches = append(b.batches, NewBatch(origin, block))
+		block.Release()
 	}
 	batch := &b.batches[len(b.batches)-1]
-	batch.Entries = append(batch.Entries, Entry{})
+	batch.Entries = append(batch.Entries, *r)
 	b.entries, b.size = b.entries+1, b.size+size
 	e := &batch.Entries[len(batch.Entries)-1]
-	e.Topic, e.Partition, e.Offset, e.Timestamp, e.Line = r.Topic, r.Partition, -1, r.Timestamp, r.Offset
-	e.Key, e.Value = b.keep(r.Key), b.keep(r.Value)
+	e.Key, e.Value, e.Headers, e.Documents = b.keep(r.Key), b.keep(r.Value), nil, nil
 	if len(r.Headers) > 0 {
 		first := len(b.headers)
 		for _, h := range r.Headers {
@@ -43,7 +38,6 @@ func (b *Builder) Add(r *Record) *Entry {
 		}
 		e.Headers = b.headers[first:len(b.headers):len(b.headers)]
 	}
-	return e
 }
 
 func (b *Builder) keep(data []byte) []byte {
@@ -55,17 +49,17 @@ func (b *Builder) keep(data []byte) []byte {
 	return kept
 }
 
-// Full reports whether it is time to Take the batches.
-func (b *Builder) Full() bool {
-	return b.size >= builderBlocks*blockSize-blockSize/8 || b.entries >= maxBatch || b.MaxEntries > 0 && b.entries >= b.MaxEntries
+// Room returns how many more entries to add before it is time to Take the batches.
+func (b *Builder) Room() int {
+	if b.size >= builderBlocks*BlockSize-BlockSize/8 {
+		return 0
+	}
+	return max(MaxBatch-b.entries, 0)
 }
 
 // Take returns what has been added since the last call.
 func (b *Builder) Take() []Batch {
 	batches := b.batches
-	for _, batch := range batches {
-		*batch.pooled = batch.Entries
-	}
 	b.batches, b.room, b.headers, b.entries, b.size = nil, nil, nil, 0, 0
 	return batches
 }

@@ -1,14 +1,5 @@
 package record
 
-import (
-	"bytes"
-	"fmt"
-	"math"
-	"slices"
-	"strconv"
-	"unicode/utf8"
-)
-
 // Documents holds the parts of a record that have a schema or a type.
 type Documents struct {
 	Key, Value Document
@@ -20,6 +11,8 @@ type Document struct {
 	// Text is the JSON or the type's text, or what was offered as that. It outlasts
 	// encoding, so that the failed file never holds bytes that would be encoded again.
 	Text []byte
+	// Bytes is the part as it is on the topic, where Text was decoded from that.
+	Bytes []byte
 	// Type is zero where there is a schema.
 	Type Type
 	// SchemaID is the registry's number for the schema, or 0.
@@ -44,167 +37,44 @@ func (d *Document) HasSchema() bool {
 // Present reports whether the part has a schema or a type.
 func (d *Document) Present() bool { return d.Type != "" || d.HasSchema() }
 
-// anyJSON reports whether Text is meant to be JSON of any kind, so that a string has its quotes.
-func (d *Document) anyJSON() bool { return d.HasSchema() || d.Type == JSON || d.Type == Coordinator }
-
-// noDocuments must not be written to.
-var noDocuments Documents
-
-func (r *Record) documents() *Documents {
+// Undecode puts back the bytes of the parts that were decoded.
+func (r *Record) Undecode() {
 	if r.Documents == nil {
-		return &noDocuments
+		return
 	}
-	return r.Documents
+	if doc := &r.Documents.Key; doc.Present() {
+		r.Key = doc.Bytes
+	}
+	if doc := &r.Documents.Value; doc.Present() {
+		r.Value = doc.Bytes
+	}
+	r.Documents = nil
 }
 
-// appendPart is appendField for a key or value, which may be a document.
-func appendPart(dst []byte, name string, data []byte, doc *Document, terminal bool) []byte {
-	switch {
-	case !doc.Present():
-		return appendField(dst, `"`+name, data, terminal)
-	case !doc.anyJSON() && !doc.Type.isJSON(doc.Text):
-		dst = appendField(dst, `"`+name, doc.Text, terminal)
-	case embeddable(doc.Text):
-		dst = appendDocument(append(append(append(dst, '"'), name...), `":`...), doc.Text, terminal)
-	default:
-		dst = appendField(dst, `"`+name+"_text", append([]byte{}, doc.Text...), terminal)
-	}
-	return appendDescription(dst, name, doc)
-}
+// Type says how text stands for the bytes of a key or value. Its values are
+// stored in envelopes. Like String, the zero Type leaves the bytes alone.
+type Type string
 
-// embeddable reports whether an envelope that holds text can be read again.
-func embeddable(text []byte) bool {
-	c := cursor{text: text, depth: 1}
-	if c.peek() != '"' {
-		c.value()
-	} else if raw, escaped := c.str(); escaped { // the reader unescapes a string
-		_, c.err = appendUnescaped(nil, raw)
-	}
-	c.peek()
-	return c.err == nil && c.pos == len(text) && utf8.Valid(text)
-}
+// The numbers and UUID are laid out as by the serializers of Kafka's Java client.
+const (
+	String Type = "string"
+	JSON   Type = "json"
+	Int    Type = "int"
+	Long   Type = "long"
+	Short  Type = "short"
+	Float  Type = "float"
+	Double Type = "double"
+	UUID   Type = "uuid"
+	Hex    Type = "hex"
+	Base64 Type = "base64"
 
-// appendDocument appends valid JSON on one line.
-func appendDocument(dst, text []byte, terminal bool) []byte {
-	if !terminal {
-		return appendCompact(dst, text)
-	}
-	// Valid JSON has such characters only in strings, where an escape means the same.
-	for _, r := range string(appendCompact(nil, text)) {
-		if isControl(r) {
-			dst = appendUnicodeEscape(dst, r)
-		} else {
-			dst = utf8.AppendRune(dst, r)
-		}
-	}
-	return dst
-}
+	// Coordinator marks the JSON that says what a record of Kafka's own topics means.
+	// It is made elsewhere, and cannot be turned back into bytes.
+	Coordinator Type = "coordinator"
+)
 
-// appendDescription appends the members that follow the document of the part name.
-func appendDescription(dst []byte, name string, doc *Document) []byte {
-	member := func(suffix string) []byte { return append(append(append(dst, `,"`...), name...), suffix...) }
-	switch {
-	case doc.Type != "":
-		dst = appendLabel(member(`_type":`), string(doc.Type), true)
-	case doc.SchemaID != 0:
-		dst = strconv.AppendInt(member(`_schema_id":`), int64(doc.SchemaID), 10)
-	case doc.SchemaGUID != "":
-		dst = appendLabel(member(`_schema_guid":`), doc.SchemaGUID, true)
-	default:
-		dst = appendLabel(member(`_schema_file":`), doc.SchemaFile, true)
-	}
-	if doc.Message != "" {
-		dst = appendLabel(member(`_message":`), doc.Message, true)
-	}
-	if doc.SingleObject {
-		dst = member(`_single_object":true`)
-	}
-	if doc.Windowed {
-		dst = member(`_windowed":true`)
-	}
-	return dst
-}
+// Types lists those that a user can choose.
+var Types = []Type{String, JSON, Int, Long, Short, Float, Double, UUID, Hex, Base64}
 
-// documentMember reads the member name where it describes the document of the
-// key or value, and reports whether it does.
-func (d *envelopeDecoder) documentMember(name []byte, key, value *field) bool {
-	part, suffix, _ := bytes.Cut(name, []byte("_"))
-	f, doc, what := value, &d.documents.Value, "value"
-	if string(part) == "key" {
-		f, doc, what = key, &d.documents.Key, "key"
-	} else if string(part) != what {
-		return false
-	}
-	switch string(suffix) {
-	case "type":
-		doc.Type = d.partType(name)
-	case "schema_id":
-		doc.SchemaID = d.schemaID()
-	case "schema_guid":
-		doc.SchemaGUID = d.intern(d.data())
-	case "single_object":
-		doc.SingleObject = string(d.data()) == "true"
-	case "windowed":
-		doc.Windowed = string(d.data()) == "true"
-	case "schema_file":
-		doc.SchemaFile = d.intern(d.data())
-	case "message":
-		doc.Message = d.intern(d.data())
-	case "text":
-		d.set(f, what, d.data())
-	case "text_base64":
-		d.set(f, what, d.base64(name))
-	default:
-		return false
-	}
-	return true
-}
-
-func (d *envelopeDecoder) partType(name []byte) Type {
-	t := Type(d.intern(d.data()))
-	if !t.Converts() {
-		return ""
-	}
-	if t != Coordinator && !slices.Contains(Types, t) {
-		d.fail(fmt.Errorf("the %s %.40q is none of %v", name, t, Types))
-	}
-	return t
-}
-
-func (d *envelopeDecoder) schemaID() int32 {
-	text := d.data()
-	if text == nil {
-		return 0
-	}
-	n, ok := wholeNumber(text)
-	if !ok || n < 1 || n > math.MaxInt32 {
-		d.fail(fmt.Errorf("the schema ID %.40q is not a number above 0", text))
-	}
-	return int32(n)
-}
-
-// attachDocuments makes a document of each part that the envelope gave a schema or a type.
-func (d *envelopeDecoder) attachDocuments(r *Record, key, value *field) {
-	r.Key, r.Value = key.asDocument(&d.documents.Key), value.asDocument(&d.documents.Value)
-	r.Documents = new(d.documents)
-}
-
-// asDocument returns the part's bytes. In JSON, a string keeps its
-// quotes and null is the document null, not a tombstone.
-func (f *field) asDocument(doc *Document) []byte {
-	if doc.HasSchema() {
-		doc.Type = ""
-	}
-	switch {
-	case !doc.Present() || !f.present:
-		*doc = Document{}
-		return f.data
-	case doc.anyJSON() && f.literal != nil && (f.literal[0] == '"' || f.data == nil):
-		doc.Text = f.literal
-	case f.data == nil:
-		*doc = Document{}
-	default:
-		doc.Text = f.data
-	}
-	return doc.Text
-}
+// Converts reports whether the text differs from the bytes, or is checked.
+func (t Type) Converts() bool { return t != "" && t != String }

@@ -1,10 +1,10 @@
-// Package record holds the record, and reads and writes it in the formats that
-// the command line offers. It knows no broker.
+// Package record holds the record, and the batch in which records travel. It knows
+// no broker and no format.
 package record
 
 import (
 	"bytes"
-	"errors"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -35,13 +35,15 @@ func (r *Record) Clone() Record {
 	}
 	if r.Documents != nil {
 		c.Documents = new(*r.Documents)
-		c.Documents.Key.Text, c.Documents.Value.Text = bytes.Clone(r.Documents.Key.Text), bytes.Clone(r.Documents.Value.Text)
+		for _, doc := range []*Document{&c.Documents.Key, &c.Documents.Value} {
+			doc.Text, doc.Bytes = bytes.Clone(doc.Text), bytes.Clone(doc.Bytes)
+		}
 	}
 	return c
 }
 
-// size is the number of bytes that count against a reader's limit.
-func (r *Record) size() int {
+// Size counts the bytes of the key, the value and the headers.
+func (r *Record) Size() int {
 	n := len(r.Key) + len(r.Value)
 	for _, h := range r.Headers {
 		n += len(h.Key) + len(h.Value)
@@ -55,77 +57,7 @@ type Header struct {
 	Value []byte
 }
 
-// Outcome is how a record that was read has ended.
-type Outcome uint8
-
-// The zero Outcome is that of a record still on its way.
-const (
-	Delivered Outcome = iota + 1 // acknowledged
-	Failed                       // certainly not written
-	Unknown                      // sent, with no answer
-)
-
-func (o Outcome) String() string {
-	return [...]string{"pending", "delivered", "failed", "unknown"}[o]
-}
-
-// ErrNotSent is wrapped by the error of an entry that failed before it reached
-// the producer, through no fault of its own.
-var ErrNotSent = errors.New("not sent")
-
-// Entry is one unit of input: a record or something that failed to be one,
-// where it came from, and what became of it.
-type Entry struct {
-	Record
-	// Line counts from 1 within the batch's file. Where the format has no
-	// lines, it counts records.
-	Line    int64
-	Outcome Outcome
-	Err     error // set with Failed and Unknown
-	// Bad is true of a failed entry that is itself at fault, as opposed to the
-	// cluster or the end of the run.
-	Bad bool
-	// Reject holds what a reader could not put in Record.
-	Reject *Reject
-}
-
-// Reject is the part of a refused entry that only the failed file needs.
-type Reject struct {
-	// Input is the text of an entry that could not be parsed. It is nil where
-	// that text was too long to hold.
-	Input []byte
-	// spool stands in for Input, or for the record's key and value, where
-	// they were too large to hold.
-	spool *spool
-}
-
-// Release frees the temporary file that an oversized entry holds, after which
-// the entry can no longer be saved. It is safe on any entry, and twice.
-func (e *Entry) Release() {
-	if e.Reject != nil && e.Reject.spool != nil {
-		e.Reject.spool.close()
-	}
-}
-
-// Holds reports whether the entry has a key and a value that are not null,
-// counting those that were too large for memory.
-func (e *Entry) Holds() (key, value bool) {
-	if e.Reject == nil {
-		return e.Key != nil, e.Value != nil
-	}
-	s := e.Reject.spool
-	if s == nil || s.value == nil {
-		return false, false
-	}
-	return s.key != nil || e.Key != nil, !s.tombstone
-}
-
-// Batch is the entries that were ready together, in input order.
-type Batch struct {
-	File    string // "" for standard input
-	Entries []Entry
-	// pooled is where a Reader's Entries go back to.
-	pooled *[]Entry
-	// block holds their bytes.
-	block *block
+// Place names where a record stands in its topic, for a message.
+func (r *Record) Place() string {
+	return fmt.Sprintf("%s/%d offset %d", r.Topic, r.Partition, r.Offset)
 }

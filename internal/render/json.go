@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"ksteady/internal/record"
+	"ksteady/internal/format"
 )
 
 // AppendJSONLine appends an event, or a line of a watch, as one line of JSON.
@@ -16,5 +16,5 @@ func AppendJSONLine(dst []byte, line any) []byte {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(line) // no event can fail
 	// DEL is the one control left whose printable form is not a JSON escape.
-	return record.AppendPrintable(dst, bytes.ReplaceAll(text.Bytes(), []byte("\x7f"), []byte(`\u007f`)))
+	return format.AppendPrintable(dst, bytes.ReplaceAll(text.Bytes(), []byte("\x7f"), []byte(`\u007f`)))
 }

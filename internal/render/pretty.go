@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"unicode/utf8"
 
+	"ksteady/internal/format"
 	"ksteady/internal/record"
 )
 
@@ -24,7 +25,7 @@ var jsonKey = regexp.MustCompile(`^( *)("(?:[^"\\]|\\.)*"):`)
 
 // Pretty returns the format for people: a heading, the key and headers, and the
 // value, indented where it is JSON and as a dump where it is binary.
-func (t Theme) Pretty() record.Format {
+func (t Theme) Pretty() format.Format {
 	return func(dst []byte, r *record.Record) []byte {
 		heading := t.Bold.Render(fmt.Sprintf("%s/%d", Safe(r.Topic), r.Partition)) + fmt.Sprintf(" offset %d", r.Offset)
 		if !r.Timestamp.IsZero() {
@@ -56,7 +57,7 @@ func (t Theme) appendValue(dst, value []byte) []byte {
 		dst = append(dst, hex.Dump(value[:min(len(value), dumpLimit)])...)
 		dst = append(dst, t.Faint.Render("("+Count(len(value), "byte")+" of binary)")...)
 	case depthOf(value) <= maxDepth && json.Indent(&indented, bytes.TrimSpace(value), "", "  ") == nil:
-		for line := range bytes.Lines(record.AppendPrintable(nil, indented.Bytes())) {
+		for line := range bytes.Lines(format.AppendPrintable(nil, indented.Bytes())) {
 			if m := jsonKey.FindSubmatch(line); m != nil {
 				dst = append(append(dst, m[1]...), t.Accent.Render(string(m[2]))...)
 				line = line[len(m[0])-1:]
@@ -64,7 +65,7 @@ func (t Theme) appendValue(dst, value []byte) []byte {
 			dst = append(dst, line...)
 		}
 	default:
-		dst = record.AppendPrintable(dst, value)
+		dst = format.AppendPrintable(dst, value)
 	}
 	return append(dst, '\n')
 }

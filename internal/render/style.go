@@ -5,12 +5,12 @@ import (
 	"io"
 	"os"
 
+	"ksteady/internal/format"
+
 	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/term"
 	"github.com/mattn/go-isatty"
 	"github.com/muesli/termenv"
-
-	"ksteady/internal/record"
 )
 
 // ColorMode is the value of --color.
@@ -70,7 +70,7 @@ func NewTheme(w io.Writer, mode ColorMode) Theme {
 
 // Safe makes text that may hold a cluster's bytes fit to show on one line.
 func Safe(text string) string {
-	out := record.AppendPrintable(nil, []byte(text))
+	out := format.AppendPrintable(nil, []byte(text))
 	for i, b := range out {
 		if b == '\n' || b == '\t' {
 			out[i] = ' '

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
+	"ksteady/internal/format"
 	"ksteady/internal/record"
 )
 
@@ -40,8 +41,8 @@ func framedBy(name string, frames ...string) (headers []record.Header) {
 
 // throughEnvelope returns r as it is read back from its envelope.
 func throughEnvelope(r *record.Record) *record.Entry {
-	text := strings.NewReader(string(record.Envelope(false)(nil, r)))
-	return &must(record.NewReader(text, "", record.ReadOptions{Framing: record.Envelopes}).Next()).Entries[0]
+	text := strings.NewReader(string(format.Envelope(false)(nil, r)))
+	return &must(format.NewReader(text, "", format.ReadOptions{Framing: format.Envelopes}).Next(1)).Entries[0]
 }
 
 func TestFramingsSurviveAnEnvelope(t *testing.T) {

@@ -61,7 +61,6 @@ func newPendingBatch(batch record.Batch) *pendingBatch {
 	*b.records = (*b.records)[:len(batch.Entries)]
 	for i := range batch.Entries {
 		e := &batch.Entries[i]
-		e.Bad = e.Outcome != 0 && !errors.Is(e.Err, record.ErrNotSent)
 		if b.bytes += sizeOf(&e.Record); e.Reject != nil {
 			b.bytes += len(e.Reject.Input)
 		}

@@ -63,7 +63,7 @@ func (p *RateLimiter) portions(batch record.Batch) iter.Seq[record.Batch] {
 			return
 		}
 		for entries := range slices.Chunk(batch.Entries, max(1, int(rateSlack/p.gap))) {
-			if !yield(record.Batch{File: batch.File, Entries: entries}) {
+			if !yield(record.Batch{Origin: batch.Origin, Entries: entries}) {
 				return
 			}
 		}

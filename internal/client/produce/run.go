@@ -257,7 +257,7 @@ func (r *run) rejected(b *pendingBatch, e *record.Entry) {
 	r.bad++
 	switch {
 	case r.opts.FailFast || r.opts.Transaction && !r.opts.job():
-		r.fail(fmt.Errorf("stopped at %s: %w", record.Place(b.File, e.Line), e.Err))
+		r.fail(fmt.Errorf("stopped at %s: %w", b.Place(e), e.Err))
 	case r.bad == MaxLeadingBad && !r.anyGood && !r.opts.job():
 		r.fail(AllBad(e.Err))
 	}

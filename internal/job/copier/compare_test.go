@@ -12,7 +12,7 @@ import (
 	"ksteady/internal/client/consume"
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/event"
-	"ksteady/internal/record"
+	"ksteady/internal/filter"
 	"ksteady/internal/sandbox"
 	"ksteady/internal/topology"
 )
@@ -62,9 +62,9 @@ func TestGroupsAreMovedToTheSameRecord(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			copier, r := newCopier(t, c.source, c.target)
 			if c.grep != "" {
-				pattern, err := record.CompilePattern(c.grep)
+				pattern, err := filter.CompilePattern(c.grep)
 				r.Must(err)
-				copier.Filter.Patterns = []*record.Pattern{pattern}
+				copier.Filter.Patterns = []*filter.Pattern{pattern}
 			}
 			admin, err := inspect.NewAdmin(copier.Source.Cluster)
 			r.Must(err)

@@ -10,6 +10,7 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
+	"ksteady/internal/filter"
 	"ksteady/internal/job"
 	"ksteady/internal/pipeline"
 	"ksteady/internal/record"
@@ -36,7 +37,7 @@ type Copier struct {
 	Source, Target Side
 	// Consumer says what to read of the source, whose name it need not have.
 	Consumer consume.Options
-	Filter   record.Filter
+	Filter   filter.Filter
 	// Create lets the target be created, and be given more partitions.
 	Create bool
 	// ReadOnly is set for Verify, which takes the target as it is.
@@ -50,6 +51,8 @@ type Copier struct {
 	Schemas  *schema.Translator
 	OnFramed func()
 	Warn     func(error)
+	// Untested counts the records that the filter could not test.
+	Untested int64
 
 	// appendTime is true where the target replaces timestamps.
 	appendTime bool

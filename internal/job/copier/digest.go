@@ -12,6 +12,7 @@ import (
 	"ksteady/internal/client/consume"
 	"ksteady/internal/client/fault"
 	"ksteady/internal/event"
+	"ksteady/internal/filter"
 	"ksteady/internal/hint"
 	"ksteady/internal/record"
 )
@@ -148,7 +149,7 @@ func (s *scan) refill(ctx context.Context, partitions []int32) error {
 // Write implements consume.Sink. Of too many records it keeps those whose turn is first.
 func (s *scan) Write(r *record.Record) (printed, full bool, err error) {
 	if s.copied {
-		if !s.copier.Filter.Match(r) {
+		if s.copier.Filter.Test(r) != filter.Matches {
 			return false, false, nil
 		}
 		if r, err = s.scratch.translated(s.ctx, s.copier, r); err != nil {

@@ -8,6 +8,8 @@ import (
 	"io"
 
 	"ksteady/internal/client"
+	"ksteady/internal/filter"
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/job"
 	"ksteady/internal/pipeline"
@@ -22,10 +24,11 @@ func (e sinkError) Unwrap() error { return e.error }
 // sink is the consume.Sink that turns records into the batches of the next step.
 type sink struct {
 	*Copier
-	ctx     context.Context
-	builder record.Builder
-	ready   []record.Batch
-	scratch scratch
+	ctx               context.Context
+	builder           record.Builder
+	ready             []record.Batch
+	scratch           scratch
+	maxEntries, added int
 
 	// command is set with Exec. printed is its output, and given and got count
 	// the records on either side of it.
@@ -36,20 +39,23 @@ type sink struct {
 }
 
 func newSink(signals client.Signals, c *Copier, limits job.Limits) *sink {
-	s := &sink{Copier: c, ctx: signals.Stop, builder: record.Builder{File: c.Source.Topic, MaxEntries: limits.MaxEntries}}
+	s := &sink{Copier: c, ctx: signals.Stop, maxEntries: limits.MaxEntries}
 	if c.Exec != nil {
 		command := *c.Exec
 		command.Stdout, command.Stderr = &s.printed, io.MultiWriter(&s.complaint, command.Stderr)
 		command.MaxRecords = limits.MaxEntries
 		s.command = command.Output(signals)
-		s.command.Format = record.Envelope(false)
+		s.command.Format = format.Envelope(false)
 	}
 	return s
 }
 
 // Write implements consume.Sink.
 func (s *sink) Write(r *record.Record) (printed, full bool, err error) {
-	if !s.Filter.Match(r) {
+	if result := s.Filter.Test(r); result != filter.Matches {
+		if result == filter.Untested {
+			s.Untested++
+		}
 		return false, false, nil
 	}
 	if !s.Repartition && int(r.Partition) >= s.partitions {
@@ -66,8 +72,11 @@ func (s *sink) Write(r *record.Record) (printed, full bool, err error) {
 		s.given++
 		return true, full, err
 	}
-	s.address(s.builder.Add(r))
-	return true, s.builder.Full(), nil
+	e := record.Entry{Record: *r, Line: r.Offset, From: r.Partition}
+	s.address(&e)
+	s.builder.Add(record.Origin{Topic: s.Source.Topic}, &e)
+	s.added++
+	return true, s.builder.Room() == 0 || s.added == s.maxEntries, nil
 }
 
 func (s *sink) address(e *record.Entry) {
@@ -80,7 +89,7 @@ func (s *sink) address(e *record.Entry) {
 // position after it is, and take hands on the two together.
 func (s *sink) Flush() error {
 	if s.command == nil {
-		s.ready = s.builder.Take()
+		s.ready, s.added = s.builder.Take(), 0
 		return nil
 	}
 	defer s.printed.Reset()
@@ -93,15 +102,16 @@ func (s *sink) Flush() error {
 	}
 	s.total, s.given = s.total+s.given, 0
 	var ready []record.Batch
-	envelopes := record.NewReader(&s.printed, s.Source.Topic, record.ReadOptions{Framing: record.Envelopes})
+	envelopes := format.NewReader(&s.printed, s.Source.Topic, format.ReadOptions{Framing: format.Envelopes})
 	for {
-		batch, err := envelopes.Next()
+		batch, err := envelopes.Next(record.MaxBatch)
+		batch.Origin = record.Origin{Topic: s.Source.Topic}
 		for i := range batch.Entries {
 			e := &batch.Entries[i]
 			if err == nil && e.Err != nil {
 				err = fmt.Errorf("line %d: %w", e.Line, e.Err)
 			}
-			e.Line = e.Offset
+			e.Line, e.From = e.Offset, e.Partition
 			s.address(e)
 		}
 		if errors.Is(err, io.EOF) {

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
-	"ksteady/internal/record"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 type Position struct {
 	// Path is absolute. For a log it is the live file's, whichever was being read.
 	Path string `json:"path"`
-	record.Position
+	format.Position
 	Prefix Prefix `json:"prefix"`
 	// Rotated is true where the file had been rotated, and was read to its end.
 	Rotated bool `json:"rotated,omitempty"`
@@ -102,13 +102,13 @@ func (g *Log) Close() {
 
 // Open returns the generation in which reading goes on after at, and the position
 // in it. It waits until there is one.
-func (g *Log) Open(ctx context.Context, at Position) (*File, record.Position, error) {
+func (g *Log) Open(ctx context.Context, at Position) (*File, format.Position, error) {
 	if g.searched, g.toldOfGap, g.earlier = "", false, withEarlier(at.Earlier, at.Prefix); g.next != nil {
 		if g.left != nil {
 			g.left.Close()
 		}
 		g.left, g.leftAt, g.current, g.next = g.current, time.Now(), g.next, nil
-		return g.current, record.Position{}, nil
+		return g.current, format.Position{}, nil
 	}
 	g.Close()
 	for {
@@ -130,10 +130,10 @@ func (g *Log) Open(ctx context.Context, at Position) (*File, record.Position, er
 			g.current, err = g.successor(l, at.Prefix, nil)
 		}
 		if g.current != nil || err != nil && !errors.Is(err, errMoved) {
-			return g.current, record.Position{}, err
+			return g.current, format.Position{}, err
 		}
 		if err := sleep(ctx, pollEvery); err != nil {
-			return nil, record.Position{}, err
+			return nil, format.Position{}, err
 		}
 	}
 }
