@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"ksteady/internal/client/consume"
-	"ksteady/internal/client/produce"
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
+	"ksteady/internal/pipe/file"
 	"ksteady/internal/render"
 )
 
@@ -25,15 +26,11 @@ type consumeOptions struct {
 	format   format.Format
 	decoding decoding
 
-	regex, fromBeginning     bool
-	tail, batch, maxFailures int64
-	latest                   bool
-	deadLetter               string
-	// producer writes the dead letters.
-	producer produce.Options
-	appendTo string
-	// formatFlags are the flags that chose the format.
-	formatFlags                 []string
+	regex, fromBeginning        bool
+	tail, batch, maxFailures    int64
+	latest                      bool
+	deadLetter                  string
+	appendTo                    string
 	topics                      []string
 	template, exec              string
 	keyDelimiter, delimiter     []byte
@@ -49,7 +46,7 @@ func (a *app) consumeCommand() *cobra.Command {
 		Short: "Print the records of topics, alone or in a group",
 		Long: `Prints each value on a line, from the start, and then follows. Only committed
 records are read. In a group, an offset is committed only after its record has
-been flushed to stdout, or after the --exec command has exited 0.`,
+left stdout's pipe, or after the --exec command has exited 0.`,
 		Example: `  ksteady consume orders -e | wc -l
   ksteady consume orders --tail 5 --pretty
   ksteady consume orders --since 03:00 --where customer.id=4242 -e
@@ -62,7 +59,6 @@ been flushed to stdout, or after the --exec command has exited 0.`,
 	f, c := cmd.Flags(), &o.consumer
 	o.register(cmd, "; with -g it moves the group's commits", "--append-to")
 	f.BoolVar(&o.fromBeginning, "from-beginning", false, "read from the start, as is the default; a group's commit still wins")
-	f.VarP(parsed(&c.Limit, "N", parseLimit), "count", "n", "stop after printing N records")
 	f.Var(parsed(&o.tail, "N", parseLimit), "tail", "print the newest N records of all partitions by timestamp, oldest first, and exit")
 	f.BoolVar(&o.latest, "latest", false, "print the last record of each key, unless it is a tombstone, and exit")
 	f.Var(span(&c.IdleTimeout), "idle-timeout", "stop after this long with nothing to read")
@@ -89,6 +85,7 @@ been flushed to stdout, or after the --exec command has exited 0.`,
 	f.Var(parsed(&o.maxFailures, "N", parseLimit), "max-failures", "with --dead-letter, end the run where more than N records in a row fail (default 10)")
 	f.StringVar(&o.appendTo, "append-to", "", "append to `FILE`, each record once; the next run goes on from FILE.position")
 	o.decoding.register(cmd)
+	a.moving.register(cmd, waiveLate)
 	completeFlag(cmd, "group", a.completeGroups())
 	completeFlag(cmd, "dead-letter", a.completeTopics())
 	completeFlag(cmd, "share-group", a.completeGroups())
@@ -137,16 +134,15 @@ func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string)
 	case c.Group.Protocol == consume.ServerSide && c.Group.Balancer == consume.RoundRobinBalancer:
 		return errors.New("--balancer roundrobin needs --group-protocol classic")
 	}
-	if err := o.check(cmd, o.appendTo != ""); err != nil {
+	if err := o.check(cmd, &a.moving, o.appendTo != ""); err != nil {
 		return err
 	}
 	o.topics = distinct(args)
-	o.formatFlags = givenFlags(cmd, "format", "json", "pretty", "length-prefixed", "delimiter", "key-delimiter", "decode", "key-type", "value-type")
 	if o.scope, err = scopeOf(args, o.regex); err != nil {
 		return err
 	}
 	c.Topics = o.scope.Topics
-	if err := a.checkDeadLetter(o); err != nil {
+	if err := o.checkDeadLetter(); err != nil {
 		return err
 	}
 	if err := cmp.Or(o.checkTypes(), a.checkDecoding(cmd, o)); err != nil {
@@ -154,6 +150,28 @@ func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string)
 	}
 	o.format, err = a.outputFormat(o)
 	return err
+}
+
+func (o *consumeOptions) checkDeadLetter() error {
+	if o.deadLetter == "" {
+		return nil
+	}
+	if slices.Contains(o.scope.Topics, o.deadLetter) || o.regex && o.scope.Match(o.deadLetter, false) {
+		return hint.With(fmt.Errorf("the dead letters in %s would be read again", o.deadLetter), "name a topic that is not being read")
+	}
+	return checkTopic(o.deadLetter)
+}
+
+// layout describes the format to a file that is appended to.
+func (o *consumeOptions) layout() file.Layout {
+	d := &o.decoding
+	l := file.Layout{Template: o.template, Delimiter: o.delimiter, KeyDelimiter: o.keyDelimiter, Decoded: string(d.which), KeyType: d.types.Key, ValueType: d.types.Value}
+	for style, chosen := range map[file.Style]bool{file.Templated: o.template != "", file.Envelopes: o.envelopes, file.Pretty: o.pretty, file.LengthPrefixed: o.prefixed} {
+		if chosen {
+			l.Style = style
+		}
+	}
+	return l
 }
 
 // prints reports whether the records go to stdout.

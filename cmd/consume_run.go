@@ -2,34 +2,25 @@ package cmd
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
-	"ksteady/internal/job"
-	"ksteady/internal/pipeline"
-	"ksteady/internal/record"
+	"ksteady/internal/client/produce"
+	"ksteady/internal/pipe"
+	"ksteady/internal/pipe/command"
+	"ksteady/internal/pipe/file"
+	"ksteady/internal/pipe/topic"
 	"ksteady/internal/render"
-	"ksteady/internal/render/metrics"
-	"ksteady/internal/search"
+	"ksteady/internal/shell"
 	"ksteady/internal/stream"
 )
 
-// consumeRun is one run of consume.
-type consumeRun struct {
-	*app
-	opts     *consumeOptions
-	cluster  *client.Cluster
-	signals  client.Signals
-	selector *pipeline.Selector
-}
+const defaultMaxFailures = 10
 
 func (a *app) consume(o *consumeOptions) error {
-	a.carryRecords()
+	defer a.beginMoving()()
 	cluster, err := a.connect(o.scope)
 	if err != nil {
 		return err
@@ -41,142 +32,64 @@ func (a *app) consume(o *consumeOptions) error {
 		}
 		a.console.Warn(noMatch("topic"))
 	}
-	r := &consumeRun{app: a, opts: o, cluster: cluster, signals: a.signals, selector: &pipeline.Selector{Filter: o.filter}}
-	if o.appendTo == "" {
-		var cancel context.CancelFunc
-		r.signals.Stop, cancel = stream.WhileRead(a.signals.Stop, a.stdout)
-		defer cancel()
-	}
-	if err := a.decodeWith(r.signals.Stop, o, cluster, r.selector); err != nil {
-		return err
-	}
-	switch {
-	case o.appendTo != "":
-		err = r.append()
-	case o.exec != "":
-		err = r.exec()
-	case stream.IsFile(a.stdout):
-		err = r.into(pipeline.NewFileOutput(stream.NewWriter(r.signals.Stop, a.stdout)))
-	default:
-		err = r.into(pipeline.NewOutput(stream.NewWriter(r.signals.Stop, a.stdout)))
-	}
-	a.warnOfFilter(&r.selector.Filter, r.selector.Untested)
-	return o.decoding.conclude(err)
-}
-
-func (r *consumeRun) exec() error {
-	output, conclude, err := r.execOutput(r.signals, r.opts, r.cluster)
-	if err != nil {
-		return err
-	}
-	return conclude(r.into(output))
-}
-
-func (r *consumeRun) append() error {
-	o := r.opts
-	// A misspelt topic must not leave an empty file behind.
-	if err := r.cluster.RequireTopics(r.signals.Stop, o.consumer.Topics); err != nil {
-		return err
-	}
-	source := job.AppendSource{Cluster: r.cluster.Snapshot().ClusterID, Topics: o.topics, Regex: o.regex, Partitions: o.consumer.Partitions, Format: shellJoin(o.formatFlags)}
-	file, err := job.OpenAppender(o.appendTo, source, &r.events)
-	if err != nil {
-		return err
-	}
-	output := pipeline.NewFileOutput(file)
-	o.consumer.Resume = file.Resume(output.Records)
-	if err = r.into(output); errors.Is(err, consume.ErrRecreated) {
-		err = file.StartOver(err)
-	}
-	// A position that was not saved matters more than a signal.
-	return cmp.Or(file.Close(), err)
-}
-
-// into reads what the flags ask for into the output.
-func (r *consumeRun) into(output *pipeline.Output) error {
-	o := r.opts
-	output.Selector, output.Format = r.selector, o.format
-	switch {
-	case o.tail > 0:
-		return r.tail(output)
-	case o.latest:
-		var latest search.Latest
-		err := r.shown(latest.Progress, func() error { return latest.Run(r.signals, r.cluster, o.consumer, output) })
-		if latest.Keyless > 0 {
-			r.console.Warn(fmt.Errorf("--latest passed over %s without a key", render.Count(latest.Keyless, "record")))
-		}
-		return err
-	}
-	consumer, err := consume.New(r.signals.Stop, r.cluster, o.consumer)
-	if err != nil {
-		return err
-	}
-	if !r.showsProgress() {
-		go r.noteCaughtUp(r.signals.Stop, consumer)
-	}
-	return r.shown(consumer.Progress, func() error { return consumer.Run(r.signals, output) })
-}
-
-func (r *consumeRun) tail(output *pipeline.Output) error {
-	// Without a filter, only the records that are printed need decoding.
-	keep := func(*record.Record) (bool, error) { return true, nil }
-	if !r.selector.Filter.Empty() {
-		keep, output.Selector = r.selector.Select, nil
-	}
-	var found atomic.Pointer[consume.Progress]
-	found.Store(new(consume.Progress))
-	return r.shown(func() consume.Progress { return *found.Load() }, func() error {
-		records, err := search.Tail(r.signals, r.cluster, r.opts.consumer, int(r.opts.tail), keep)
-		printed := consume.Progress{Records: int64(len(records))}
-		for i := 0; i < len(records) && err == nil; i++ {
-			var full bool
-			if _, full, err = output.Write(&records[i]); full && err == nil {
-				err = output.Flush()
-			}
-			printed.Bytes += int64(len(records[i].Key) + len(records[i].Value))
-		}
-		r.selector.Settle()
-		if found.Store(&printed); err != nil {
+	if o.appendTo != "" { // a misspelt topic must not leave an empty file behind
+		if err := cluster.RequireTopics(a.signals.Stop, o.consumer.Topics); err != nil {
 			return err
 		}
-		return output.Flush()
-	})
-}
-
-// showsProgress is false where a progress line would run into records that share the
-// screen with it, or into those that a pipe's reader prints there.
-func (r *consumeRun) showsProgress() bool {
-	return r.opts.appendTo != "" || r.opts.prints() && !render.IsTerminal(r.stdout) && !stream.IsPipe(r.stdout)
-}
-
-// shown runs work, and shows how far it has come.
-func (r *consumeRun) shown(current func() consume.Progress, work func() error) error {
-	r.metrics.Records(metrics.Printed, func() int64 { return current().Records })
-	return r.timed("read", r.showsProgress(), func() render.Progress {
-		p := current()
-		shown := render.Progress{Records: p.Records, Bytes: p.Bytes, Done: p.Done, Total: p.Total, Scanned: r.selector.Scanned()}
-		if p.CaughtUp {
-			shown.Remark = caughtUp
-		}
-		return shown
-	}, work)
-}
-
-const caughtUp = "caught up; waiting for more (Ctrl-C ends)"
-
-// noteCaughtUp says once that the silence is the topic's, not ours.
-func (a *app) noteCaughtUp(ctx context.Context, consumer *consume.Consumer) {
-	tick := time.NewTicker(200 * time.Millisecond)
-	defer tick.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-			if p := consumer.Progress(); p.CaughtUp && p.Total == 0 {
-				a.console.Note(caughtUp)
-				return
-			}
-		}
 	}
+	onScreen := o.prints() && render.IsTerminal(a.stdout)
+	p := &pipe.Pipe{Source: o.source(cluster), Sink: a.output(o, cluster), Account: &a.account}
+	if p.Stages, err = a.decodeStages(&o.decoding, cluster, o.pretty, onScreen); err != nil {
+		return err
+	}
+	p.Stages = append(p.Stages, o.stages(p.Account)...)
+	r := &report{verb: "read", filter: &o.filter, acceptsGone: o.acceptsGone, deadLetter: o.deadLetter}
+	if o.decoding.asked() {
+		r.decoding = o.decoding.policy
+	}
+	// A progress line would run into records on the screen, or those that a pipe's reader prints there.
+	r.showProgress = o.appendTo != "" || o.prints() && !onScreen && !stream.IsPipe(a.stdout)
+	err = a.move(p, r)
+	if latest, ok := p.Source.(*topic.Latest); ok && latest.Keyless > 0 {
+		a.console.Warn(fmt.Errorf("--latest passed over %s without a key", render.Count(latest.Keyless, "record")))
+	}
+	return err
+}
+
+func (o *consumeOptions) source(cluster *client.Cluster) pipe.Source {
+	source := &topic.Source{Cluster: cluster, Options: o.consumer}
+	if o.regex {
+		source.Patterns = o.topics
+	}
+	switch {
+	case o.tail > 0:
+		return &topic.Tail{Source: source, N: int(o.tail), Sifted: !o.filter.Empty()}
+	case o.latest:
+		return &topic.Latest{Source: source}
+	}
+	return source
+}
+
+func (a *app) output(o *consumeOptions, cluster *client.Cluster) pipe.Sink {
+	group := cmp.Or(o.consumer.Group.Name, o.consumer.ShareGroup)
+	switch {
+	case o.appendTo != "":
+		return &file.Append{Path: o.appendTo, Format: o.format, Layout: o.layout(), Events: &a.events}
+	case o.exec == "":
+		return &file.Output{To: a.stdout, Format: o.format, AwaitReader: group != "" && !o.consumer.Group.NoCommit}
+	}
+	sink := command.Sink{Command: a.execCommand(o.exec, "that batch was not committed, so a group reads it again"), Format: o.format}
+	if sink.MaxRecords = int(o.batch); o.deadLetter == "" {
+		return &sink
+	}
+	// A commit follows the acknowledgement, so no property may weaken that.
+	p := a.connection.settings.Producer
+	return &command.DeadLetters{
+		Sink: sink, Cluster: cluster, Producer: produce.Options{Topic: o.deadLetter, Codec: produce.Codec(p.Codec), MaxBytes: int(p.MaxBytes), FlushTimeout: 10 * time.Second},
+		Group: group, MaxFailures: int(cmp.Or(o.maxFailures, defaultMaxFailures)), Trusted: o.maxFailures > 0, MayWait: o.consumer.ShareGroup == "" && o.tail == 0,
+	}
+}
+
+func (a *app) execCommand(line, fate string) command.Command {
+	return command.Command{Command: shell.Command{Name: "the --exec command", Line: line, Stdout: a.stdout, Stderr: a.stderr, Warn: a.console.Warn}, Fate: fate}
 }

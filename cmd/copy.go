@@ -4,30 +4,27 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"ksteady/internal/client/consume"
-	"ksteady/internal/client/produce"
 	"ksteady/internal/hint"
-	"ksteady/internal/job"
-	"ksteady/internal/job/copier"
+	"ksteady/internal/pipe/copier"
 	"ksteady/internal/record"
 	"ksteady/internal/schema"
 )
 
 type copyOptions struct {
 	selection
-	source   string
-	target   targetFlags
-	producer produce.Options
-	job      jobFlags
+	writing
+	source string
+	target targetFlags
 
-	create, repartition, verify, json bool
-	exec, failedPath                  string
-	keyType                           record.Type
-	groups                            []string
+	repartition, verify, json bool
+	exec                      string
+	decode                    decodeParts
+	keyType                   record.Type
+	groups                    []string
 	// Each registry has no URLs where that side has none.
 	sourceRegistry, targetRegistry schema.Config
 	// resend is the flags that a failed file has to be sent again with.
@@ -35,10 +32,7 @@ type copyOptions struct {
 }
 
 func (a *app) copyCommand() *cobra.Command {
-	o := &copyOptions{producer: produce.Options{
-		Partitioner: produce.Murmur2, Codec: produce.NoCodec, Acks: produce.AcksAll,
-		FlushTimeout: 10 * time.Second, TransactionTimeout: job.TransactionTimeout,
-	}}
+	o := new(copyOptions)
 	cmd := &cobra.Command{
 		Use:   "copy SOURCE [TARGET]",
 		Short: "Copy a topic, within a cluster or to another",
@@ -58,21 +52,19 @@ killed and run again.`,
 		},
 		RunE: a.run(func(cmd *cobra.Command, args []string) error { return a.checkCopy(cmd, o, args) }, func() error { return a.copy(o) }),
 	}
-	f, p := cmd.Flags(), &o.producer
+	f := cmd.Flags()
 	o.target.register(cmd)
-	o.job.register(cmd, "copy exactly once, as the job `NAME`; run again, it goes on where it was")
-	o.register(cmd, "; a job that has a checkpoint goes on from that", "--job")
+	o.selection.register(cmd, "; a job that has a checkpoint goes on from that", "--job")
+	choice(cmd, f, &o.decode, "decode", "", "let the filters and --exec see JSON, by the source's schemas", decodeValue, decodeKey, decodeBoth)
 	o.keyType = record.String
 	choice(cmd, f, &o.keyType, "key-type", "", "what the keys of --key are", record.Types...)
-	f.BoolVar(&o.create, "create", false, "create the target with the source's partitions and settings, and add partitions as the source gains them")
 	f.BoolVar(&o.repartition, "repartition", false, "place records by key, instead of keeping their partitions")
-	choice(cmd, f, &p.Partitioner, "partitioner", "", "with --repartition, how keys are placed", produce.Murmur2, produce.CRC32, produce.FNV1a, produce.RoundRobin)
 	f.StringVar(&o.exec, "exec", "", "pass envelopes through the shell command `CMD`, and write what it prints")
 	f.StringSliceVar(&o.groups, "groups", nil, "at the end, set the commits of the groups in `LIST` on the target to the same records")
 	f.BoolVar(&o.verify, "verify", false, "write nothing: compare the two topics, and exit 4 where they differ")
 	f.BoolVarP(&o.json, "json", "J", false, "with --verify, print a JSON line for each partition")
-	registerWriting(cmd, p, &o.failedPath)
-	f.Var(span(&p.TransactionTimeout), "transaction-timeout", "how long one of a job's transactions may stay open")
+	o.writing.register(cmd, "copy exactly once", "the source, whose added partitions it is given too")
+	a.moving.register(cmd, waiveLate, waiveDropped)
 	completeFlag(cmd, "groups", a.completeGroups())
 	return cmd
 }
@@ -82,6 +74,7 @@ func (a *app) checkCopy(cmd *cobra.Command, o *copyOptions, args []string) error
 		return hint.With(errors.New("copy takes one topic, or two"), "write 'ksteady copy SOURCE TARGET'")
 	}
 	o.source, o.producer.Topic = args[0], args[len(args)-1]
+	o.consumer.Topics = []string{o.source}
 	defaults := a.connection.config
 	if err := a.configure(cmd); err != nil {
 		return err
@@ -90,12 +83,14 @@ func (a *app) checkCopy(cmd *cobra.Command, o *copyOptions, args []string) error
 		return err
 	}
 	inheritFetching(cmd, &o.consumer, a.connection.settings.Consumer)
-	o.job.presetProducer(cmd, &o.producer)
+	o.preset(cmd)
+	o.toEnd = o.toEnd || o.producer.DryRun
 	err := cmp.Or(
 		o.target.inheritProducer(cmd, &o.producer),
 		checkTopic(o.source), checkTopic(o.producer.Topic),
-		o.job.check(cmd, o.producer.Topic),
-		o.check(cmd, o.job.name != ""),
+		needs(cmd, o.job != "", "--job", "transaction-timeout"),
+		o.selection.check(cmd, &a.moving, o.job != ""),
+		o.writing.check(cmd),
 		notEmpty(cmd, "exec"),
 		atMostOne(cmd, "offset", "since"),
 		atMostOne(cmd, "verify", "exec"), atMostOne(cmd, "verify", "repartition"), atMostOne(cmd, "verify", "groups"),
@@ -103,7 +98,8 @@ func (a *app) checkCopy(cmd *cobra.Command, o *copyOptions, args []string) error
 		needs(cmd, len(o.filter.Keys) > 0, "--key", "key-type"),
 		o.encodeKeys(),
 		needs(cmd, o.repartition, "--repartition", "partitioner"),
-		needs(cmd, o.job.name != "", "--job", "transaction-timeout"),
+		needs(cmd, !o.verify, "a copy that writes: leave out --verify", "count", "dry-run", "receipts", "timestamp"),
+		atMostOne(cmd, "groups", "dry-run"), atMostOne(cmd, "groups", "timestamp"),
 		needs(cmd, o.consumer.End.Kind != consume.Unset, "a copy that ends: add -e or --until", "groups"),
 		needs(cmd, len(o.consumer.Partitions) == 0 || !o.repartition && o.exec == "", "all partitions where records can change theirs: leave out -p", "groups"),
 	)
@@ -116,12 +112,15 @@ func (a *app) checkCopy(cmd *cobra.Command, o *copyOptions, args []string) error
 		return copier.ErrSameTopic
 	}
 	o.groups = distinct(o.groups)
-	o.failedPath = o.job.failedPath(o.failedPath)
-	o.resend = slices.Concat([]string{o.producer.Topic, "--keep-partition"}, o.target.args(cmd, a.connection), givenFlags(cmd, "partitioner", "compression"))
-	if !o.target.separate() && !cmd.Flags().Changed("to-registry") {
+	o.resend = slices.Concat(o.target.environment(), []string{"ksteady", "produce", o.producer.Topic, "--keep-partition"}, o.target.args(cmd, a.connection), givenFlags(cmd, "partitioner", "compression"))
+	shared := !o.target.separate() && !cmd.Flags().Changed("to-registry")
+	if shared && o.decode == "" {
 		return nil
 	}
-	if o.sourceRegistry, err = a.registryConfig(cmd); err != nil {
+	if o.sourceRegistry, err = a.registryConfig(cmd); err == nil && o.decode != "" && len(o.sourceRegistry.URLs) == 0 {
+		err = hint.With(errors.New("--decode needs a Schema Registry"), "name the source's with --registry URL or schema.registry.url")
+	}
+	if o.targetRegistry = o.sourceRegistry; err != nil || shared {
 		return err
 	}
 	o.targetRegistry, err = a.targetRegistry(cmd, &o.target)

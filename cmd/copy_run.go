@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -11,16 +12,21 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"ksteady/internal/client"
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
-	"ksteady/internal/job"
-	"ksteady/internal/job/copier"
 	"ksteady/internal/metadata"
+	"ksteady/internal/pipe"
+	"ksteady/internal/pipe/command"
+	"ksteady/internal/pipe/copier"
+	"ksteady/internal/pipe/stage"
+	"ksteady/internal/pipe/topic"
+	"ksteady/internal/record"
 	"ksteady/internal/render"
 	"ksteady/internal/schema"
 )
 
 func (a *app) copy(o *copyOptions) error {
-	a.carryRecords()
+	defer a.beginMoving()()
 	source, target, err := a.connectBoth(o)
 	if err != nil {
 		return err
@@ -29,13 +35,13 @@ func (a *app) copy(o *copyOptions) error {
 	defer target.Close()
 	c := &copier.Copier{
 		Source: copier.Side{Cluster: source, Topic: o.source}, Target: copier.Side{Cluster: target, Topic: o.producer.Topic},
-		Consumer: o.consumer, Filter: o.filter, Create: o.create, ReadOnly: o.verify, Repartition: o.repartition, Warn: a.console.Alert,
+		Consumer: o.consumer, Create: o.producer.Create, Repartition: o.repartition, DryRun: o.producer.DryRun, Comparing: o.verify, Warn: a.console.Alert,
 	}
-	defer func() { a.warnOfFilter(&c.Filter, c.Untested) }()
-	if o.exec != "" {
-		c.Exec = a.execCommand(o.exec, "nothing of that batch was written")
-	}
-	if err := a.translateSchemas(o, c); err != nil {
+	from := &topic.Source{Cluster: source, Options: o.consumer, Tracked: len(o.groups) > 0}
+	sink, r := a.topicSink(&o.writing, target, "copied")
+	r.filter, r.acceptsGone, r.resend = &o.filter, o.acceptsGone, o.resend
+	p := &pipe.Pipe{Source: from, Sink: sink, Account: &a.account}
+	if err := a.planCopy(o, c, p); err != nil {
 		return err
 	}
 	var groups *copier.Groups
@@ -44,33 +50,73 @@ func (a *app) copy(o *copyOptions) error {
 			return err
 		}
 	}
-	opts := job.Options{Name: o.job.name, Topic: o.job.topic, Source: c, Producer: o.producer}
-	if err := job.CheckTarget(a.signals.Stop, target, opts); err != nil {
-		return err
+	copied := topic.Checkpoint{Changes: topic.Changes{Repartitioned: o.repartition, Transformed: o.exec != ""}}
+	job, isJob := sink.(*topic.Job)
+	if isJob {
+		job.Changes, err = copied.Changes, job.CheckTarget(a.signals.Stop)
 	}
-	if err := c.Prepare(a.signals.Stop); errors.Is(err, copier.ErrSameTopic) {
+	if err == nil {
+		err = c.Prepare(a.signals.Stop)
+	}
+	switch {
+	case errors.Is(err, copier.ErrSameTopic):
 		return codedError{err, exitUsage}
-	} else if err != nil {
+	case err != nil:
 		return err
+	case o.verify:
+		return a.verify(o, c, r)
 	}
-	if o.verify {
-		return a.verify(o, c)
-	}
-	if err := a.copyRecords(o, c, opts); err != nil || groups == nil {
+	if err := a.move(p, r); err != nil || groups == nil {
 		if groups != nil {
 			a.console.Warn(errors.New("no group was moved, since the copy is not whole"))
 		}
 		return err
 	}
-	if err = groups.Move(a.signals.Stop); err == nil {
+	if isJob {
+		copied = job.Checkpoint()
+	}
+	copied.Position = from.Position()
+	if err = groups.Move(a.signals.Stop, copied); err == nil {
 		a.console.Note("on the target, the commits of " + strings.Join(o.groups, ", ") + " are set")
 	}
 	return err
 }
 
+// planCopy gives the pipe its stages, and puts any command before its sink.
+func (a *app) planCopy(o *copyOptions, c *copier.Copier, p *pipe.Pipe) error {
+	d := &decoding{which: o.decode, policy: stage.SetAside}
+	d.registry, d.key.name, d.value.name = o.sourceRegistry, "key", "value"
+	decode, decodeErr := a.decodeStages(d, c.Source.Cluster, false, false)
+	translate, err := a.translateStages(o, c)
+	if p.Stages, c.Sift = append(decode, o.stages(p.Account)...), p.Sift; !o.repartition && !o.verify {
+		p.Stages = append(p.Stages, c.Widen)
+	}
+	route := (&stage.Route{Topic: c.Target.Topic, KeepPartition: !o.repartition, Now: o.timestamp == timestampNow}).Apply
+	if o.exec == "" {
+		if o.decode != "" {
+			p.Stages = append(p.Stages, stage.Undecode)
+		}
+		if p.Stages = append(p.Stages, translate...); !o.verify {
+			p.Stages = append(p.Stages, route)
+		}
+		return cmp.Or(decodeErr, err)
+	}
+	// What was decoded is encoded as on the source, and only then translated.
+	registry, _ := d.openRegistry(c.Source.Cluster) // as for decoding
+	then := []pipe.Stage{stage.Encode(&schema.Encoder{Registry: registry}, new(format.Converter))}
+	if o.decode == "" {
+		p.Stages, translate = append(p.Stages, translate...), nil
+	}
+	p.Sink = &command.Transform{
+		Command: a.execCommand(o.exec, "nothing of that batch was written"), Sink: p.Sink,
+		Then: append(append(then, translate...), route), MayDrop: a.moving.waives(waiveDropped),
+	}
+	return cmp.Or(decodeErr, err)
+}
+
 // connectBoth returns one cluster twice where one connection serves both sides.
 func (a *app) connectBoth(o *copyOptions) (source, target *client.Cluster, err error) {
-	written := append(o.job.topics(), o.producer.Topic)
+	written := o.topics()
 	if !o.target.separate() {
 		source, err = a.connectTo(a.signals.Stop, o.target.connection, metadata.Scope{Topics: append(written, o.source)})
 		return source, source, err
@@ -88,46 +134,28 @@ func (a *app) connectBoth(o *copyOptions) (source, target *client.Cluster, err e
 	return source, target, err
 }
 
-func (a *app) copyRecords(o *copyOptions, c *copier.Copier, opts job.Options) error {
-	d := a.newDelivery(o.failedPath, o.resend)
-	defer d.Failed.Close()
-	opts.Ledger, d.before = &d.Ledger, o.target.environment()
-	progress := func() render.Progress {
-		read := c.Progress()
-		shown := d.progress(read.Done, read.Total)
-		if read.CaughtUp {
-			shown.Remark = caughtUp
-		}
-		return shown
-	}
-	err := a.timed("copied", true, progress, func() error {
-		return job.Run(a.signals, c.Target.Cluster, opts)
-	})
-	if o.job.name == "" {
-		return d.conclude(err, "at "+c.Place())
-	}
-	return d.conclude(o.job.advise(a.console, err), "")
-}
-
-// translateSchemas has the copy translate schema IDs where the two sides have
+// translateStages returns those that translate schema IDs where the two sides have
 // different registries, or warn where that is not known.
-func (a *app) translateSchemas(o *copyOptions, c *copier.Copier) error {
+func (a *app) translateStages(o *copyOptions, c *copier.Copier) ([]pipe.Stage, error) {
 	from, to := o.sourceRegistry, o.targetRegistry
 	shared := slices.ContainsFunc(from.URLs, func(f *url.URL) bool {
 		return slices.ContainsFunc(to.URLs, func(t *url.URL) bool { return schema.Public(f) == schema.Public(t) })
 	})
 	if o.verify && len(from.URLs)+len(to.URLs) == 0 || shared || len(from.URLs)+len(to.URLs) == 0 && !o.target.elsewhere {
-		return nil
+		return nil, nil
 	}
-	if len(from.URLs) == 0 || len(to.URLs) == 0 {
-		c.OnFramed = func() {
-			a.console.Alert(hint.With(errors.New("the records seem to have schema IDs, which are not translated"),
-				"name the registries of both sides with --registry and --to-registry; the same URL twice says that they share one"))
-		}
-		return nil
-	}
-	t := &schema.Translator{FromTopic: c.Source.Topic, ToTopic: c.Target.Topic, ReadOnly: o.verify}
 	told := false
+	if len(from.URLs) == 0 || len(to.URLs) == 0 {
+		return []pipe.Stage{stage.Each(func(_ context.Context, e *record.Entry) error {
+			if key, value := schema.LooksFramed(&e.Record); !told && (key || value) {
+				told = true
+				a.console.Alert(hint.With(errors.New("the records seem to have schema IDs, which are not translated"),
+					"name the registries of both sides with --registry and --to-registry; the same URL twice says that they share one"))
+			}
+			return nil
+		})}, nil
+	}
+	t := &schema.Translator{FromTopic: c.Source.Topic, ToTopic: c.Target.Topic, ReadOnly: o.verify || o.producer.DryRun}
 	t.OnUntranslated = func(why error) {
 		if !told {
 			a.console.Alert(why)
@@ -137,14 +165,15 @@ func (a *app) translateSchemas(o *copyOptions, c *copier.Copier) error {
 	var fromErr, toErr error
 	t.From, fromErr = schema.NewRegistry(from, c.Source.Cluster.RetryService)
 	t.To, toErr = schema.NewRegistry(to, c.Target.Cluster.RetryService)
-	c.Schemas = t
-	return cmp.Or(fromErr, toErr)
+	return []pipe.Stage{stage.Translate(t)}, cmp.Or(fromErr, toErr)
 }
 
-func (a *app) verify(o *copyOptions, c *copier.Copier) error {
+func (a *app) verify(o *copyOptions, c *copier.Copier, r *report) error {
+	r.watch(a)
 	stop := a.console.ShowProgress("compared", func() render.Progress { return render.Progress{Records: c.Compared()} })
 	results, err := c.Verify(a.signals.Stop)
-	if stop(); err != nil {
+	stop()
+	if r.doubtFilter(a.account.Totals().Untested); err != nil {
 		return err
 	}
 	theme, differing := render.NewTheme(a.stdout, a.display.Color), 0

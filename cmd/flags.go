@@ -86,6 +86,23 @@ func (v *choiceValue[T]) Set(word string) error {
 	return nil
 }
 
+// choices adds a flag that takes a list of options, and may be repeated.
+func choices[T ~string](cmd *cobra.Command, target *[]T, name, usage string, options ...T) {
+	one := &choiceValue[T]{target: new(T)}
+	for _, option := range options {
+		one.words = append(one.words, string(option))
+	}
+	cmd.Flags().Var(parsed(target, "LIST", func(text string) (list []T, err error) {
+		list = *target
+		for word := range strings.SplitSeq(text, ",") {
+			err = cmp.Or(err, one.Set(strings.TrimSpace(word)))
+			list = append(list, *one.target)
+		}
+		return list, err
+	}), name, usage+": "+strings.Join(one.words, ", "))
+	completeFlag(cmd, name, cobra.FixedCompletions(one.words, cobra.ShellCompDirectiveNoFileComp))
+}
+
 // parsedValue is a flag that a function parses.
 type parsedValue struct {
 	text, kind string

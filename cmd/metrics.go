@@ -42,9 +42,3 @@ func (a *app) serveMetrics() (err error) {
 	}
 	return nil
 }
-
-// carryRecords sets up a command that writes or reads records.
-func (a *app) carryRecords() {
-	paceCollector()
-	a.metrics.Trouble(a.counts.Retries.Load, a.counts.Stalls.Load, a.counts.StalledNanos.Load)
-}

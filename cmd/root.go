@@ -8,13 +8,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"ksteady/internal/client"
 	"ksteady/internal/event"
-	"ksteady/internal/pipeline"
+	"ksteady/internal/pipe"
 	"ksteady/internal/render"
 	"ksteady/internal/render/metrics"
 	"ksteady/internal/stream"
@@ -34,6 +33,9 @@ type app struct {
 	metricsAddr string
 	metrics     *metrics.Server
 	counts      client.Counts
+	// moving and account are for the commands that move records.
+	moving  movingFlags
+	account pipe.Account
 	// running is true once the flags and arguments have been accepted.
 	running bool
 }
@@ -49,11 +51,15 @@ func Main() int {
 	if err != nil && !a.running {
 		err = usageOf(cmd, err)
 	}
-	return a.exit(err)
+	code := a.exit(err)
+	if a.moving.summary && a.running {
+		a.console.Account(a.account.Totals().Summary())
+	}
+	return code
 }
 
 func (a *app) openConsole(cmd *cobra.Command) {
-	a.display.Spelling = spellingOf(append([]*cobra.Command{cmd}, cmd.Root().Commands()...)...)
+	a.display.Spelling = spellingOf(cmd)
 	a.console = render.NewConsole(context.Background(), a.stderr, &a.events, a.display)
 }
 
@@ -80,8 +86,8 @@ cluster does, and accounts for every record.
 
 Data goes to stdout, and everything else to stderr. The exit code is 0 when all
 is done, 1 on failure, 2 for a bad flag, argument or configuration, 3 when some
-records were not delivered or not decoded, 4 when a condition does not hold, and
-128 plus the number of the signal after an interruption.
+records were missing, not delivered or not decoded, 4 when a condition does not
+hold or the time is up, and 128 plus the number of the signal after an interruption.
 
 KSTEADY_BROKERS names the brokers, KSTEADY_CONFIG a properties file, and
 KSTEADY_PROFILE one in the config folder, such as ~/.config/ksteady. Undelivered
@@ -186,25 +192,13 @@ Flags of every command:
 
 const helpWidth = 100
 
-// timed runs work under a progress line, and then sums it up.
-func (a *app) timed(verb string, showProgress bool, progress func() render.Progress, work func() error) error {
-	began, stop := time.Now(), func() {}
-	if showProgress {
-		stop = a.console.ShowProgress(verb, progress)
-	}
-	err := work()
-	stop()
-	a.console.Summary(verb, progress(), time.Since(began))
-	return err
-}
-
 // print writes a result to stdout, after all that stderr has been given.
 func (a *app) print(text []byte) error {
 	if render.IsTerminal(a.stdout) {
 		a.flushConsole()
 	}
 	if _, err := stream.NewWriter(a.signals.Stop, a.stdout).Write(text); err != nil {
-		return pipeline.OutputError(err)
+		return stream.OutputError(err)
 	}
 	return nil
 }

@@ -1,12 +1,9 @@
 package cmd
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -14,10 +11,10 @@ import (
 	"ksteady/internal/coordinator"
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
-	"ksteady/internal/pipeline"
+	"ksteady/internal/pipe"
+	"ksteady/internal/pipe/stage"
 	"ksteady/internal/record"
 	"ksteady/internal/render"
-	"ksteady/internal/render/metrics"
 	"ksteady/internal/schema"
 )
 
@@ -32,37 +29,23 @@ const (
 
 func (d decodeParts) includes(part *partFlags) bool { return d == decodeBoth || string(d) == part.name }
 
-// decodePolicy is the value of --on-decode-error.
-type decodePolicy string
-
-const (
-	printRaw      decodePolicy = "raw"
-	skipUndecoded decodePolicy = "skip"
-	failUndecoded decodePolicy = "fail"
-)
-
-// maxUndecodedNamed is how many records are named on stderr without -v.
-const maxUndecodedNamed = 100
-
-// decoding is the flags and the state of consume's decoding.
+// decoding is the flags that say what to decode.
 type decoding struct {
 	schemaFlags
 	which  decodeParts
-	policy decodePolicy
+	policy stage.Policy
 	types  format.Converter
-
-	console   *render.Console
-	undecoded atomic.Int64
-	lastHint  string
 }
 
 func (d *decoding) register(cmd *cobra.Command) {
-	d.policy = printRaw
+	d.policy = stage.LeaveRaw
 	choice(cmd, cmd.Flags(), &d.which, "decode", "", "print as JSON, by the registry's schemas, or what Kafka's own topics mean", decodeValue, decodeKey, decodeBoth)
-	choice(cmd, cmd.Flags(), &d.policy, "on-decode-error", "", "what to do with a record that cannot be decoded", printRaw, skipUndecoded, failUndecoded)
+	choice(cmd, cmd.Flags(), &d.policy, "on-decode-error", "", "what to do with a record that cannot be decoded", stage.LeaveRaw, stage.Skip, stage.Fail)
 	registerTypes(cmd, &d.types)
 	d.schemaFlags.register(cmd, "FILE", "for a topic with no registry, decode values with this .avsc, .proto or .desc file")
 }
+
+func (d *decoding) asked() bool { return d.bySchema() || d.types.Converts() }
 
 func (d *decoding) bySchema() bool { return d.which != "" || d.hasFile() }
 
@@ -74,7 +57,7 @@ func (a *app) checkDecoding(cmd *cobra.Command, o *consumeOptions) error {
 		}
 		framed = framed || d.which.includes(part) && part.ref.File == ""
 	}
-	if err := needs(cmd, d.bySchema() || d.types.Converts(), "--decode, a schema or a type", "on-decode-error"); err != nil {
+	if err := needs(cmd, d.asked(), "--decode, a schema or a type", "on-decode-error"); err != nil {
 		return err
 	}
 	err := d.check(cmd)
@@ -87,56 +70,22 @@ func (a *app) checkDecoding(cmd *cobra.Command, o *consumeOptions) error {
 	return d.needRegistry("decode")
 }
 
-// decodeWith makes selector decode what the flags ask for. A wait for the
-// registry ends with stop.
-func (a *app) decodeWith(stop context.Context, o *consumeOptions, cluster *client.Cluster, selector *pipeline.Selector) error {
-	d := &o.decoding
-	d.console = a.console
-	asked := d.bySchema() || d.types.Converts()
-	if asked {
-		a.metrics.Records(metrics.Undecoded, d.undecoded.Load)
-	} else if !o.pretty && (!o.prints() || !render.IsTerminal(a.stdout)) {
-		return nil
+// decodeStages returns those that decode what the flags ask for, and on a screen suggest what else could be.
+func (a *app) decodeStages(d *decoding, cluster *client.Cluster, pretty, onScreen bool) (stages []pipe.Stage, err error) {
+	decode := &stage.Decode{
+		Types: d.types, Policy: d.policy,
+		ExplainKey: d.which.includes(&d.key) || pretty && !d.types.Key.Converts(), ExplainValue: d.which.includes(&d.value) || pretty && !d.types.Value.Converts(),
 	}
-	schemas, err := a.schemaDecoder(d, cluster)
-	suggest := func(*record.Record) {}
-	if !asked && o.prints() && render.IsTerminal(a.stdout) {
-		suggest = suggestDecoding(a.console)
+	if d.bySchema() {
+		decode.Schemas, err = a.schemaDecoder(d, cluster)
 	}
-	selector.Decode = func(r *record.Record) (bool, error) {
-		var err error
-		switch {
-		case (o.pretty || d.which != "") && coordinator.Owns(r.Topic):
-			err = d.explain(r, o.pretty)
-		case d.bySchema():
-			if err = schemas.Decode(stop, r); !isRecordsFault(err) {
-				return false, err
-			}
-		default:
-			r.Documents = nil
-			suggest(r)
-		}
-		if err = cmp.Or(err, d.types.Decode(r)); err != nil {
-			return d.refuse(r, err)
-		}
-		return true, nil
+	if d.asked() || pretty {
+		stages = append(stages, decode.Apply)
 	}
-	return err
-}
-
-func isRecordsFault(err error) bool {
-	_, bad := errors.AsType[*schema.DecodeError](err)
-	return bad || err == nil
-}
-
-// explain decodes a record of a coordinator's topic. One that --pretty alone cannot
-// explain is shown as it is.
-func (d *decoding) explain(r *record.Record, pretty bool) error {
-	wanted := func(part *partFlags, t record.Type) bool { return d.which.includes(part) || pretty && !t.Converts() }
-	if err := coordinator.Decode(r, wanted(&d.key, d.types.Key), wanted(&d.value, d.types.Value)); d.which != "" {
-		return err
+	if !d.asked() && onScreen {
+		stages = append(stages, suggestDecoding(a.console, pretty))
 	}
-	return nil
+	return stages, err
 }
 
 func (a *app) schemaDecoder(d *decoding, cluster *client.Cluster) (*schema.Decoder, error) {
@@ -147,7 +96,7 @@ func (a *app) schemaDecoder(d *decoding, cluster *client.Cluster) (*schema.Decod
 		}
 		return schema.Source{Local: part.schema}
 	}
-	decoder := &schema.Decoder{Key: source(&d.key), Value: source(&d.value), Strict: d.policy == failUndecoded}
+	decoder := &schema.Decoder{Key: source(&d.key), Value: source(&d.value), Strict: d.policy == stage.Fail || d.policy == stage.SetAside}
 	decoder.OnPartial = func(r *record.Record) {
 		decoder.OnPartial = nil
 		a.console.Alert(hint.With(fmt.Errorf("%s: fields that the schema does not know are left out, here and perhaps later", r.Place()),
@@ -156,15 +105,15 @@ func (a *app) schemaDecoder(d *decoding, cluster *client.Cluster) (*schema.Decod
 	return decoder, err
 }
 
-// suggestDecoding returns a function that tells once of records that have more to show.
-func suggestDecoding(console *render.Console) func(*record.Record) {
+// suggestDecoding returns a stage that tells once of records that have more to show.
+func suggestDecoding(console *render.Console, pretty bool) pipe.Stage {
 	told := false
-	return func(r *record.Record) {
-		if !told && coordinator.Owns(r.Topic) {
+	return stage.Each(func(_ context.Context, e *record.Entry) error {
+		if !told && !pretty && coordinator.Owns(e.Topic) {
 			told = true
 			console.Note("hint: --pretty or --decode both shows what these records mean")
 		}
-		if key, value := schema.LooksFramed(r); !told && (key || value) {
+		if key, value := schema.LooksFramed(&e.Record); !told && !coordinator.Owns(e.Topic) && (key || value) {
 			parts := decodeBoth
 			if !key {
 				parts = decodeValue
@@ -174,46 +123,6 @@ func suggestDecoding(console *render.Console) func(*record.Record) {
 			told = true
 			console.Note(fmt.Sprintf("hint: these records seem to have a schema; --decode %s --registry URL prints them as JSON", parts))
 		}
-	}
-}
-
-// refuse reports a record that cannot be decoded, and applies the policy to it.
-func (d *decoding) refuse(r *record.Record, bad error) (keep bool, err error) {
-	fix := hint.Of(bad)
-	if unframed, ok := errors.AsType[*schema.DecodeError](bad); ok && errors.Is(bad, schema.ErrNoFrame) {
-		fix = fmt.Sprintf("--decode is for what a registry's serializer wrote; other Avro or Protobuf needs --%s-schema FILE", unframed.Part)
-	}
-	err = fmt.Errorf("%s: %v", r.Place(), bad) //nolint:errorlint // a hint is given once
-	if fix != "" && fix != d.lastHint {
-		err, d.lastHint = hint.With(err, "%s", fix), fix
-	}
-	if d.policy == failUndecoded {
-		return false, codedError{err, exitIncomplete}
-	}
-	if d.undecoded.Add(1) <= maxUndecodedNamed {
-		d.console.Warn(err)
-	} else {
-		d.console.Detail(err.Error())
-	}
-	return d.policy == printRaw, nil
-}
-
-// conclude turns undecoded records into the error of the run, after showing
-// what ended it early, if anything did.
-func (d *decoding) conclude(cause error) error {
-	if d.undecoded.Load() == 0 {
-		return cause
-	}
-	fate := "left raw"
-	if d.policy == skipUndecoded {
-		fate = "skipped"
-	}
-	err := fmt.Errorf("%s not decoded, and %s", render.Count(d.undecoded.Load(), "record"), fate)
-	if d.undecoded.Load() > maxUndecodedNamed {
-		err = hint.With(err, "the first %d are named above, and -v names them all", maxUndecodedNamed)
-	}
-	if isFailure(cause) {
-		d.console.Error(cause)
-	}
-	return codedError{err, exitIncomplete}
+		return nil
+	})
 }

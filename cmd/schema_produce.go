@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -11,8 +10,6 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/hint"
-	"ksteady/internal/pipeline"
-	"ksteady/internal/record"
 	"ksteady/internal/schema"
 )
 
@@ -61,7 +58,7 @@ func (a *app) checkEncoding(cmd *cobra.Command, o *produceOptions) error {
 	if err := o.checkRegister(cmd); err != nil {
 		return err
 	}
-	if err := needs(cmd, o.envelopes || o.format.KeyDelimiter != nil || o.key != nil, "keys, from -K, -k or -J", "key-schema", "key-type"); err != nil {
+	if err := needs(cmd, o.envelopes || o.input.Format.KeyDelimiter != nil || o.route.Key != nil, "keys, from -K, -k or -J", "key-schema", "key-type"); err != nil {
 		return err
 	}
 	if s.hasFile() && !o.register && !s.key.ref.InRegistry() && !s.value.ref.InRegistry() && cmd.Flags().Changed("registry") {
@@ -85,39 +82,20 @@ func withPlaceholders(u *url.URL) string {
 	return strings.Replace(schema.Public(u), "://", "://USER:PASSWORD@", 1)
 }
 
-// encodeInput fetches the schemas that the flags name, and makes the input
-// encode its records.
-func (a *app) encodeInput(o *produceOptions, cluster *client.Cluster) error {
+// encoder fetches and registers the schemas that the flags name.
+func (a *app) encoder(o *produceOptions, cluster *client.Cluster) (*schema.Encoder, error) {
 	s := &o.schemas
 	registry, err := s.openRegistry(cluster)
-	if err != nil {
-		return err
-	}
 	for _, part := range s.parts() {
-		if err := a.fetchSchema(registry, o.producer.Topic, part); err != nil {
-			return err
+		if err == nil {
+			err = a.fetchSchema(registry, o.producer.Topic, part)
 		}
 	}
-	if err := a.registerSchemas(o, cluster, registry); err != nil {
-		return err
+	if err == nil {
+		err = a.registerSchemas(o, cluster, registry)
 	}
 	o.resend = append(o.resend, s.pinned()...)
-	if cmp.Or(s.key.schema, s.value.schema) == nil && !o.envelopes {
-		return nil
-	}
-	if cmp.Or(s.key.schema, s.value.schema) != nil {
-		o.parser.Growth = jsonGrowth // the producer checks the encoded size
-	}
-	encoder := &schema.Encoder{Key: s.key.schema, Value: s.value.schema, Registry: registry, Unusable: s.unusable}
-	o.parser.Prepare = func(e *record.Entry) error {
-		refused := o.prepare(e)
-		err := encoder.Encode(a.signals.Stop, e)
-		if _, down := errors.AsType[schema.UnavailableError](err); down {
-			return pipeline.StopError{Err: err}
-		}
-		return cmp.Or(refused, err)
-	}
-	return nil
+	return &schema.Encoder{Key: s.key.schema, Value: s.value.schema, Registry: registry, Unusable: s.unusable}, err
 }
 
 func (a *app) fetchSchema(registry *schema.Registry, topic string, part *partFlags) error {

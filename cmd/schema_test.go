@@ -24,10 +24,12 @@ import (
 func TestDecodingIsSuggestedOnce(t *testing.T) {
 	var shown strings.Builder
 	console := render.NewConsole(t.Context(), &shown, new(event.Stream), render.ConsoleOptions{Verbose: true})
-	step := suggestDecoding(console)
+	step := suggestDecoding(console, false)
 	bigEndianKey := []byte{0, 0, 0, 0, 0, 0, 0, 9}
 	for _, value := range []string{"plain", "\x00\x00\x00\x00\x07a", "\x00\x00\x00\x00\x07b"} {
-		step(&record.Record{Key: bigEndianKey, Value: []byte(value)})
+		if err := step(t.Context(), &record.Batch{Entries: []record.Entry{{Record: record.Record{Key: bigEndianKey, Value: []byte(value)}}}}); err != nil {
+			t.Fatal(err)
+		}
 	}
 	if err := console.Flush(t.Context()); err != nil {
 		t.Fatal(err)

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"ksteady/internal/sandbox"
@@ -48,7 +51,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": scriptExits, "await": scriptAwait, "topic": scriptTopic, "broker": scriptBroker,
 			"registry": scriptRegistry, "resend": scriptResend, "target": scriptTarget, "eventually": scriptEventually,
-			"tunnels": scriptTunnels(t), "completes": scriptCompletes,
+			"trim": scriptTrim, "tunnels": scriptTunnels(t), "completes": scriptCompletes,
 		},
 	})
 }
@@ -109,6 +112,15 @@ func scriptTopic(ts *testscript.TestScript, _ bool, args []string) {
 	default:
 		ts.Check(cluster.CreateTopic(name, partitions, configs))
 	}
+}
+
+// trim TOPIC OFFSET deletes the records before OFFSET in partition 0, as retention would.
+func scriptTrim(ts *testscript.TestScript, _ bool, args []string) {
+	kafka, err := kgo.NewClient(kgo.SeedBrokers(clusterOf(ts).Addrs()...))
+	ts.Check(err)
+	defer kafka.Close()
+	_, err = kadm.NewClient(kafka).DeleteRecords(context.Background(), kadm.Offsets{args[0]: {0: {Topic: args[0], At: int64(atoi(ts, args[1]))}}})
+	ts.Check(err)
 }
 
 // broker stop|kill|freeze|thaw|restart ID... flips a switch on each broker.

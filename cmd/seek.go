@@ -13,7 +13,6 @@ import (
 	"ksteady/internal/client/consume"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
-	"ksteady/internal/pipeline"
 	"ksteady/internal/render"
 	"ksteady/internal/seek"
 	"ksteady/internal/stream"
@@ -96,12 +95,12 @@ func (a *app) checkSeek(cmd *cobra.Command, o *seekOptions, args []string) (err 
 	switch name {
 	case "":
 		return nil
-	case pipeline.Stdin:
+	case stream.Stdin:
 		in = stream.NewReader(in, a.signals.Stop.Done())
 	default:
 		file, err := os.Open(name)
 		if err != nil {
-			return pipeline.ReadError(name, err)
+			return stream.ReadError(name, err)
 		}
 		defer file.Close()
 		in = file
@@ -112,7 +111,7 @@ func (a *app) checkSeek(cmd *cobra.Command, o *seekOptions, args []string) (err 
 		o.Offsets, err = seek.ReadOffsets(in, o.Group)
 	}
 	if err != nil {
-		return pipeline.ReadError(name, err)
+		return stream.ReadError(name, err)
 	}
 	return nil
 }

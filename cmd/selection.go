@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,7 +11,8 @@ import (
 	"ksteady/internal/client/consume"
 	"ksteady/internal/filter"
 	"ksteady/internal/hint"
-	"ksteady/internal/render"
+	"ksteady/internal/pipe"
+	"ksteady/internal/pipe/stage"
 )
 
 // selection is the flags that say which records of a topic to read.
@@ -20,6 +20,8 @@ type selection struct {
 	consumer consume.Options
 	filter   filter.Filter
 	toEnd    bool
+	// acceptsGone is true where --on-out-of-range was typed, and is not fail.
+	acceptsGone bool
 }
 
 // register adds the flags. moves ends the help of a start, and resumable names the
@@ -30,21 +32,27 @@ func (s *selection) register(cmd *cobra.Command, moves, resumable string) {
 	f.VarP(&parsedValue{kind: "OFFSET", parse: func(text string) error { return parseOffset(text, &c.Start, &c.End) }},
 		"offset", "o", "where to read in each partition: start, end, N, -N (the last N offsets, which can be fewer records), A:B (B excluded), s@MS, e@MS"+moves)
 	f.Var(parsed(&c.Start, "TIME", parseTimePosition), "since", "start at a time: 15m, 2d, 03:00, yesterday, a date, RFC 3339, or epoch seconds or milliseconds"+moves)
-	f.Var(parsed(&c.End, "TIME", parseTimePosition), "until", "stop before a time")
+	f.Var(parsed(&c.End, "TIME", parseTimePosition), "until", "take only records from before a time, and stop; +10s is ten seconds from now")
 	f.BoolVarP(&s.toEnd, "exit", "e", false, "stop at the end as it stands now")
 	f.VarP(partitionList(&c.Partitions), "partition", "p", "read only these partitions, such as 0,2")
-	f.Var(repeated(&s.filter.Patterns, "REGEX", filter.CompilePattern), "grep", "take only records whose value matches; if repeated, all must match")
+	f.VarP(parsed(&c.Limit, "N", parseLimit), "count", "n", "stop after N records")
+	registerValueFilters(cmd, &s.filter)
 	f.Var(repeated(&s.filter.Keys, "KEY", parseLiteral), "key", "take only records with this key; if repeated, with any of them")
 	f.Var(headers(&s.filter.Headers), "header", "take only records with this header; may be repeated")
-	f.Var(repeated(&s.filter.Fields, "PATH=VALUE", filter.ParseCondition), "where", "take only records whose JSON value has this field, as in customer.id=42; also != < <= > >= and ~ for a regular expression; if repeated, all must hold")
-	choice(cmd, f, &c.OutOfRange, "on-out-of-range", "", "where to go on when an offset is no longer in the log (with "+resumable+" the default is to fail)", consume.ResetEarliest, consume.ResetLatest, consume.ResetFail)
+	choice(cmd, f, &c.OutOfRange, "on-out-of-range", "", "where to go on when an offset is no longer in the log; typed, it accepts the gap (with "+resumable+" the default is to fail)", consume.ResetEarliest, consume.ResetLatest, consume.ResetFail)
 	f.Var(parsed(&c.MaxBatch, "SIZE", parseSize), "max-batch-size", "refuse a batch that is larger than this once decompressed (default 256MiB)")
 	f.StringVar(&c.Rack, "rack", "", "read from the replica in rack `NAME`, where the cluster offers that")
 	completeFlag(cmd, "offset", cobra.FixedCompletions([]string{"start", "end"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
+// registerValueFilters adds the filters that look at a record's value.
+func registerValueFilters(cmd *cobra.Command, f *filter.Filter) {
+	cmd.Flags().Var(repeated(&f.Patterns, "REGEX", filter.CompilePattern), "grep", "take only records whose value matches; if repeated, all must match")
+	cmd.Flags().Var(repeated(&f.Fields, "PATH=VALUE", filter.ParseCondition), "where", "take only records whose JSON value has this field, as in customer.id=42; also != < <= > >= and ~ for a regular expression; if repeated, all must hold")
+}
+
 // check completes the options. A read that keeps a position skips nothing unless it is told to.
-func (s *selection) check(cmd *cobra.Command, resumable bool) error {
+func (s *selection) check(cmd *cobra.Command, moving *movingFlags, resumable bool) error {
 	c := &s.consumer
 	timed := c.Start.Kind == consume.AtTime && c.End.Kind == consume.AtTime
 	if timed && c.End.Time.Before(c.Start.Time) && isClock(cmd.Flag("until").Value.String()) {
@@ -56,6 +64,7 @@ func (s *selection) check(cmd *cobra.Command, resumable bool) error {
 	if s.toEnd && c.End.Kind == consume.Unset {
 		c.End.Kind = consume.AtEnd
 	}
+	c.WaiveLate, s.acceptsGone = moving.waives(waiveLate), cmd.Flags().Changed("on-out-of-range") && c.OutOfRange != consume.ResetFail
 	if resumable {
 		inherit(cmd, "on-out-of-range", &c.OutOfRange, consume.ResetFail)
 	}
@@ -79,14 +88,13 @@ func parsePartitions(list []int32, text string) ([]int32, error) {
 	return slices.Compact(list), nil
 }
 
-// warnOfFilter tells, at the end, why --where may have found less than was meant.
-func (a *app) warnOfFilter(f *filter.Filter, untested int64) {
-	for _, condition := range f.Fields {
-		if err := condition.Doubt(); err != nil {
-			a.console.Warn(err)
-		}
+// stages returns those that choose among the records that have been read.
+func (s *selection) stages(account *pipe.Account) (stages []pipe.Stage) {
+	if !s.filter.Empty() {
+		stages = append(stages, stage.Filter(&s.filter))
 	}
-	if untested > 0 {
-		a.console.Warn(hint.With(fmt.Errorf("--where passed over %s whose value is not JSON", render.Count(untested, "record")), "values that have a schema need 'consume --decode value'"))
+	if s.consumer.Limit > 0 {
+		stages = append(stages, stage.Limit(s.consumer.Limit, account))
 	}
+	return stages
 }

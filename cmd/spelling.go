@@ -15,21 +15,19 @@ import (
 // shortInHints are the flags that people know by their one letter.
 var shortInHints = []string{"brokers", "config", "property", "compression", "key", "key-delimiter", "delimiter"}
 
-// spellingOf returns how hints write the flags of the commands.
-func spellingOf(commands ...*cobra.Command) hint.Spelling {
+// spellingOf returns how hints write the flags of a command.
+func spellingOf(cmd *cobra.Command) hint.Spelling {
 	spelling := make(hint.Spelling)
+	for _, other := range cmd.Root().Commands() {
+		other.Flags().VisitAll(func(f *pflag.Flag) { spelling[f.Name] = "" })
+	}
 	add := func(f *pflag.Flag) {
-		if spelling[f.Name] != "" {
-			return
-		}
 		if spelling[f.Name] = "--" + f.Name; f.Shorthand != "" && slices.Contains(shortInHints, f.Name) {
 			spelling[f.Name] = "-" + f.Shorthand
 		}
 	}
-	for _, cmd := range commands {
-		cmd.Flags().VisitAll(add)
-		cmd.Root().PersistentFlags().VisitAll(add)
-	}
+	cmd.Flags().VisitAll(add)
+	cmd.Root().PersistentFlags().VisitAll(add)
 	return spelling
 }
 

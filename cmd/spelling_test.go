@@ -12,7 +12,7 @@ import (
 )
 
 func TestHintsBelowCmdNameSettingsThatExist(t *testing.T) {
-	spelling := spellingOf(Root().Commands()...)
+	spelling := spellingOf(Root())
 	braced, flag := regexp.MustCompile(`\{[a-z][a-z-]+\}`), regexp.MustCompile(`--([a-z][a-z-]+)`)
 	check := func(path, text string) {
 		if left := braced.FindString(spelling.Apply(text)); left != "" {
@@ -23,7 +23,7 @@ func TestHintsBelowCmdNameSettingsThatExist(t *testing.T) {
 			return
 		}
 		for _, m := range flag.FindAllStringSubmatch(text, -1) {
-			if spelling[m[1]] != "" && m[1] != "exec" { // "the --exec command" is a name, and no hint
+			if _, ours := spelling[m[1]]; ours && m[1] != "exec" { // "the --exec command" is a name, and no hint
 				t.Errorf("%s: write {%s} in %s", path, m[1], text)
 			}
 		}
@@ -46,7 +46,7 @@ func TestHintsBelowCmdNameSettingsThatExist(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := spelling.Apply("{brokers} or {user}, not {x}"); got != "-b or --user, not {x}" {
+	if got := spelling.Apply("{brokers} or {user}, not {x}; {follow} is not of this command"); got != "-b or --user, not {x}" {
 		t.Errorf("got %q", got)
 	}
 }

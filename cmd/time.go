@@ -36,9 +36,9 @@ const (
 	maxEpochMillis  = 100_000_000_000_000
 )
 
-var errTime = errors.New("write a time ago (15m, 2d), a time of day (03:00), today, yesterday, a date (2026-01-31), RFC 3339, or epoch seconds or milliseconds; one with spaces needs quotes")
+var errTime = errors.New("write a time ago (15m, 2d) or ahead (+10s), a time of day (03:00), today, yesterday, a date (2026-01-31), RFC 3339, or epoch seconds or milliseconds; one with spaces needs quotes")
 
-// parseTime reads a time ago, an epoch time, or a date, a time of day or both, which
+// parseTime reads a time ago or ahead, an epoch time, or a date, a time of day or both, which
 // are local unless they have a zone. A time of day alone is the last one that has passed.
 func parseTime(text string, now time.Time) (time.Time, error) {
 	text = strings.Join(strings.Fields(text), " ")
@@ -47,6 +47,9 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 			n *= 1000
 		}
 		return time.UnixMilli(n), nil
+	}
+	if ahead, err := parseDuration(strings.TrimPrefix(text, "+")); err == nil && strings.HasPrefix(text, "+") {
+		return now.Add(ahead), nil
 	}
 	if ago, err := parseDuration(strings.TrimSuffix(text, " ago")); err == nil && text != "0" {
 		return now.Add(-ago), nil

@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -48,7 +47,7 @@ func printedKey(t record.Type, text []byte) ([]byte, error) {
 	return format.AppendText(t, []byte{}, data)
 }
 
-// encodeKeys makes the keys of the filter bytes, since a copy converts no record.
+// encodeKeys makes the keys of the filter bytes, since a copy converts no type.
 func (o *copyOptions) encodeKeys() (err error) {
 	for i := 0; i < len(o.filter.Keys) && err == nil; i++ {
 		o.filter.Keys[i], err = keyBytes(o.keyType, o.filter.Keys[i])
@@ -57,23 +56,12 @@ func (o *copyOptions) encodeKeys() (err error) {
 }
 
 func (o *produceOptions) checkTypes() error {
-	if o.key != nil && o.schemas.key.ref == (schema.Ref{}) {
-		if _, err := printedKey(o.types.Key, o.key); err != nil {
+	if o.route.Key != nil && o.schemas.key.ref == (schema.Ref{}) {
+		if _, err := printedKey(o.types.Key, o.route.Key); err != nil {
 			return err
 		}
 	}
 	return checkTypes(&o.types, &o.schemas, func(part *partFlags) bool { return part.ref != schema.Ref{} })
-}
-
-// convertInput makes the input turn what has no schema into the bytes of its type.
-func (o *produceOptions) convertInput() {
-	if o.types.Converts() {
-		o.parser.Growth = jsonGrowth // the producer checks the encoded size
-	} else if !o.envelopes {
-		return
-	}
-	prepare := o.parser.Prepare
-	o.parser.Prepare = func(e *record.Entry) error { return cmp.Or(prepare(e), o.types.Encode(e)) }
 }
 
 // checkTypes also makes the keys of the filter those that the filter will see.

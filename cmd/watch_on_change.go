@@ -9,7 +9,6 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/event"
-	"ksteady/internal/pipeline"
 	"ksteady/internal/render"
 	"ksteady/internal/shell"
 )
@@ -33,7 +32,7 @@ func (w *watchRun) runOnChange(fullScreen bool) (drain func()) {
 		}
 	}
 	run := func(e event.Event) {
-		var last pipeline.LastLine
+		var last shell.LastLine
 		command := shell.Command{
 			Name: "the --on-change command", Line: w.opts.onChange, Timeout: onChangeTimeout, Warn: warn,
 			Stdin: bytes.NewReader(render.AppendJSONLine(nil, e)), Stdout: w.stderr, Stderr: w.stderr,

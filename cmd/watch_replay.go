@@ -10,17 +10,16 @@ import (
 
 	"ksteady/internal/event"
 	"ksteady/internal/health"
-	"ksteady/internal/pipeline"
 	"ksteady/internal/stream"
 )
 
 // replay shows a saved stream, and works its report out again from the events.
 func (w *watchRun) replay(ctx context.Context, path string) error {
 	in := w.stdin
-	if path != pipeline.Stdin {
+	if path != stream.Stdin {
 		file, err := os.Open(path)
 		if err != nil {
-			return codedError{pipeline.ReadError(path, err), exitUsage}
+			return codedError{stream.ReadError(path, err), exitUsage}
 		}
 		defer file.Close()
 		in = file
@@ -33,7 +32,7 @@ func (w *watchRun) replay(ctx context.Context, path string) error {
 			w.console.Warn(fmt.Errorf("%s: %w", path, health.ErrCutShort))
 			break
 		} else if err != nil {
-			return cmp.Or(w.flush(), context.Cause(ctx), pipeline.ReadError(path, err))
+			return cmp.Or(w.flush(), context.Cause(ctx), stream.ReadError(path, err))
 		}
 		if !line.Time.Equal(end) {
 			w.reporter.Observe(instant)

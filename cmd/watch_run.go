@@ -13,7 +13,6 @@ import (
 	"ksteady/internal/client"
 	"ksteady/internal/event"
 	"ksteady/internal/health"
-	"ksteady/internal/pipeline"
 	"ksteady/internal/render"
 	"ksteady/internal/render/dashboard"
 	"ksteady/internal/render/metrics"
@@ -176,7 +175,7 @@ func (w *watchRun) write(line health.Line) {
 
 func (w *watchRun) flush() error {
 	if err := w.out.Flush(); err != nil {
-		return pipeline.OutputError(err)
+		return stream.OutputError(err)
 	}
 	return nil
 }

@@ -1,11 +1,12 @@
 package demo
 
 import (
-	"io"
 	"strconv"
 	"sync"
 	"time"
 
+	"ksteady/internal/client"
+	"ksteady/internal/client/produce"
 	"ksteady/internal/record"
 )
 
@@ -20,11 +21,9 @@ type Totals struct {
 	LongestStall time.Duration
 }
 
-// counter is both the producer's input and the consumer's sink.
+// counter makes the records, and counts them as they are acknowledged and read.
 type counter struct {
-	tick    *time.Ticker
-	stop    chan struct{}
-	stopped sync.Once
+	stop chan struct{}
 	// progress is signalled when records have been read.
 	progress chan struct{}
 
@@ -41,15 +40,28 @@ const (
 )
 
 func newCounter() *counter {
-	return &counter{tick: time.NewTicker(sendEvery), stop: make(chan struct{}), progress: make(chan struct{}, 1)}
+	return &counter{stop: make(chan struct{}), progress: make(chan struct{}, 1)}
 }
 
-func (c *counter) Next() (record.Batch, error) {
-	select {
-	case <-c.stop:
-		return record.Batch{}, io.EOF
-	case <-c.tick.C:
+// send writes records until stop is closed.
+func (c *counter) send(signals client.Signals, producer *produce.Producer) error {
+	run, err := producer.Start(signals, c.settle)
+	if err != nil {
+		return err
 	}
+	for tick := time.Tick(sendEvery); ; {
+		select {
+		case <-tick:
+			run.Write(c.next())
+			continue
+		case <-c.stop:
+		case <-run.Stopping().Done():
+		}
+		return run.Finish(nil)
+	}
+}
+
+func (c *counter) next() record.Batch {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	batch := record.Batch{Entries: make([]record.Entry, sendBatch)}
@@ -58,10 +70,8 @@ func (c *counter) Next() (record.Batch, error) {
 		batch.Entries[i].Record = record.Record{Topic: Topic, Partition: record.AnyPartition, Key: number, Value: number}
 		c.sentAt, c.reads = append(c.sentAt, time.Now()), append(c.reads, 0)
 	}
-	return batch, nil
+	return batch
 }
-
-func (c *counter) Stop() { c.stopped.Do(func() { close(c.stop) }) }
 
 func (c *counter) settle(batch record.Batch) error {
 	c.mu.Lock()
@@ -74,20 +84,16 @@ func (c *counter) settle(batch record.Batch) error {
 	return nil
 }
 
-func (c *counter) Write(r *record.Record) (printed, full bool, err error) {
+func (c *counter) read(r *record.Record) error {
 	n, err := strconv.Atoi(string(r.Value))
 	if err != nil {
-		return false, false, err
+		return err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.reads[n]++; c.reads[n] == 1 {
 		c.longest = max(c.longest, time.Since(c.sentAt[n]))
 	}
-	return true, false, nil
-}
-
-func (c *counter) Flush() error {
 	select {
 	case c.progress <- struct{}{}:
 	default:

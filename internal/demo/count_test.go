@@ -8,13 +8,13 @@ import (
 
 func TestTotalsShowALossAndADuplicate(t *testing.T) {
 	c := newCounter()
-	batch, _ := c.Next()
+	batch := c.next()
 	for i := range batch.Entries {
 		batch.Entries[i].Outcome = record.Delivered
 	}
 	_ = c.settle(batch)
 	for _, e := range append(batch.Entries[1:], batch.Entries[5]) {
-		if _, _, err := c.Write(&e.Record); err != nil {
+		if err := c.read(&e.Record); err != nil {
 			t.Fatal(err)
 		}
 	}

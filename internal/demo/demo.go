@@ -100,11 +100,11 @@ func Run(ctx context.Context, length time.Duration, narrator Narrator) (Totals, 
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
 	produced, consumed := make(chan error, 1), make(chan error, 1)
-	go func() { produced <- producer.Run(client.Signals{Stop: ctx, Abort: ctx}, count, count.settle) }()
-	go func() { consumed <- consumer.Run(client.Signals{Stop: reading, Abort: ctx}, count) }()
+	go func() { produced <- count.send(client.Signals{Stop: ctx, Abort: ctx}, producer) }()
+	go func() { consumed <- consumer.Run(client.Signals{Stop: reading, Abort: ctx}, consume.Each(count.read)) }()
 
 	err = play(ctx, script(cluster), beat, narrator.Step)
-	count.Stop()
+	close(count.stop)
 	err = cmp.Or(err, <-produced)
 	for deadline := time.After(catchUpWithin); err == nil && count.totals().Lost > 0; {
 		select {

@@ -29,7 +29,7 @@ const (
 	Service Cause = "service"
 )
 
-// Why reading goes on somewhere else than it should have.
+// Why reading goes on somewhere else than it should have, or a Gap is missing.
 const (
 	// OutOfRange is an offset outside the log.
 	OutOfRange Cause = "out_of_range"
@@ -37,6 +37,13 @@ const (
 	LogDiverged Cause = "log_diverged"
 	// LogShrank is a log that ends before the end that was fixed for the read.
 	LogShrank Cause = "log_shrank"
+	// Recreated and Deleted are topics that went while they were being read.
+	Recreated Cause = "topic_recreated"
+	Deleted   Cause = "topic_deleted"
+	// Late is a record of a time range that lies behind a later one, where the read has to stop.
+	Late Cause = "late"
+	// Rotated is a followed file whose lines were gone before they could be read.
+	Rotated Cause = "rotated"
 )
 
 // Why records may repeat after a partition was revoked.

@@ -146,6 +146,8 @@ type Event struct {
 	Step *topology.RollStep `json:"step,omitempty"`
 	// Output is one line from a roll's command.
 	Output string `json:"output,omitempty"`
+
+	*Account
 }
 
 // At returns an event about one partition.

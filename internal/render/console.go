@@ -158,8 +158,8 @@ func (c *Console) Alert(err error) { c.problem(c.theme.Warn.Render("warning:"), 
 
 func (c *Console) problem(label string, err error) {
 	text := label + " " + Safe(err.Error()) + "\n"
-	if fix := hint.Of(err); fix != "" {
-		text += c.theme.Accent.Render("hint:") + " " + Safe(c.opts.Spelling.Apply(fix)) + "\n"
+	if fix := c.opts.Spelling.Apply(hint.Of(err)); fix != "" {
+		text += c.theme.Accent.Render("hint:") + " " + Safe(fix) + "\n"
 	}
 	c.Print(text)
 }

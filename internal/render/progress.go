@@ -42,20 +42,41 @@ func (c *Console) ShowProgress(verb string, current func() Progress) (stop func(
 	if c.opts.Quiet || !CanRedraw(c.out) {
 		return func() {}
 	}
+	m := newMeter(time.Now())
+	halt := redraw(func(now time.Time) {
+		if line := m.line(c.theme, verb, current(), now); now.Sub(m.began) >= showAfter {
+			c.setStatus(line)
+		}
+	})
+	return func() {
+		halt()
+		c.setStatus("")
+	}
+}
+
+// NoteRemark stands in for ShowProgress where a line would run into records on the screen.
+// It tells once why they have stopped coming.
+func (c *Console) NoteRemark(_ string, current func() Progress) (stop func()) {
+	began, told := time.Now(), false
+	return redraw(func(now time.Time) {
+		if remark := current().Remark; remark != "" && !told && now.Sub(began) >= showAfter {
+			told = true
+			c.Note(remark)
+		}
+	})
+}
+
+// redraw calls draw every so often, until stop has returned.
+func redraw(draw func(now time.Time)) (stop func()) {
 	quit, done := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(done)
-		tick := time.NewTicker(redrawEvery)
-		defer tick.Stop()
-		for m := newMeter(time.Now()); ; {
+		for tick := time.Tick(redrawEvery); ; {
 			select {
 			case <-quit:
-				c.setStatus("")
 				return
-			case now := <-tick.C:
-				if line := m.line(c.theme, verb, current(), now); now.Sub(m.began) >= showAfter {
-					c.setStatus(line)
-				}
+			case now := <-tick:
+				draw(now)
 			}
 		}
 	}()

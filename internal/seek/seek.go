@@ -59,11 +59,11 @@ func NewPlan(ctx context.Context, cluster *client.Cluster, admin *inspect.Admin,
 	if err != nil {
 		return nil, err
 	}
-	questions := []inspect.Question{{At: inspect.Earliest}, {At: inspect.Latest}}
-	if opts.To.Kind == consume.AtTime {
-		questions = append(questions, inspect.Question{At: max(opts.To.Time.UnixMilli(), 0)})
+	answers, err := inspect.List(ctx, cluster, partitions, inspect.Question{At: inspect.Earliest}, inspect.Question{At: inspect.Latest})
+	var timed inspect.Offsets
+	if err == nil && opts.To.Kind == consume.AtTime {
+		timed, err = consume.FirstAt(ctx, cluster, partitions, opts.To.Time)
 	}
-	answers, err := inspect.List(ctx, cluster, partitions, questions...)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func NewPlan(ctx context.Context, cluster *client.Cluster, admin *inspect.Admin,
 	for _, tp := range partitions {
 		move := topology.Move{TopicPartition: tp, From: commitOf(commits, tp)}
 		log := consume.Span{Start: answers[0].Offsets[tp], End: answers[1].Offsets[tp]}
-		if move.To, err = p.destination(move, log, answers[len(answers)-1].Offsets[tp]); err != nil {
+		if move.To, err = p.destination(move, log, timed[tp]); err != nil {
 			return nil, err
 		}
 		if left, undoing := opts.Expected[tp]; undoing && move.From != left && move.From != move.To {
@@ -198,7 +198,7 @@ func (p *Plan) destination(m topology.Move, log consume.Span, timed int64) (to i
 		to = m.From + *o.By
 	case o.To.Kind == consume.AtStart:
 		to = log.Start
-	case o.To.Kind == consume.AtEnd, o.To.Kind == consume.AtTime && timed < 0:
+	case o.To.Kind == consume.AtEnd:
 		to = log.End
 	case o.To.Kind == consume.AtTime:
 		to = timed

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 
 	"golang.org/x/sys/windows"
 )
@@ -12,7 +13,14 @@ func brokenPipe(err error) bool {
 	return errors.Is(err, windows.ERROR_BROKEN_PIPE) || errors.Is(err, windows.ERROR_NO_DATA)
 }
 
-// WhileRead cannot see a pipe close here: the next write shows it.
-func WhileRead(ctx context.Context, _ io.Writer) (context.Context, context.CancelFunc) {
-	return context.WithCancel(ctx)
+// Watch cannot see a pipe close here: the next write shows it.
+func Watch(context.Context, io.Writer, context.CancelCauseFunc) {}
+
+// AwaitReader returns once the reader of a pipe has taken all that was written to it.
+func (w *Writer) AwaitReader() error {
+	if !IsPipe(w.dst) {
+		return nil
+	}
+	_, err := w.do(func() (int, error) { return 0, w.dst.(*os.File).Sync() })
+	return err
 }

@@ -34,8 +34,12 @@ func (w *Writer) Write(p []byte) (int, error) {
 	if w.err != nil || len(p) == 0 {
 		return 0, w.err
 	}
+	return w.do(func() (int, error) { return w.dst.Write(p) })
+}
+
+func (w *Writer) do(blocking func() (int, error)) (int, error) {
 	go func() {
-		n, err := w.dst.Write(p)
+		n, err := blocking()
 		w.results <- result{n, err}
 	}()
 	var res result
@@ -67,4 +71,11 @@ func hasType(w io.Writer, want fs.FileMode) bool {
 	}
 	info, err := f.Stat()
 	return err == nil && info.Mode().Type() == want
+}
+
+// WhileRead returns a context that Watch also ends.
+func WhileRead(ctx context.Context, dst io.Writer) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	Watch(ctx, dst, cancel)
+	return ctx, func() { cancel(nil) }
 }

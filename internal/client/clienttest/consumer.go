@@ -1,8 +1,10 @@
 package clienttest
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 	"sync"
@@ -16,9 +18,11 @@ import (
 // Consumer is a running consumer.
 type Consumer struct {
 	*Job
-	mu      sync.Mutex
-	pending []int
-	values  []int
+	mu sync.Mutex
+	// limit, unless zero, is how many records are enough.
+	limit, taken int64
+	pending      []int
+	values       []int
 }
 
 func (r *Rig) Consume(opts consume.Options) *Consumer {
@@ -26,20 +30,29 @@ func (r *Rig) Consume(opts consume.Options) *Consumer {
 	opts.Topics = []string{Topic}
 	c, err := consume.New(r.T.Context(), r.Connect(Topic), opts)
 	r.Must(err)
-	return r.RunConsumer(c)
+	return r.run(c, opts.Limit)
 }
 
 // RunConsumer starts the run of c.
-func (r *Rig) RunConsumer(c *consume.Consumer) *Consumer {
-	rc := new(Consumer)
+func (r *Rig) RunConsumer(c *consume.Consumer) *Consumer { return r.run(c, 0) }
+
+func (r *Rig) run(c *consume.Consumer, limit int64) *Consumer {
+	rc := &Consumer{limit: limit}
 	rc.Job = r.Run(func(signals client.Signals) error { return c.Run(signals, rc) })
 	return rc
 }
 
-func (rc *Consumer) Write(r *record.Record) (printed, full bool, err error) {
-	n, err := strconv.Atoi(string(r.Value))
-	rc.pending = append(rc.pending, n)
-	return true, false, err
+func (*Consumer) Room() int { return math.MaxInt }
+
+func (rc *Consumer) Write(b *record.Batch) error {
+	for i := range b.Entries {
+		n, err := strconv.Atoi(string(b.Entries[i].Value))
+		if rc.pending, rc.taken = append(rc.pending, n), rc.taken+1; err != nil || rc.taken == rc.limit {
+			b.Entries = b.Entries[:i+1]
+			return cmp.Or(err, consume.ErrEnough)
+		}
+	}
+	return nil
 }
 
 func (rc *Consumer) Flush() error {

@@ -1,7 +1,6 @@
 package clienttest
 
 import (
-	"io"
 	"slices"
 	"strconv"
 	"sync"
@@ -43,26 +42,28 @@ func (r *Rig) Produce(opts produce.Options) *Producer {
 func (r *Rig) RunProducer(p *produce.Producer) *Producer {
 	s := &Producer{batches: make(chan record.Batch), stopped: make(chan struct{})}
 	s.Job = r.Run(func(signals client.Signals) error {
-		return p.Run(signals, s, func(b record.Batch) error {
+		run, err := p.Start(signals, func(b record.Batch) error {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.settled = append(s.settled, b.Entries...)
 			return nil
 		})
+		for err == nil {
+			select {
+			case b := <-s.batches:
+				run.Write(b)
+			case <-run.Stopping().Done():
+				return run.Finish(nil)
+			case <-s.stopped:
+				return run.Finish(s.end)
+			}
+		}
+		return err
 	})
 	return s
 }
 
-func (s *Producer) Next() (record.Batch, error) {
-	select {
-	case b := <-s.batches:
-		return b, nil
-	case <-s.stopped:
-		return record.Batch{}, s.end
-	}
-}
-
-func (s *Producer) Stop() { s.EndWith(io.EOF) }
+func (s *Producer) Stop() { s.EndWith(nil) }
 
 // EndWith ends the input with an error.
 func (s *Producer) EndWith(err error) {

@@ -93,12 +93,12 @@ func (g *group) commitLocked(ctx context.Context) error {
 	dirty := make(map[string]map[int32]kgo.EpochOffset)
 	c.mu.Lock()
 	for tp, cur := range c.cursors {
-		if cur.placed && cur.next.Offset >= 0 && cur.next != cur.committed {
-			nest(dirty, tp, cur.next)
+		if next := cur.reached(); cur.placed && next.Offset >= 0 && next != cur.committed && !g.opts.NoCommit && !g.withheld {
+			nest(dirty, tp, next)
 		}
 	}
 	c.mu.Unlock()
-	if len(dirty) == 0 || g.opts.NoCommit {
+	if len(dirty) == 0 {
 		return nil
 	}
 	var failure error
@@ -120,6 +120,14 @@ func (g *group) commitLocked(ctx context.Context) error {
 		}
 	})
 	return failure
+}
+
+// withhold ends the committing, where the reader of the output has gone before the read
+// was done. It may have dropped the last records that it took.
+func (g *group) withhold() {
+	g.consumer.mu.Lock()
+	defer g.consumer.mu.Unlock()
+	g.withheld = true
 }
 
 // finalCommit tries until the commit is made or the time is up, since a

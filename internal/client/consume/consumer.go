@@ -5,7 +5,6 @@ package consume
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -14,9 +13,10 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/fetch"
+	"ksteady/internal/client/inspect"
 	"ksteady/internal/client/wire"
+	"ksteady/internal/event"
 	"ksteady/internal/metadata"
-	"ksteady/internal/record"
 	"ksteady/internal/topology"
 )
 
@@ -38,17 +38,23 @@ type Options struct {
 	// Partitions, where set, are the only ones read of each topic.
 	Partitions []int32
 
+	// Start and End are each a place, but a time also bounds the timestamps of the records.
 	Start Position
 	// Fallback is the start where Start is Unset and a group has no commit.
 	Fallback Position
 	// End is not read. It is never past the end as it stood at the start, or
 	// for a time still to come, as it stands then.
 	End Position
-	// Spans, where set, replaces Partitions, Start and End.
+	// WaiveLate ends the read at the first record that is too late for End, without a look
+	// at what lies behind it.
+	WaiveLate bool
+	// Spans, where set, replaces Partitions and the offsets of Start and End.
 	Spans Spans
-	// Resume, where set, has the caller keep the position. It is not for groups.
+	// Resume, where set, has the caller keep the position. It is not for groups. The read is
+	// then of unbroken offsets, from the first record at or after a time up to the first that
+	// is too late. Those behind that one which belong to the range are missing.
 	Resume *Resume
-	// Limit ends the run after so many records were printed.
+	// Limit, unless zero, says that the sink will have enough after so many records.
 	Limit       int64
 	IdleTimeout time.Duration
 
@@ -61,34 +67,22 @@ type Options struct {
 	// MaxBatch is how large a batch may be once decompressed.
 	MaxBatch int
 	// OnBatch, where set, is called before the records of each batch are written, and for each marker.
-	OnBatch func(fetch.Transaction)
+	OnBatch func(topology.TopicPartition, fetch.Transaction)
+	// OnMissing, where set, is told of offsets that were to be read and cannot be.
+	OnMissing func(event.Gap)
 
 	Group      GroupOptions
 	ShareGroup string
 }
 
-// Sink is where a Consumer puts records.
-type Sink interface {
-	// Write takes a record, which is valid only during the call: later ones are
-	// read into the memory of its key, value and headers. It reports whether the
-	// record counts as printed, and whether to flush now.
-	Write(*record.Record) (printed, full bool, err error)
-	// Flush returns once all that was written is safely out. Only then may
-	// those records be committed. With ErrKept they are not, and the read goes on.
-	Flush() error
-}
-
-// ErrKept is returned by the Flush of a Sink that needs later records before it can
-// finish with those that it has. It is not for share groups.
-var ErrKept = errors.New("the records are kept for a later flush")
-
 // Progress is how far a Consumer has come.
 type Progress struct {
-	Records, Bytes int64
 	// Done of Total offsets are behind it. Total is 0 where there is no end.
 	Done, Total int64
 	// CaughtUp is true while it has read all there is.
 	CaughtUp bool
+	// PastEnd is true while it reads on only to find records that are out of order.
+	PastEnd bool
 }
 
 // Consumer reads partitions, alone or as a member of a group.
@@ -113,6 +107,8 @@ type Consumer struct {
 	seen *metadata.Snapshot
 	// endsAt is when to fix the ends, where End is a time still to come.
 	endsAt time.Time
+	// admin is nil until an open transaction has to be named.
+	admin *inspect.Admin
 
 	// mu guards these, and every cursor.
 	mu      sync.Mutex
@@ -123,7 +119,7 @@ type Consumer struct {
 	// merely left out comes back with the same ID, and is not read twice.
 	droppedOffsets map[topology.TopicID]map[int32]int64
 	bounded        bool
-	progress       Progress
+	caughtUp       bool
 }
 
 func newConsumer(cluster *client.Cluster, opts Options) *Consumer {
@@ -144,6 +140,12 @@ func New(ctx context.Context, cluster *client.Cluster, opts Options) (*Consumer,
 		return nil, err
 	}
 	return c, nil
+}
+
+// aside returns a consumer for a question that only a read of some spans can answer.
+func (c *Consumer) aside(ctx context.Context, opts Options) (*Consumer, error) {
+	opts.Topics, opts.Rack, opts.MaxBatch = opts.Spans.topics(), c.opts.Rack, c.opts.MaxBatch
+	return New(ctx, c.cluster, opts)
 }
 
 func (c *Consumer) prepare(ctx context.Context) error {
@@ -194,10 +196,10 @@ func (c *Consumer) connect(ctx context.Context) (err error) {
 		c.share = newShare(c)
 		c.source, opts = c.share, c.share.options()
 	} else {
-		c.source = &reader{Consumer: c, unflushed: make(map[*cursor]kgo.EpochOffset)}
+		c.source = newReader(c)
 		c.fetcher = fetch.New(c.cluster, fetch.Options{
 			Uncommitted: o.Uncommitted, Rack: o.Rack, RackFor: cmp.Or(c.cluster.Config().MaxIdle, 5*time.Minute),
-			Wait: o.fetchWait(), MaxBytes: o.FetchBytes, PartitionBytes: o.PartitionBytes, MaxBatch: o.MaxBatch, OnBatch: o.OnBatch,
+			Wait: o.fetchWait(), MaxBytes: o.FetchBytes, PartitionBytes: o.PartitionBytes, MaxBatch: o.MaxBatch,
 		})
 	}
 	if o.Group.Name != "" {
@@ -227,12 +229,14 @@ func (c *Consumer) close() {
 func (c *Consumer) Progress() Progress {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	p := c.progress
+	p, inRange := Progress{CaughtUp: c.caughtUp}, false
 	for _, cur := range c.cursors {
 		if c.bounded && cur.owned && cur.end > cur.start {
 			p.Total += cur.end - cur.start
 			p.Done += min(max(cur.next.Offset, cur.start), cur.end) - cur.start
+			inRange = inRange || !cur.done && cur.later.Offset < 0
 		}
 	}
+	p.PastEnd = !inRange && p.Done < p.Total && c.opts.End.Kind == AtTime
 	return p
 }

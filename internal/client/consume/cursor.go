@@ -1,7 +1,6 @@
 package consume
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"ksteady/internal/client/fetch"
-	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/topology"
 )
@@ -39,13 +37,23 @@ type cursor struct {
 	// next follows the last record that is safely out.
 	next      kgo.EpochOffset
 	committed kgo.EpochOffset
-	// heldAt is where an open transaction held the partition at the last tick, or -1.
-	heldAt int64
+	// later is the first record that is too late for the read, once one has been seen.
+	later kgo.EpochOffset
+	// hold is nil unless an open transaction held the partition at the last tick.
+	hold *hold
 	// done is true once all before end has been read.
 	done bool
 }
 
 func at(offset int64) kgo.EpochOffset { return kgo.EpochOffset{Epoch: -1, Offset: offset} }
+
+// reached returns the position to keep, which passes no record that was left out for being too late.
+func (cur *cursor) reached() kgo.EpochOffset {
+	if cur.later.Offset >= 0 && cur.later.Offset < cur.next.Offset {
+		return cur.later
+	}
+	return cur.next
+}
 
 // assignment says what to fetch for a cursor. It needs c.mu.
 func (c *Consumer) assignment(cur *cursor, from kgo.EpochOffset) fetch.Assignment {
@@ -91,7 +99,7 @@ func (c *Consumer) discover(s *metadata.Snapshot) (added []topology.TopicPartiti
 func (c *Consumer) cursor(tp topology.TopicPartition) *cursor {
 	cur := c.cursors[tp]
 	if cur == nil {
-		cur = &cursor{tp: tp, start: -1, heldAt: -1, end: math.MaxInt64, next: unknownOffset, committed: unknownOffset}
+		cur = &cursor{tp: tp, start: -1, end: math.MaxInt64, next: unknownOffset, committed: unknownOffset, later: unknownOffset}
 		if c.bounded {
 			cur.start, cur.end = 0, 0 // it was not there when the ends were fixed
 		}
@@ -136,11 +144,8 @@ func (c *Consumer) follow() error {
 			gone = append(gone, name)
 		}
 	}
-	if c.opts.Resume != nil && len(replaced) > 0 {
-		return recreated(replaced[0])
-	}
-	if c.bounded && len(replaced) > 0 {
-		return hint.With(fmt.Errorf("topic %q was recreated before its end was reached", replaced[0]), "run the command again to read the new topic")
+	if err := c.reportGone(gone, replaced); err != nil {
+		return err
 	}
 	c.drop(append(gone, replaced...))
 	added := c.discover(s)

@@ -40,7 +40,7 @@ func (r *reader) closeExhausted(ctx context.Context) error {
 		}
 		if status := r.fetcher.Status(tp); status.Reached && status.Offset >= cur.end {
 			r.finish(cur)
-		} else if !status.EmptyAt.IsZero() {
+		} else if !status.EmptyAt.IsZero() && status.Held == 0 {
 			short[tp] = status.Offset
 		}
 	}
@@ -54,21 +54,23 @@ func (r *reader) closeExhausted(ctx context.Context) error {
 	defer cancel()
 	ends, _ := inspect.AskLeaders(ctx, r.cluster, r.cluster.Snapshot(), slices.Collect(maps.Keys(short)), inspect.Question{At: inspect.Latest}) // the rest are asked again
 	r.endsCheckedAt = time.Now()
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	for tp, end := range ends[0].Offsets {
-		if cur := r.cursors[tp]; cur != nil && cur.placed && end == short[tp] {
-			if err := r.reportShrunk(cur, end); err != nil {
-				return err
-			}
+		r.mu.Lock()
+		cur := r.cursors[tp]
+		shrunk := cur != nil && cur.placed && end == short[tp]
+		if shrunk {
 			r.finish(cur)
+		}
+		r.mu.Unlock()
+		if !shrunk {
+			continue
+		}
+		why := fault.New(event.LogShrank, "the log has shrunk, and offsets %d to %d were gone before they could be read", end, cur.end-1)
+		if err := r.reportJump(tp, end, end, why); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-func (r *reader) reportShrunk(cur *cursor, end int64) error {
-	return r.reportJump(cur.tp, end, end, fault.New(event.LogShrank, "the log has shrunk, and offsets %d to %d were gone before they could be read", end, cur.end-1))
 }
 
 func (c *Consumer) finished() bool {

@@ -71,8 +71,8 @@ type group struct {
 	stop       func()
 
 	// These are guarded by the consumer's lock.
-	joined  bool
-	trouble error
+	joined, withheld bool
+	trouble          error
 	// failure ends the read.
 	failure error
 	// changed is when the assignment last did.
@@ -201,7 +201,7 @@ func (g *group) release(topics map[string][]int32, revoked event.Event) {
 	c.mu.Lock()
 	for _, tp := range partitions {
 		if cur := c.cursors[tp]; cur != nil {
-			cur.owned, cur.placed, cur.uncommitted = false, false, cur.next != cur.committed
+			cur.owned, cur.placed, cur.uncommitted = false, false, cur.reached() != cur.committed
 		}
 	}
 	c.mu.Unlock()

@@ -41,7 +41,8 @@ func inEachProtocol(t *testing.T, test func(r *clienttest.Rig, p *clienttest.Pro
 // blockedSink holds up its first flush until it is opened.
 type blockedSink struct{ reached, opened chan struct{} }
 
-func (*blockedSink) Write(*record.Record) (printed, full bool, err error) { return true, true, nil }
+func (*blockedSink) Room() int                 { return 0 }
+func (*blockedSink) Write(*record.Batch) error { return nil }
 
 func (s *blockedSink) Flush() error {
 	select {

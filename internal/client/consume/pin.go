@@ -3,9 +3,13 @@ package consume
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"ksteady/internal/client"
+	"ksteady/internal/event"
+	"ksteady/internal/record"
 	"ksteady/internal/topology"
 )
 
@@ -29,14 +33,14 @@ func (c *Consumer) pin(ctx context.Context) error {
 	// A group commits where it was told to start, so that needs a number.
 	if start.Kind > AtStart || start.Kind == AtStart && c.group != nil || end.Kind != Unset || c.opts.Resume != nil {
 		x, err := c.measure(ctx, partitions)
+		if err == nil && end.Kind != Unset {
+			err = c.pinEnds(ctx, x, end)
+		}
 		if err == nil {
 			err = c.pinStarts(ctx, x, start)
 		}
 		if err == nil && c.opts.Resume.resumes() {
 			err = c.pinResumed(x)
-		}
-		if err == nil && end.Kind != Unset {
-			err = c.pinEnds(ctx, x, end)
 		}
 		if err != nil {
 			return err
@@ -50,27 +54,43 @@ func (c *Consumer) pin(ctx context.Context) error {
 }
 
 func (c *Consumer) pinStarts(ctx context.Context, x extent, start Position) error {
-	found, err := c.locate(ctx, x, start)
+	locate := c.locate
+	if start.Kind == AtTime && c.opts.startsAtRecord() {
+		locate = c.firstAt
+	}
+	found, err := locate(ctx, x, start)
 	if err != nil {
 		return err
 	}
 	for _, tp := range x.partitions {
-		offset := found[tp]
+		cur, offset := c.cursors[tp], found[tp]
 		if start.Kind == AtOffset && !x.holds(tp, offset) {
 			// The nearest offset is what was meant, whichever way resets go.
 			nearest := min(max(offset, x.start[tp]), x.highWatermark[tp])
-			if err := c.reportJump(tp, offset, nearest, x.outside(tp, offset)); err != nil {
+			if err := c.announceJump(tp, offset, nearest, x.outside(tp, offset)); err != nil {
 				return err
 			}
+			c.missUpTo(cur, offset, nearest, event.OutOfRange)
 			offset = nearest
 		}
-		c.cursors[tp].start, c.cursors[tp].pinned = offset, start.Kind > AtStart
+		cur.start, cur.pinned = offset, start.Kind > AtStart
 	}
 	return nil
 }
 
+// pinEnds goes by the high watermarks, since committed records may lie behind an open
+// transaction. Only a read to there proves that no more records are before a time.
 func (c *Consumer) pinEnds(ctx context.Context, x extent, end Position) error {
-	found, err := c.locate(ctx, x, end)
+	stable, locate := x.end, c.locate
+	if end.Kind != AtTime || !c.opts.WaiveLate {
+		x.end = x.highWatermark
+	}
+	if end.Kind == AtTime && c.opts.WaiveLate {
+		locate = c.firstAt
+	} else if end.Kind == AtTime {
+		end.Kind = AtEnd
+	}
+	found, err := locate(ctx, x, end)
 	if err != nil {
 		return err
 	}
@@ -78,15 +98,11 @@ func (c *Consumer) pinEnds(ctx context.Context, x extent, end Position) error {
 	defer c.mu.Unlock()
 	c.bounded = true
 	for _, tp := range x.partitions {
+		if end.Kind == AtTime && found[tp] == stable[tp] { // the search ended at an open transaction
+			found[tp] = x.highWatermark[tp]
+		}
 		cur := c.cursors[tp]
-		cur.start, cur.end = max(cur.start, x.start[tp]), min(found[tp], x.end[tp])
-		wanted := min(found[tp], x.highWatermark[tp])
-		if end.Kind == AtEnd {
-			wanted = x.highWatermark[tp]
-		}
-		if reached := max(cur.start, cur.end); wanted > reached {
-			c.reportCutShort(tp, cur.end, reached, wanted)
-		}
+		cur.start, cur.end = max(cur.start, x.start[tp]), min(found[tp], x.highWatermark[tp], cur.end)
 	}
 	return nil
 }
@@ -97,6 +113,10 @@ type Span struct{ Start, End int64 }
 // Spans has a Span for each of some partitions.
 type Spans map[topology.TopicPartition]Span
 
+func (s Spans) topics() []string {
+	return slices.Collect(maps.Keys(topology.ByTopic(slices.Collect(maps.Keys(s)))))
+}
+
 func (c *Consumer) pinSpans() {
 	c.bounded = true
 	for tp, cur := range c.cursors {
@@ -104,26 +124,41 @@ func (c *Consumer) pinSpans() {
 	}
 }
 
-// Measure returns what a read with these options would cover, if it ended no
-// later than at the present end. It reads nothing.
+// Measure returns the offsets that a read with these options would cover, if it ended no
+// later than at the present end. It waits for the open transactions that such a read would.
 func Measure(ctx context.Context, cluster *client.Cluster, opts Options) (Spans, error) {
 	c := newConsumer(cluster, opts)
 	if err := cmp.Or(cluster.RequireTopics(ctx, opts.Topics), c.requirePartitions()); err != nil {
 		return nil, err
 	}
 	x, err := c.measure(ctx, c.discover(cluster.Snapshot()))
+	if err == nil {
+		err = c.pinEnds(ctx, x, cmp.Or(opts.End, Position{Kind: AtEnd}))
+	}
+	if err == nil {
+		err = c.pinStarts(ctx, x, opts.Start)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := c.pinStarts(ctx, x, opts.Start); err != nil {
-		return nil, err
-	}
-	if err := c.pinEnds(ctx, x, cmp.Or(opts.End, Position{Kind: AtEnd})); err != nil {
-		return nil, err
-	}
-	spans := make(Spans, len(c.cursors))
+	spans, held := make(Spans, len(c.cursors)), make(Spans)
 	for tp, cur := range c.cursors {
-		spans[tp] = Span{cur.start, max(cur.start, cur.end)}
+		if spans[tp] = (Span{cur.start, max(cur.start, cur.end)}); cur.end > max(cur.start, x.end[tp]) {
+			held[tp] = Span{max(cur.start, x.end[tp]), cur.end}
+		}
 	}
-	return spans, nil
+	if len(held) == 0 {
+		return spans, nil
+	}
+	wait, err := c.aside(ctx, Options{Spans: held})
+	if err != nil {
+		return nil, err
+	}
+	err = wait.Run(client.Signals{Stop: ctx, Abort: ctx}, Each(func(*record.Record) error { return nil }))
+	for _, next := range wait.Position() {
+		if _, was := held[next.TopicPartition]; was {
+			spans[next.TopicPartition] = Span{spans[next.TopicPartition].Start, next.Offset}
+		}
+	}
+	return spans, err
 }

@@ -3,7 +3,6 @@ package consume
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -11,17 +10,21 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/fetch"
-	"ksteady/internal/record"
 	"ksteady/internal/topology"
 )
 
 // reader is the source that reads partitions in order, from the fetcher.
 type reader struct {
 	*Consumer
-	record record.Record
+	page   fetch.Page
+	window window
 	// unflushed is how far each cursor will be once the sink has flushed.
 	unflushed     map[*cursor]kgo.EpochOffset
 	endsCheckedAt time.Time
+}
+
+func newReader(c *Consumer) *reader {
+	return &reader{Consumer: c, window: newWindow(c.opts), unflushed: make(map[*cursor]kgo.EpochOffset)}
 }
 
 func (r *reader) status(tp topology.TopicPartition) fetch.Status { return r.fetcher.Status(tp) }
@@ -75,26 +78,42 @@ func (r *reader) write(ctx context.Context, out *output, it *fetch.Item) error {
 	end := cur.end
 	r.mu.Unlock()
 
-	var written kgo.EpochOffset
-	var sinkErr error
-	reached, err := it.Read(&r.record, end, func(next kgo.EpochOffset) bool {
-		var full bool
-		if full, sinkErr = out.write(&r.record); sinkErr == nil || errors.Is(sinkErr, errFinished) {
-			written = next
-		}
-		if full && sinkErr == nil {
-			r.unflushed[cur] = written
-			sinkErr = cmp.Or(out.flush(r.flushed), context.Cause(ctx))
-		}
-		return sinkErr == nil
+	var err error
+	r.page.Room = max(out.sink.Room(), 1)
+	unreadable := it.Read(&r.page, end, func() bool {
+		err = cmp.Or(r.writePage(ctx, out, cur), context.Cause(ctx))
+		return err == nil
 	})
-	if reached = cmp.Or(reached, written); reached != (kgo.EpochOffset{}) {
-		r.unflushed[cur] = reached
+	if unreadable != nil {
+		return cannotRead(it.TopicPartition, unreadable)
 	}
-	if err != nil {
-		return cannotRead(it.TopicPartition, err)
+	return err
+}
+
+func (r *reader) writePage(ctx context.Context, out *output, cur *cursor) error {
+	p := &r.page
+	if r.opts.OnBatch != nil {
+		r.opts.OnBatch(cur.tp, p.Transaction)
 	}
-	return sinkErr
+	if r.window.bounds() {
+		r.keepInWindow(ctx, cur)
+	}
+	if len(p.Entries) == 0 {
+		r.unflushed[cur] = p.Next
+		return nil
+	}
+	if err := out.sink.Write(&p.Batch); err != nil {
+		if taken := len(p.Entries); taken > 0 {
+			r.unflushed[cur] = kgo.EpochOffset{Epoch: p.Next.Epoch, Offset: p.Entries[taken-1].Line + 1}
+		}
+		return err
+	}
+	if r.unflushed[cur], p.Room = p.Next, out.sink.Room(); p.Room > 0 {
+		return nil
+	}
+	err := out.flush(r.flushed)
+	p.Room = max(out.sink.Room(), 1)
+	return err
 }
 
 func (r *reader) flushed() {

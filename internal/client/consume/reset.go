@@ -3,7 +3,6 @@ package consume
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -13,7 +12,6 @@ import (
 	"ksteady/internal/client/fetch"
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/event"
-	"ksteady/internal/hint"
 	"ksteady/internal/topology"
 )
 
@@ -87,19 +85,5 @@ func (c *Consumer) reset(ctx context.Context, from inspect.Offsets) error {
 		}
 		c.move(tp, from[tp], at(to))
 	}
-	return nil
-}
-
-// reportJump tells that reading goes on somewhere else than it should have, or
-// fails where that is not allowed.
-func (c *Consumer) reportJump(tp topology.TopicPartition, from, to int64, why error) error {
-	if c.opts.OutOfRange == ResetFail {
-		return hint.With(fmt.Errorf("%s: %w", tp, why), "{on-out-of-range} earliest or latest goes on from there")
-	}
-	e := event.At(tp, event.Truncated, event.Number(from), event.Number(to))
-	if e.Cause, e.Err = fault.CauseOf(why), why; e.Cause == event.OutOfRange {
-		e.Kind = event.OffsetReset
-	}
-	c.cluster.Publish(e)
 	return nil
 }

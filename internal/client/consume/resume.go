@@ -1,10 +1,6 @@
 package consume
 
 import (
-	"errors"
-	"fmt"
-	"slices"
-
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"ksteady/internal/client/fault"
@@ -12,18 +8,13 @@ import (
 	"ksteady/internal/topology"
 )
 
-// ErrRecreated is wrapped by the error of a read whose offsets are those of an
-// earlier topic of the same name.
-var ErrRecreated = errors.New("was deleted and created again")
-
-// Next is where the reading of a partition goes on. Its JSON form is stored in
-// checkpoints and position files.
+// Next is where the reading of a partition goes on.
 type Next struct {
 	topology.TopicPartition
-	ID     topology.TopicID `json:"topic_id,omitzero"`
-	Offset int64            `json:"offset"`
+	ID     topology.TopicID
+	Offset int64
 	// Epoch is the leader epoch of the record before, or -1.
-	Epoch int32 `json:"leader_epoch"`
+	Epoch int32
 }
 
 // Resume lets a caller store how far a read has come, and go on from there later.
@@ -38,22 +29,6 @@ type Resume struct {
 }
 
 func (r *Resume) resumes() bool { return r != nil && len(r.From) > 0 }
-
-// Advance returns all with the partitions in moved replaced or added, in order.
-// It may change all.
-func Advance(all, moved []Next) []Next {
-	for _, next := range moved {
-		i, found := slices.BinarySearchFunc(all, next, func(a, b Next) int { return a.Compare(b.TopicPartition) })
-		if found {
-			all[i] = next
-		} else {
-			all = slices.Insert(all, i, next)
-		}
-	}
-	return all
-}
-
-func recreated(topic string) error { return fmt.Errorf("topic %q %w", topic, ErrRecreated) }
 
 func (c *Consumer) pinResumed(x extent) error {
 	for _, next := range c.opts.Resume.From {
@@ -93,7 +68,7 @@ func (c *Consumer) reportReached() error {
 	for _, cur := range c.cursors {
 		if from := cur.from(); from.Offset >= 0 && from != cur.committed {
 			cur.committed = from
-			moved = append(moved, Next{cur.tp, c.ids[cur.tp.Topic], from.Offset, from.Epoch})
+			moved = append(moved, c.nextOf(cur))
 		}
 	}
 	c.mu.Unlock()
@@ -103,7 +78,23 @@ func (c *Consumer) reportReached() error {
 // from returns where reading would go on, outside a group.
 func (cur *cursor) from() kgo.EpochOffset {
 	if cur.next.Offset >= 0 {
-		return cur.next
+		return cur.reached()
 	}
 	return at(cur.start)
+}
+
+// Position returns where the reading of each partition would go on. It may be called at any time.
+func (c *Consumer) Position() (all []Next) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, cur := range c.cursors {
+		if cur.from().Offset >= 0 {
+			all = append(all, c.nextOf(cur))
+		}
+	}
+	return all
+}
+
+func (c *Consumer) nextOf(cur *cursor) Next {
+	return Next{cur.tp, c.ids[cur.tp.Topic], cur.from().Offset, cur.from().Epoch}
 }

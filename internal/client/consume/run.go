@@ -6,14 +6,12 @@ import (
 	"errors"
 	"time"
 
+	"ksteady/internal/stream"
+
 	"ksteady/internal/client"
 	"ksteady/internal/client/fetch"
-	"ksteady/internal/record"
 	"ksteady/internal/topology"
 )
-
-// errFinished ends a read that has come to its end or its limit.
-var errFinished = errors.New("finished")
 
 // source is where a run takes its records from: the fetcher, or a share group.
 type source interface {
@@ -22,7 +20,7 @@ type source interface {
 	status(tp topology.TopicPartition) fetch.Status
 }
 
-// Run reads into sink until the end, the limit, a fault or a signal, then
+// Run reads into sink until the end, ErrEnough, a fault or a signal, then
 // commits what was flushed and leaves the group. After a signal it returns the
 // signal's cause. The Consumer cannot be used again.
 func (c *Consumer) Run(signals client.Signals, sink Sink) error {
@@ -37,11 +35,14 @@ func (c *Consumer) Run(signals client.Signals, sink Sink) error {
 	for err == nil {
 		err = c.step(ctx, out)
 	}
-	if errors.Is(err, errFinished) {
+	if errors.Is(err, ErrEnough) {
 		err = cmp.Or(c.checkRecoveries(), c.checkMoved())
 	}
 	if c.fetcher != nil {
 		c.fetcher.Close() // the last commit need not share the line
+	}
+	if c.group != nil && errors.Is(err, stream.ErrClosed) {
+		c.group.withhold()
 	}
 	if c.kafka != nil {
 		// A commit that failed matters more than a signal or a closed pipe.
@@ -52,7 +53,7 @@ func (c *Consumer) Run(signals client.Signals, sink Sink) error {
 
 func (c *Consumer) step(ctx context.Context, out *output) error {
 	if c.finished() {
-		return errFinished
+		return ErrEnough
 	}
 	if err := cmp.Or(c.source.deliver(ctx, out), context.Cause(ctx)); err != nil || !c.stalls.Due() {
 		return err
@@ -63,28 +64,14 @@ func (c *Consumer) step(ctx context.Context, out *output) error {
 	return c.checkStalls(ctx, out)
 }
 
-// output is the sink, and the count of what it has been given.
+// output is the sink, and when it was last given something.
 type output struct {
-	consumer       *Consumer
-	sink           Sink
-	printed, bytes int64
+	consumer *Consumer
+	sink     Sink
 	// idleSince is the last time that a record came, or could not have come.
 	idleSince time.Time
 	// flushedAt is the last time that a record came.
 	flushedAt time.Time
-}
-
-// write reports whether the sink is full, and returns errFinished at the limit.
-// The record has been written unless there is another error.
-func (o *output) write(r *record.Record) (full bool, err error) {
-	printed, full, err := o.sink.Write(r)
-	if printed && err == nil {
-		o.bytes += int64(len(r.Key) + len(r.Value))
-		if o.printed++; o.printed == o.consumer.opts.Limit {
-			err = errFinished
-		}
-	}
-	return full, err
 }
 
 // flushError is a failure of the sink, after which nothing more can be put out.
@@ -103,7 +90,6 @@ func (o *output) flush(flushed func()) error {
 	c := o.consumer
 	c.mu.Lock()
 	flushed()
-	c.progress.Records, c.progress.Bytes = o.printed, o.bytes
 	c.mu.Unlock()
 	if err := c.reportReached(); err != nil {
 		return flushError{err}

@@ -28,7 +28,7 @@ type share struct {
 	consumer *Consumer
 	cluster  *client.Cluster
 	name     string
-	record   record.Record
+	batch    record.Batch
 	faults   map[topology.TopicPartition]shareFault
 
 	mu sync.Mutex

@@ -54,13 +54,14 @@ func (s *share) deliver(ctx context.Context, out *output) (err error) {
 	records, written, accepted := fetches.Records(), 0, 0
 	flushed := func() { accepted = written }
 	for written < len(records) && err == nil {
-		k := records[written]
-		delete(s.faults, topology.TopicPartition{Topic: k.Topic, Partition: k.Partition})
-		var full bool
-		if full, err = out.write(s.convert(k)); err == nil || errors.Is(err, errFinished) {
-			written++
+		s.fill(records[written:], out.sink.Room())
+		given := records[written : written+len(s.batch.Entries)]
+		if err = out.sink.Write(&s.batch); err != nil { // those after the last that the sink has taken go back
+			given = slices.DeleteFunc(slices.Clone(given), func(k *kgo.Record) bool {
+				return len(s.batch.Entries) == 0 || k.Offset > s.batch.Entries[len(s.batch.Entries)-1].Line
+			})
 		}
-		if full && err == nil {
+		if written += len(given); err == nil && out.sink.Room() <= 0 {
 			err = cmp.Or(out.flush(flushed), context.Cause(ctx))
 		}
 	}
@@ -80,14 +81,21 @@ func (s *share) deliver(ctx context.Context, out *output) (err error) {
 	return err
 }
 
-func (s *share) convert(k *kgo.Record) *record.Record {
-	r := &s.record
-	r.Topic, r.Partition, r.Offset, r.Timestamp = k.Topic, k.Partition, k.Offset, k.Timestamp
-	r.Key, r.Value, r.Headers = k.Key, k.Value, r.Headers[:0]
-	for _, h := range k.Headers {
-		r.Headers = append(r.Headers, record.Header(h))
+// fill makes the batch of the first records, as long as they are of one partition and in order.
+func (s *share) fill(records []*kgo.Record, room int) {
+	first := records[0]
+	delete(s.faults, topology.TopicPartition{Topic: first.Topic, Partition: first.Partition})
+	s.batch = record.Batch{Origin: record.Origin{Topic: first.Topic}, Borrowed: true, Entries: s.batch.Entries[:0]}
+	for i, k := range records[:min(len(records), max(room, 1))] {
+		if i > 0 && (k.Topic != first.Topic || k.Partition != first.Partition || k.Offset <= records[i-1].Offset) {
+			return
+		}
+		r := record.Record{Topic: k.Topic, Partition: k.Partition, Offset: k.Offset, Timestamp: k.Timestamp, Key: k.Key, Value: k.Value}
+		for _, h := range k.Headers {
+			r.Headers = append(r.Headers, record.Header(h))
+		}
+		s.batch.Entries = append(s.batch.Entries, record.Entry{Record: r, Line: k.Offset, From: k.Partition})
 	}
-	return r
 }
 
 // failed takes an error that came with a poll, and returns one that ends the read.

@@ -28,11 +28,13 @@ func (c *Consumer) checkStalls(ctx context.Context, out *output) error {
 		out.idleSince = time.Now()
 	}
 	c.mu.Lock()
-	c.progress.CaughtUp = time.Since(out.idleSince) >= caughtUpAfter
+	c.caughtUp = time.Since(out.idleSince) >= caughtUpAfter
 	c.mu.Unlock()
-	if c.opts.IdleTimeout > 0 && emptyAt.Sub(out.idleSince) >= c.opts.IdleTimeout {
-		c.reportHeld()
-		return errFinished
+	idle := c.opts.IdleTimeout > 0 && emptyAt.Sub(out.idleSince) >= c.opts.IdleTimeout
+	if blocked, err := c.checkHolds(ctx, idle); err != nil {
+		return err
+	} else if idle && !blocked {
+		return ErrEnough
 	}
 	if c.group != nil {
 		return c.group.check(ctx, time.Since(out.flushedAt) > client.TickEvery)

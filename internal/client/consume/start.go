@@ -114,7 +114,7 @@ func (cur *cursor) resume() kgo.EpochOffset {
 			cur.next = from
 		}
 	default:
-		cur.next = commit
+		cur.next, cur.later = commit, unknownOffset
 	}
 	// Past the end, the fetch decides: the commit may be out of range.
 	cur.placed, cur.done = true, from.Offset == cur.end

@@ -27,7 +27,7 @@ func TestAnAnswerIsNotWrittenOverWhileItIsInUse(t *testing.T) {
 		count := 0
 		proc.Until(t, "all is read", func() bool {
 			for it := r.Next(); it != nil; it = r.Next() {
-				must(it.Read(&rec, noEnd, func(kgo.EpochOffset) bool {
+				must(readEach(it, &rec, noEnd, func(kgo.EpochOffset) bool {
 					if !bytes.Equal(rec.Value, text[rec.Offset:][:batchBytes]) {
 						t.Fatalf("%s: offset %d has other bytes", c.name, rec.Offset)
 					}

@@ -56,8 +56,6 @@ type Options struct {
 	MaxBytes, PartitionBytes int32
 	// MaxBatch is how large a batch may be once decompressed.
 	MaxBatch int
-	// OnBatch, where set, is called by Item.Read before the records of each batch.
-	OnBatch func(Transaction)
 }
 
 // Fetcher fetches the partitions that it is given. One goroutine calls Next, and
@@ -221,7 +219,7 @@ func (f *Fetcher) stop(p *partition, why error) {
 }
 
 func (f *Fetcher) push(p *partition, it *Item) {
-	it.TopicPartition, it.source, it.decompressor, it.onBatch = p.TopicPartition, p, &f.decompressor, f.opts.OnBatch
+	it.TopicPartition, it.source, it.decompressor = p.TopicPartition, p, &f.decompressor
 	f.queue = append(f.queue, it)
 	p.queued++
 }
@@ -239,6 +237,8 @@ type Status struct {
 	// Held counts the offsets to read that an open transaction keeps back, which
 	// it does from StableOffset on. Both are zero unless EmptyAt is set.
 	Held, StableOffset int64
+	// HighWatermark is as of the last answer.
+	HighWatermark int64
 	// Err is why it is held up. Only a good answer clears it.
 	Err error
 }
@@ -248,7 +248,7 @@ func (f *Fetcher) Status(tp topology.TopicPartition) (s Status) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if p := f.partitions[tp]; p != nil {
-		s = Status{Assigned: true, Offset: p.From.Offset, Reached: p.answered && p.queued == 0 && !p.stopped, Err: p.err}
+		s = Status{Assigned: true, Offset: p.From.Offset, Reached: p.answered && p.queued == 0 && !p.stopped, HighWatermark: p.highWatermark, Err: p.err}
 		if s.Reached && p.caughtUp() {
 			s.EmptyAt, s.StableOffset = p.emptyAt, p.visibleEnd
 			s.Held = max(min(p.highWatermark, p.End)-p.From.Offset, 0)

@@ -53,7 +53,7 @@ func TestBatchesAreNotHeldInflated(t *testing.T) {
 	var rec record.Record
 	proc.Until(t, "all is read", func() bool {
 		for it := r.Next(); it != nil; it = r.Next() {
-			must(it.Read(&rec, noEnd, func(kgo.EpochOffset) bool {
+			must(readEach(it, &rec, noEnd, func(kgo.EpochOffset) bool {
 				if count, size = count+1, size+len(rec.Value); count%20 == 0 {
 					peak = max(peak, liveHeap()-before)
 				}
@@ -160,7 +160,7 @@ func TestTheFetcherKeepsToMaxBatch(t *testing.T) {
 	var it *Item
 	proc.Until(t, "an item comes", func() bool { it = r.Next(); return it != nil })
 	count := 0
-	_, err := it.Read(new(record.Record), noEnd, func(kgo.EpochOffset) bool { count++; return true })
+	_, err := readEach(it, new(record.Record), noEnd, func(kgo.EpochOffset) bool { count++; return true })
 	if count != 1 || err == nil || !strings.Contains(err.Error(), "offset 1 takes more than 1000 bytes") {
 		t.Errorf("read %d records, and ended with %v", count, err)
 	}

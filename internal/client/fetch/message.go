@@ -119,9 +119,9 @@ func (d *decoder) old(b *batch) error {
 		if m.offset > outer.offset {
 			return corrupt(outer.offset, "it holds a later offset")
 		}
-		r := d.record
+		r := d.blank()
 		r.Offset, r.Timestamp, r.Key, r.Value, r.Headers = m.offset, m.timestamp, m.key, m.value, r.Headers[:0]
-		if !d.offer(-1) {
+		if d.add(r, r.Size()) && !d.turn() {
 			return errStopped
 		}
 	}

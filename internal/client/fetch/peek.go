@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
@@ -18,7 +17,6 @@ import (
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/event"
 	"ksteady/internal/metadata"
-	"ksteady/internal/record"
 	"ksteady/internal/topology"
 )
 
@@ -181,18 +179,19 @@ func (p *peeker) read(k *peek, answer *kmsg.FetchResponseTopicPartition) error {
 	if err != nil {
 		return err
 	}
-	var r record.Record
-	var seen bool
-	item := Item{TopicPartition: k.TopicPartition, from: k.from, batches: batches, decompressor: &p.decompressor}
-	reached, err := item.Read(&r, k.End, func(kgo.EpochOffset) bool {
-		seen = true
-		return false
+	var first *First
+	page, item := Page{Room: 1}, Item{TopicPartition: k.TopicPartition, from: k.from, batches: batches, decompressor: &p.decompressor}
+	err = item.Read(&page, k.End, func() bool {
+		if len(page.Entries) > 0 {
+			first = &First{Offset: page.Entries[0].Offset, Timestamp: page.Entries[0].Timestamp, Uncommitted: k.uncommitted}
+		}
+		return first == nil
 	})
-	switch k.from = max(k.from, reached.Offset); {
+	switch k.from = max(k.from, page.Next.Offset); {
 	case err != nil:
 		return err
-	case seen:
-		p.found[k.Span] = First{Offset: r.Offset, Timestamp: r.Timestamp, Uncommitted: k.uncommitted}
+	case first != nil:
+		p.found[k.Span] = *first
 	case k.from >= k.End:
 		p.found[k.Span] = First{Offset: k.End}
 	default:

@@ -45,7 +45,7 @@ func (r *reader) read(t *testing.T, rp kmsg.FetchResponseTopicPartition, from, e
 			it.arena, it.ahead = r.arena, make(chan struct{})
 			it.decompressAhead()
 		}
-		reached, err := it.Read(&r.record, end, func(after kgo.EpochOffset) bool {
+		reached, err := readEach(it, &r.record, end, func(after kgo.EpochOffset) bool {
 			if at := r.record.Offset; at < next || at >= end || after.Offset != at+1 {
 				t.Fatalf("offset %d, then position %d, in a read from %d to %d", at, after.Offset, next, end)
 			}

@@ -27,7 +27,6 @@ type Item struct {
 	buffer *buffer
 
 	decompressor *decompressor
-	onBatch      func(Transaction)
 	// arena has the records that were decompressed ahead, once ahead is closed.
 	arena []byte
 	ahead chan struct{}
@@ -48,54 +47,85 @@ func (it *Item) decompressAhead() {
 	}
 }
 
+// A Page ends after so many records or bytes, so that it stays in the processor's cache.
+const pageRecords, pageBytes = 128, 64 << 10
+
+// Page is some records of one of Kafka's batches, which it borrows. It has none for a
+// marker, an aborted batch or a gap.
+type Page struct {
+	record.Batch
+	// Next is the position after it.
+	Next        kgo.EpochOffset
+	Transaction Transaction
+	// AppendTime is true where the broker has set the timestamps.
+	AppendTime bool
+	// Room, unless zero, is the most records that the next page may have.
+	Room int
+}
+
 // errStopped ends the decoding where yield has said so.
 var errStopped = errors.New("stopped")
 
-// Read decodes each record below the offset end into r, and calls yield with the
-// position after it. r and its bytes are valid only during the call. Read returns
-// the position that it has come to, which is past any gap, marker or aborted record.
-// That is zero after an error, where yield has returned false, or where nothing is
-// below end.
-func (it *Item) Read(r *record.Record, end int64, yield func(next kgo.EpochOffset) bool) (reached kgo.EpochOffset, err error) {
+// Read decodes the records below the offset end into page, and calls yield each time that
+// it is full and at the end of each batch, until that returns false.
+func (it *Item) Read(page *Page, end int64, yield func() bool) error {
 	if it.ahead != nil {
 		<-it.ahead
 	}
-	r.Topic, r.Partition = it.Topic, it.Partition
-	d := decoder{Item: it, record: r, next: it.from, end: end, yield: yield}
+	page.Origin, page.Borrowed, page.Entries = record.Origin{Topic: it.Topic}, true, slices.Grow(page.Entries[:0], pageRecords)
+	d := decoder{Item: it, page: page, next: it.from, end: end, yield: yield}
 	for i := 0; i < len(it.batches) && d.next < end; i++ {
-		b := &it.batches[i]
-		if it.onBatch != nil {
-			it.onBatch(b.transaction())
-		}
-		decode := d.current
+		b, decode := &it.batches[i], d.current
 		if !b.current() {
 			decode = d.old
 		}
-		if err := decode(b); errors.Is(err, errStopped) {
-			return kgo.EpochOffset{}, nil
-		} else if err != nil {
-			return kgo.EpochOffset{}, err
+		page.Transaction, page.AppendTime, page.Next.Epoch = b.transaction(), false, b.next.Epoch
+		err := decode(b)
+		if err == nil {
+			d.next = min(b.next.Offset, end)
 		}
-		d.next = min(b.next.Offset, end)
-		reached = kgo.EpochOffset{Epoch: b.next.Epoch, Offset: d.next}
+		if errors.Is(err, errStopped) || (err == nil || len(page.Entries) > 0) && !d.turn() {
+			return nil
+		} else if err != nil {
+			return err
+		}
 	}
-	return reached, nil
+	return nil
 }
 
 type decoder struct {
 	*Item
-	record    *record.Record
+	page      *Page
+	bytes     int
 	next, end int64
-	yield     func(kgo.EpochOffset) bool
+	yield     func() bool
 }
 
-// offer passes on the record, unless it is outside the range asked for.
-func (d *decoder) offer(epoch int32) (more bool) {
-	if d.record.Offset < d.next || d.record.Offset >= d.end {
-		return true
+// blank returns the entry to decode the next record into, which keeps its headers' memory.
+func (d *decoder) blank() *record.Entry {
+	entries := d.page.Entries
+	e := &entries[:len(entries)+1][len(entries)]
+	e.Topic, e.Partition, e.Documents, e.From = d.Topic, d.Partition, nil, d.Partition
+	e.Outcome, e.Bad, e.Undecoded, e.Untested, e.Err = 0, false, false, false, nil
+	return e
+}
+
+// add puts the blank entry on the page, unless it is outside the range asked for.
+func (d *decoder) add(e *record.Entry, size int) (full bool) {
+	if e.Offset < d.next || e.Offset >= d.end {
+		return false
 	}
-	d.next = d.record.Offset + 1
-	return d.yield(kgo.EpochOffset{Epoch: epoch, Offset: d.next})
+	p := d.page
+	e.Line, p.Entries, d.next, d.bytes = e.Offset, p.Entries[:len(p.Entries)+1], e.Offset+1, d.bytes+size
+	return len(p.Entries) == pageRecords || len(p.Entries) == p.Room || d.bytes >= pageBytes
+}
+
+// turn passes the page on, and begins the next.
+func (d *decoder) turn() (more bool) {
+	d.page.Next.Offset = d.next
+	more = d.yield()
+	d.page.Entries, d.bytes = d.page.Entries[:0], 0
+	return more
 }
 
 // current decodes in place. kgo's decoder would take longer than all else that
@@ -125,21 +155,21 @@ func (d *decoder) current(b *batch) error {
 	if appendTime {
 		millis = int64At(b.raw, maxTimestampAt)
 	}
-	r, delta := d.record, int64(0)
-	r.Timestamp = time.UnixMilli(millis)
-	for ; count > 0; count-- {
+	timestamp, delta := time.UnixMilli(millis), int64(0)
+	for d.page.AppendTime = appendTime; count > 0; count-- {
 		size, at := varint(data, 0)
 		if size < 1 || size > int64(len(data)-at) {
 			break
 		}
-		timeDelta, offsetDelta, ok := parseRecord(data[at:at+int(size)], r)
-		if r.Offset = base + offsetDelta; !ok || offsetDelta < 0 || r.Offset >= b.next.Offset {
+		e := d.blank()
+		timeDelta, offsetDelta, ok := parseRecord(data[at:at+int(size)], &e.Record)
+		if e.Offset = base + offsetDelta; !ok || offsetDelta < 0 || e.Offset >= b.next.Offset {
 			break
 		}
 		if data = data[at+int(size):]; timeDelta != delta && !appendTime {
-			r.Timestamp, delta = time.UnixMilli(millis+timeDelta), timeDelta
+			timestamp, delta = time.UnixMilli(millis+timeDelta), timeDelta
 		}
-		if !d.offer(b.next.Epoch) {
+		if e.Timestamp = timestamp; d.add(e, int(size)) && count > 1 && !d.turn() {
 			return errStopped
 		}
 	}

@@ -139,7 +139,7 @@ func TestReadEndsWhereYieldSaysSo(t *testing.T) {
 	for _, raw := range [][]byte{encodeBatch(kmsg.RecordBatch{LastOffsetDelta: 2}, gzipped, written), encodeWrapper(1, 0, gzipped, written)} {
 		it := Item{batches: must(split(raw, 0, nil)), decompressor: &decompressor{limit: 1 << 10}}
 		var positions []int64
-		reached, err := it.Read(new(record.Record), noEnd, func(next kgo.EpochOffset) bool {
+		reached, err := readEach(&it, new(record.Record), noEnd, func(next kgo.EpochOffset) bool {
 			positions = append(positions, next.Offset)
 			return len(positions) < 2
 		})

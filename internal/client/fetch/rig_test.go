@@ -121,7 +121,7 @@ func (r *rig) readUntil(what string, holds func() bool) {
 	var rec record.Record
 	proc.Until(r.t, what, func() bool {
 		for it := r.Next(); it != nil; it = r.Next() {
-			_, err := it.Read(&rec, noEnd, func(next kgo.EpochOffset) bool {
+			_, err := readEach(it, &rec, noEnd, func(next kgo.EpochOffset) bool {
 				r.got[rec.Partition] = append(r.got[rec.Partition], copyOf(&rec, next.Epoch))
 				return true
 			})
@@ -156,4 +156,21 @@ func (r *rig) expectNoFault() {
 	if len(r.faults) > 0 {
 		r.t.Errorf("a partition was held up by: %v", r.faults[0])
 	}
+}
+
+// readEach gives yield each record of an item in r, with the position after it. It returns
+// the position after the last page, unless the read has ended early.
+func readEach(it *Item, r *record.Record, end int64, yield func(next kgo.EpochOffset) bool) (reached kgo.EpochOffset, err error) {
+	page := new(Page)
+	err = it.Read(page, end, func() bool {
+		for i := range page.Entries {
+			if *r = page.Entries[i].Record; !yield(kgo.EpochOffset{Epoch: page.Next.Epoch, Offset: r.Offset + 1}) {
+				reached = kgo.EpochOffset{}
+				return false
+			}
+		}
+		reached = page.Next
+		return true
+	})
+	return reached, err
 }

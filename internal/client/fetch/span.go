@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"ksteady/internal/client/fault"
@@ -37,19 +36,21 @@ func ReadSpan(ctx context.Context, leader kmsg.Requestor, span Span, visit func(
 		if err != nil {
 			return err
 		}
-		var r record.Record
+		var page Page
 		item := Item{TopicPartition: span.TopicPartition, from: span.Start, batches: batches, decompressor: d}
-		reached, err := item.Read(&r, span.End, func(kgo.EpochOffset) bool {
-			visit(&r)
+		err = item.Read(&page, span.End, func() bool {
+			for i := range page.Entries {
+				visit(&page.Entries[i].Record)
+			}
 			return true
 		})
 		if err != nil {
 			return err
 		}
-		if reached.Offset <= span.Start {
+		if page.Next.Offset <= span.Start {
 			return metadata.ErrBehind
 		}
-		span.Start = reached.Offset
+		span.Start = page.Next.Offset
 	}
 	return nil
 }

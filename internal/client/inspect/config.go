@@ -70,3 +70,11 @@ func TopicConfigs(ctx context.Context, c *client.Cluster, topic string) (Configs
 		return all[topic], fault.DescribeConfigs.OnTopic(topic).Explain(err)
 	})
 }
+
+// TopicSetting asks once for one of a topic's settings. It returns "" where that cannot be read.
+func TopicSetting(ctx context.Context, c *client.Cluster, topic, name string) string {
+	ctx, cancel := c.WithTimeout(ctx, client.StallAfter)
+	defer cancel()
+	configs, _ := DescribeConfigs(ctx, c.Broker(c.Snapshot().Source), kmsg.ConfigResourceTypeTopic, []string{topic}, name)
+	return configs[topic][name]
+}

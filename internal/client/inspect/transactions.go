@@ -103,3 +103,12 @@ func (v *inventory) nameTransactions(ctx context.Context, byProducer map[int64][
 		}
 	}
 }
+
+// OpenTransaction returns what can be learnt of the transaction that holds the readers of
+// a partition at the offset stable.
+func (a *Admin) OpenTransaction(ctx context.Context, tp topology.TopicPartition, stable int64) topology.OpenTransaction {
+	held := &topology.Holding{Stable: stable}
+	v := &inventory{Admin: a, snapshot: a.cluster.Snapshot(), holdings: map[topology.TopicPartition]*topology.Holding{tp: held}}
+	v.addTransactions(ctx, []topology.TopicPartition{tp})
+	return *cmp.Or(held.Open, &topology.OpenTransaction{Offset: stable})
+}

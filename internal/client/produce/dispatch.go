@@ -12,7 +12,7 @@ import (
 
 // dispatch hands entries to kgo in order, and holds those whose topic is being
 // looked up. It reports whether later batches may follow.
-func (r *run) dispatch(ctx context.Context, b *pendingBatch) bool {
+func (r *Run) dispatch(ctx context.Context, b *pendingBatch) bool {
 	if len(b.held) == 0 && b.next == len(b.Entries) {
 		return true
 	}
@@ -49,16 +49,13 @@ func (r *run) dispatch(ctx context.Context, b *pendingBatch) bool {
 				}
 			}
 			if err == nil {
-				if !r.limiter.allow(now) {
-					return false
-				}
 				err = r.send(ctx, d, b, i, now)
 			}
 			switch {
 			case err == nil:
 				unsent--
 			case !errors.Is(err, errLookingUp):
-				e.Outcome, e.Err, e.Bad = record.Failed, err, true
+				e.Refuse(err)
 				r.rejected(b, e)
 			case r.opts.FailFast, !r.anyGood: // whether the run goes on may depend on this entry
 				return false
@@ -75,7 +72,7 @@ func (r *run) dispatch(ctx context.Context, b *pendingBatch) bool {
 	return true
 }
 
-func (r *run) send(ctx context.Context, d *destination, b *pendingBatch, i int, now time.Time) error {
+func (r *Run) send(ctx context.Context, d *destination, b *pendingBatch, i int, now time.Time) error {
 	e, p := &b.Entries[i], &(*b.records)[i]
 	if int(e.Partition) >= len(d.partitions) {
 		return r.missingPartition(ctx, d, e.Partition, b.Entries[i:])

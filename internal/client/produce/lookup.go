@@ -50,7 +50,7 @@ func (l *lookups) start(ctx context.Context, topic string, ask func() (*destinat
 }
 
 // destinationOf returns the destination of an entry, or errLookingUp.
-func (r *run) destinationOf(ctx context.Context, topic string) (*destination, error) {
+func (r *Run) destinationOf(ctx context.Context, topic string) (*destination, error) {
 	if r.lookups.open[topic] {
 		return nil, errLookingUp
 	}
@@ -66,7 +66,7 @@ func (r *run) destinationOf(ctx context.Context, topic string) (*destination, er
 
 // missingPartition returns the error of a partition that d lacks. It may have
 // been added just now, so the cluster is asked before saying no.
-func (r *run) missingPartition(ctx context.Context, d *destination, partition int32, later []record.Entry) error {
+func (r *Run) missingPartition(ctx context.Context, d *destination, partition int32, later []record.Entry) error {
 	known, needed := r.cluster.Snapshot().Topic(d.name), int(partition)+1
 	if d.mayGrowTo(needed) {
 		for i := range later {
@@ -83,7 +83,7 @@ func (r *run) missingPartition(ctx context.Context, d *destination, partition in
 
 // adopt takes the result of a lookup. A topic from the input that cannot be used
 // fails only its own records, and is not asked for again at once.
-func (r *run) adopt(res lookupResult) {
+func (r *Run) adopt(res lookupResult) {
 	delete(r.lookups.open, res.topic)
 	_, missing := errors.AsType[*client.MissingTopicError](res.err)
 	switch {

@@ -93,7 +93,7 @@ func (b *pendingBatch) release() {
 }
 
 // onResult is kgo's promise. It runs on kgo's goroutine, and must not block.
-func (r *run) onResult(k *kgo.Record, err error) {
+func (r *Run) onResult(k *kgo.Record, err error) {
 	p := k.Context.(*pendingRecord)
 	e, ps, b := p.entry, p.partition, p.batch
 	switch {
@@ -119,7 +119,7 @@ func (r *run) onResult(k *kgo.Record, err error) {
 
 // recordError returns the error to save with a record that kgo has failed. A refusal
 // ends the run, because later records would otherwise pass the gap.
-func (r *run) recordError(ps *partitionState, err error) error {
+func (r *Run) recordError(ps *partitionState, err error) error {
 	if causes := r.abandoned.Load(); causes != nil {
 		return causes.of(ps.tp)
 	}

@@ -5,7 +5,6 @@ package produce
 import (
 	"context"
 	"crypto/rand"
-	"sync/atomic"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -52,6 +51,8 @@ var codecs = map[Codec]kgo.CompressionCodec{
 type Options struct {
 	// Topic, where set, is checked at the start. Each record names its own.
 	Topic string
+	// OtherTopics are checked at the start too.
+	OtherTopics []string
 	// Partition, where set, is checked with Topic.
 	Partition *int32
 	// Create, where set, is how to create a topic that is missing.
@@ -71,18 +72,14 @@ type Options struct {
 	// MaxBytes lowers the topic's limit on the size of a batch, and stands for
 	// it where that cannot be read.
 	MaxBytes int
-	// Rate limits records a second.
-	Rate float64
 
 	Transaction        bool
 	TransactionID      string
 	TransactionTimeout time.Duration
-	// JobTopic, where set, has the checkpoints of a job. Each transaction is then one of a
-	// series, whose source can be read again: a bad record does not abort it, and a refusal
-	// is not the last word.
-	JobTopic string
 
-	FailFast bool
+	// FailFast ends a run at its first bad entry, and MaxLeadingBad, unless zero, after so many with none good.
+	FailFast      bool
+	MaxLeadingBad int
 	// Unordered settles each batch the moment that it can be.
 	Unordered bool
 	// FlushTimeout bounds the wait for outstanding records once the run has
@@ -104,7 +101,6 @@ type Producer struct {
 	spent         bool
 	inTransaction bool
 	endTxns       endTxnCounter
-	waiting       atomic.Int64
 }
 
 // New checks that the cluster and the topic can be written to, as far
@@ -136,7 +132,7 @@ func (p *Producer) check(ctx context.Context) error {
 			return err
 		}
 	}
-	if !p.opts.DryRun && (!p.opts.Transaction || p.opts.job()) {
+	if !p.opts.DryRun {
 		// Asking now saves the first record the wait. It meets any error again.
 		go p.kafka.ProducerID(context.Background()) //nolint:errcheck
 	}
@@ -144,9 +140,9 @@ func (p *Producer) check(ctx context.Context) error {
 	if p.opts.Topic != "" {
 		checking.Go(func() error { return p.checkTopic(checkCtx) })
 	}
-	if p.opts.job() {
+	for _, topic := range p.opts.OtherTopics {
 		checking.Go(func() error {
-			d, err := p.findDestination(checkCtx, p.opts.JobTopic)
+			d, err := p.findDestination(checkCtx, topic)
 			if err == nil {
 				p.topics.add(d)
 			}
@@ -158,8 +154,6 @@ func (p *Producer) check(ctx context.Context) error {
 	}
 	return p.prepare(ctx)
 }
-
-func (o *Options) job() bool { return o.JobTopic != "" }
 
 func (p *Producer) checkTopic(ctx context.Context) error {
 	d, err := p.findDestination(ctx, p.opts.Topic)
@@ -203,10 +197,6 @@ func (p *Producer) RecordLimit() (bytes int, advice string) {
 	}
 	return ceilingBytes, "that is the most that ksteady sends to any topic"
 }
-
-// Waiting returns how many records have been read and have no outcome yet. It
-// may be called while Run runs.
-func (p *Producer) Waiting() int64 { return p.waiting.Load() }
 
 func (p *Producer) connect() error {
 	opts := []kgo.Opt{

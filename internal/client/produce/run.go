@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -16,37 +15,26 @@ import (
 	"ksteady/internal/record"
 )
 
-const (
-	// MaxLeadingBad is how many bad entries, with none good, end the run.
-	MaxLeadingBad = 100
-	// reorderAfter is how long a batch that is held up keeps later ones from settling.
-	reorderAfter = 300 * time.Millisecond
-	// signalLag is how long a commit waits for a signal that may be on its way.
-	signalLag = 250 * time.Millisecond
-)
+// reorderAfter is how long a batch that is held up keeps later ones from settling.
+const reorderAfter = 300 * time.Millisecond
 
-// Input is where a Producer takes its records from.
-type Input interface {
-	// Next returns the entries that are ready, and a bare io.EOF after the last.
-	// An entry that has an Outcome is a reject, and is only passed through.
-	// The producer keeps a batch, and the bytes in it, until it settles that batch.
-	Next() (record.Batch, error)
-	// Stop makes Next return soon: first what has been read, then an error.
-	Stop()
-}
-
-// run is the state of Producer.Run. Its loop owns all but the atomics.
-type run struct {
+// Run is the sending of some batches, and with Options.Transaction one transaction.
+// Its loop owns all but the atomics.
+type Run struct {
 	*Producer
-	input   Input
 	settle  func(record.Batch) error
 	promise func(*kgo.Record, error)
+	batches chan record.Batch
+	settled chan struct{}
+
+	// stopping ends with the first reason to stop, and flushing a flush timeout later.
+	stopping, flushing context.Context
+	stop, exhaust      context.CancelCauseFunc
 
 	pending []*pendingBatch // in input order
 	// stuck is true while a partition that has records waiting is in trouble.
 	stuck    bool
 	progress chan struct{}
-	limiter  *RateLimiter
 	stalls   *client.Stalls
 	// renewing holds back new records while kgo drains.
 	renewing bool
@@ -66,88 +54,70 @@ type run struct {
 
 type runFault struct{ cause, notSent error }
 
-func (r *run) fail(err error) {
+func (r *Run) fail(err error) {
 	r.failure.CompareAndSwap(nil, &runFault{cause: err, notSent: fmt.Errorf("not sent: %w", err)})
+	r.stop(r.failure.Load().cause)
 }
 
-// Run sends the input, and calls settle once for each batch, when every entry
-// in it has an Outcome. Batches settle in order, but for those that a stall
-// holds up. The error says why the run ended early; entries can have failed
-// without one.
-//
-// With Options.Transaction each call is one transaction, which is committed
-// only where there is no error. Calls must not overlap.
-func (p *Producer) Run(signals client.Signals, input Input, settle func(record.Batch) error) error {
+// Start begins a run, which calls settle once for each batch, when every entry in it has
+// an Outcome. Batches settle in order, but for those that a stall holds up. Runs must not overlap.
+func (p *Producer) Start(signals client.Signals, settle func(record.Batch) error) (*Run, error) {
 	if err := p.prepare(signals.Stop); err != nil {
-		return err
+		return nil, err
 	}
-	r := &run{Producer: p, input: input, settle: settle, progress: make(chan struct{}, 1), stalls: p.cluster.NewStalls(), lookups: newLookups(), refused: make(map[string]error)}
-	r.promise, r.limiter = r.onResult, NewRateLimiter(p.opts.Rate)
-
-	// flushing ends a flush timeout after the first reason to stop.
-	flushing, exhaust := context.WithCancelCause(signals.Abort)
-	defer exhaust(nil)
-	stopping, stop := context.WithCancel(signals.Stop)
-	defer stop()
-	countdown := context.AfterFunc(stopping, func() {
-		input.Stop()
+	r := &Run{
+		Producer: p, settle: settle, batches: make(chan record.Batch), settled: make(chan struct{}), progress: make(chan struct{}, 1),
+		stalls: p.cluster.NewStalls(), lookups: newLookups(), refused: make(map[string]error),
+	}
+	r.promise = r.onResult
+	r.flushing, r.exhaust = context.WithCancelCause(signals.Abort)
+	r.stopping, r.stop = context.WithCancelCause(signals.Stop)
+	context.AfterFunc(r.stopping, func() {
 		select {
 		case <-time.After(p.opts.FlushTimeout):
-			exhaust(fmt.Errorf("no answer within the flush timeout of %s", p.opts.FlushTimeout))
-		case <-flushing.Done():
+			r.exhaust(fmt.Errorf("no answer within the flush timeout of %s", p.opts.FlushTimeout))
+		case <-r.flushing.Done():
 		}
 	})
-	defer countdown()
+	go r.loop()
+	return r, nil
+}
 
-	err := r.loop(signals.Stop, flushing, stop)
-	if err == io.EOF { //nolint:errorlint // a fault that wraps it, such as a lost connection, is not the end of the input
-		err = nil
-	}
-	// Ctrl-C also ends the writer of a pipe, so after a signal even the end of
-	// the input is no proof that it was whole. And that end can come first.
-	if p.opts.Transaction && !p.opts.job() && err == nil {
-		select {
-		case <-signals.Stop.Done():
-		case <-time.After(signalLag):
-		}
-	}
-	err = cmp.Or(context.Cause(signals.Stop), err)
+// Write waits for room, and hands over a batch with the bytes in it. An entry that has an
+// Outcome is only passed through. After a fault, the entries settle as not sent.
+func (r *Run) Write(batch record.Batch) { r.batches <- batch }
+
+// Stopping ends, with the cause, once the caller should write no more than it has in hand.
+func (r *Run) Stopping() context.Context { return r.stopping }
+
+// Finish returns once every batch has settled. It commits a transaction unless there is an
+// error, such as cause. The error says why the run ended early; entries can have failed without one.
+func (r *Run) Finish(cause error) error {
+	defer r.stop(nil)
+	defer r.exhaust(nil)
+	close(r.batches)
+	<-r.settled
+	err := cmp.Or(context.Cause(r.stopping), cause)
 	if failure := r.failure.Load(); failure != nil {
 		err = failure.cause
 	}
-	if p.opts.Transaction {
-		err = p.end(flushing, err)
+	if r.opts.Transaction {
+		err = r.end(r.flushing, err)
 	}
 	// After a failed record or transaction, kgo's sequence numbers are in doubt.
-	p.spent = err != nil
+	r.spent = err != nil
 	return err
 }
 
-// loop returns the error that ended the input, once every batch has settled.
-func (r *run) loop(interrupt, flushing context.Context, stop func()) (inputErr error) {
-	batches := make(chan record.Batch)
-	go func() {
-		defer close(batches)
-		for {
-			batch, err := r.input.Next()
-			if err != nil {
-				inputErr = err
-				return
-			}
-			r.waiting.Add(int64(len(batch.Entries)))
-			for portion := range r.limiter.portions(batch) {
-				batches <- portion
-			}
-		}
-	}()
-	tick, pace := time.NewTicker(client.TickEvery), time.NewTimer(time.Hour)
+func (r *Run) loop() {
+	defer close(r.settled)
+	tick := time.NewTicker(client.TickEvery)
 	defer tick.Stop()
-	defer pace.Stop()
-	reading, interrupted, exhausted := true, interrupt.Done(), flushing.Done()
+	reading, exhausted := true, r.flushing.Done()
 	for reading || len(r.pending) > 0 {
 		var incoming <-chan record.Batch
 		if reading && r.hasRoom() {
-			incoming = batches
+			incoming = r.batches
 		}
 		lastToSend := false
 		select {
@@ -160,35 +130,23 @@ func (r *run) loop(interrupt, flushing context.Context, stop func()) (inputErr e
 			r.adopt(res)
 			lastToSend = !reading
 		case <-r.progress:
-		case <-pace.C:
 		case <-tick.C:
 			r.checkStalls()
-		case <-interrupted:
-			// Records that wait for their turn could take far too long.
-			if interrupted = nil; r.limiter.gap > 0 {
-				r.fail(context.Cause(interrupt))
-			}
 		case <-exhausted:
 			exhausted = nil
-			r.abandon(context.Cause(flushing))
+			r.abandon(context.Cause(r.flushing))
 		}
-		if r.advance(flushing); lastToSend {
-			go r.kafka.Flush(flushing) //nolint:errcheck // it only ends the linger
-		}
-		if r.failure.Load() != nil {
-			stop()
-		} else if r.limiter.gap > 0 && time.Now().Before(r.limiter.due) {
-			pace.Reset(max(time.Until(r.limiter.due), time.Millisecond))
+		if r.advance(r.flushing); lastToSend {
+			go r.kafka.Flush(r.flushing) //nolint:errcheck // it only ends the linger
 		}
 	}
 	r.announceRefusal()
 	if r.failure.Load() == nil {
 		_ = r.stalls.Observe(nil) // tells of the last recovery, and cannot fail
 	}
-	return inputErr
 }
 
-func (r *run) hasRoom() bool {
+func (r *Run) hasRoom() bool {
 	if len(r.pending) == 0 {
 		return true
 	}
@@ -196,14 +154,14 @@ func (r *run) hasRoom() bool {
 	return last.next == len(last.Entries) && r.window.hasRoom(r.pending, r.stuck || len(r.lookups.open) > 0)
 }
 
-func (r *run) admit(batch record.Batch) {
+func (r *Run) admit(batch record.Batch) {
 	b := newPendingBatch(batch)
 	r.pending = append(r.pending, b)
 	r.window.add(b)
 }
 
 // advance sends what can be sent, and settles what is done.
-func (r *run) advance(ctx context.Context) {
+func (r *Run) advance(ctx context.Context) {
 	if r.renewing && r.drained() {
 		r.renewing = false
 		if r.failure.Load() == nil {
@@ -234,7 +192,6 @@ func (r *run) advance(ctx context.Context) {
 		}
 		b.collect()
 		r.window.remove(b)
-		r.waiting.Add(-int64(len(b.Entries)))
 		if err := r.settle(b.Batch); err != nil {
 			r.fail(err)
 		}
@@ -244,28 +201,28 @@ func (r *run) advance(ctx context.Context) {
 	})
 }
 
-func (r *run) resend() bool {
+func (r *Run) resend() bool {
 	return slices.ContainsFunc(r.pending, func(b *pendingBatch) bool { return b.resend.Load() })
 }
 
-func (r *run) drained() bool {
+func (r *Run) drained() bool {
 	return !slices.ContainsFunc(r.pending, func(b *pendingBatch) bool { return b.open.Load() > 0 })
 }
 
 // rejected decides whether a bad entry ends the run.
-func (r *run) rejected(b *pendingBatch, e *record.Entry) {
+func (r *Run) rejected(b *pendingBatch, e *record.Entry) {
 	r.bad++
 	switch {
-	case r.opts.FailFast || r.opts.Transaction && !r.opts.job():
+	case r.opts.FailFast:
 		r.fail(fmt.Errorf("stopped at %s: %w", b.Place(e), e.Err))
-	case r.bad == MaxLeadingBad && !r.anyGood && !r.opts.job():
-		r.fail(AllBad(e.Err))
+	case r.bad == r.opts.MaxLeadingBad && !r.anyGood:
+		r.fail(AllBad(r.bad, e.Err))
 	}
 }
 
-// AllBad returns the error of an input whose first MaxLeadingBad records are bad,
+// AllBad returns the error of an input whose first n records are bad,
 // given that of the last.
-func AllBad(last error) error {
-	err := fmt.Errorf("stopped because the first %d records are all bad: %w", MaxLeadingBad, last)
+func AllBad(n int, last error) error {
+	err := fmt.Errorf("stopped because the first %d records are all bad: %w", n, last)
 	return hint.With(err, "%s", cmp.Or(hint.Of(last), "check that the flags match the input's format"))
 }

@@ -22,7 +22,7 @@ import (
 var errUnacknowledged = fault.New(event.NoAnswer, "the leader has not acknowledged")
 
 // checkStalls follows the snapshot, and reports or gives up on stalls.
-func (r *run) checkStalls() {
+func (r *Run) checkStalls() {
 	if r.abandoned.Load() != nil {
 		return
 	}
@@ -78,7 +78,7 @@ func (r *run) checkStalls() {
 
 // stallCause names the likeliest reason why the records of a partition whose
 // leader answers are waiting. It is nil while they may simply be on their way.
-func (r *run) stallCause(s *metadata.Snapshot, d *destination, ps *partitionState) error {
+func (r *Run) stallCause(s *metadata.Snapshot, d *destination, ps *partitionState) error {
 	p := s.Partition(ps.tp)
 	leader, _ := s.Broker(p.Leader)
 	health, refusal := r.cluster.Health(leader), ps.lastRefusal()
@@ -109,7 +109,7 @@ func (r *run) stallCause(s *metadata.Snapshot, d *destination, ps *partitionStat
 
 // awaitedReplica finds the follower that a leader's answer waits for: one that
 // has failed stays in the ISR for some seconds.
-func (r *run) awaitedReplica(s *metadata.Snapshot, p *topology.Partition) error {
+func (r *Run) awaitedReplica(s *metadata.Snapshot, p *topology.Partition) error {
 	for _, id := range p.ISR {
 		follower, listed := s.Broker(id)
 		if !listed || id == p.Leader || r.opts.Acks == AcksLeader || r.opts.Acks == AcksNone {
@@ -125,8 +125,8 @@ func (r *run) awaitedReplica(s *metadata.Snapshot, p *topology.Partition) error 
 }
 
 // announceRefusal tells, once, of the permanent fault that ended the run.
-func (r *run) announceRefusal() {
-	if ps := r.refusedBy.Swap(nil); ps != nil && !r.opts.job() {
+func (r *Run) announceRefusal() {
+	if ps := r.refusedBy.Swap(nil); ps != nil && !(r.opts.Transaction && TransactionLost(r.failure.Load().cause)) {
 		cause := errors.Unwrap(r.failure.Load().cause)
 		r.cluster.Publish(event.Event{Kind: event.GaveUp, Cause: fault.CauseOf(cause), Err: cause}.About(ps.tp))
 	}
@@ -146,11 +146,10 @@ func (c *causes) of(tp topology.TopicPartition) error {
 }
 
 // abandon stops waiting: kgo hands back every record that it holds.
-func (r *run) abandon(why error) {
+func (r *Run) abandon(why error) {
 	c := &causes{general: why, stalled: r.stalls.Current()}
 	if r.abandoned.CompareAndSwap(nil, c) {
 		r.fail(why)
-		r.input.Stop()
 		r.kafka.Close()
 	}
 }

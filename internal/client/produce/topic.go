@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"ksteady/internal/client"
+	"ksteady/internal/client/inspect"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/topology"
@@ -89,7 +93,7 @@ func (p *Producer) findDestination(ctx context.Context, name string) (*destinati
 		case spec == nil:
 			return nil, missing.Hinted("{create} creates it")
 		case p.opts.DryRun:
-			if d.limits = newLimits(nil, &p.opts); p.opts.MaxBytes == 0 {
+			if d.limits = newLimits(spec.Configs, &p.opts); p.opts.MaxBytes == 0 {
 				d.limits.advice = "the topic does not exist yet, so the limit is Kafka's default"
 			}
 			p.topics.widen(d, cmp.Or(int(spec.Partitions), maxGrowth))
@@ -99,6 +103,8 @@ func (p *Producer) findDestination(ctx context.Context, name string) (*destinati
 			d.growable = spec.Partitions == 0
 			t, err = p.cluster.CreateTopic(ctx, name, *spec)
 		}
+	} else if err == nil && p.opts.Create != nil && !slices.Contains(p.opts.OtherTopics, name) {
+		err = p.requireConfigs(ctx, name)
 	}
 	if err != nil {
 		return nil, err
@@ -109,6 +115,21 @@ func (p *Producer) findDestination(ctx context.Context, name string) (*destinati
 	d.id = t.ID
 	p.topics.widen(d, len(t.Partitions))
 	return d, nil
+}
+
+// requireConfigs refuses a topic that exists already, with other settings than it was to be created with.
+func (p *Producer) requireConfigs(ctx context.Context, topic string) error {
+	wanted := p.opts.Create.Configs
+	if len(wanted) == 0 {
+		return nil
+	}
+	has, err := inspect.TopicConfigs(ctx, p.cluster, topic)
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		if value := has.Values[name]; err == nil && value != wanted[name] {
+			err = hint.With(fmt.Errorf("%s exists already, and its %s is %s, not %s", topic, name, cmp.Or(value, "not set"), wanted[name]), "change that on the topic, or leave out {topic-config}")
+		}
+	}
+	return err
 }
 
 // maxGrowth is the most partitions that a topic is given on the word of its records.

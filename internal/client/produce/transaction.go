@@ -73,7 +73,7 @@ func TransactionLost(err error) bool {
 }
 
 // TransactionError says that a transaction was not committed, or may not have
-// been. Outcome replaces that of every record that Run reported as delivered.
+// been. Outcome replaces that of every record that was settled as delivered.
 type TransactionError struct {
 	Outcome record.Outcome
 	Cause   error
@@ -94,9 +94,6 @@ func (p *Producer) end(ctx context.Context, reason error) error {
 	if reason == nil {
 		p.endTxns.Store(0)
 		if reason = p.endTxn(ctx, "commit", kgo.TryCommit); reason == nil {
-			if !p.opts.job() {
-				p.AwaitMarkers(ctx)
-			}
 			return nil
 		}
 		if !p.notCommitted(reason) {
@@ -181,6 +178,3 @@ func (c *endTxnCounter) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _,
 		c.Add(1)
 	}
 }
-
-// Transactional reports whether each run is a transaction.
-func (p *Producer) Transactional() bool { return p.opts.Transaction }

@@ -5,7 +5,7 @@ package probe
 import (
 	"context"
 	"fmt"
-	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -57,53 +57,39 @@ func (p *Probe) Run(ctx context.Context) {
 			p.cluster.Publish(event.Event{Kind: event.Warning, Cause: event.ProbeStopped, Err: err})
 		}
 	}
-	loop := &loop{Probe: p, tick: time.NewTicker(canaryEvery), stop: make(chan struct{})}
-	defer loop.tick.Stop()
 	signals := client.Signals{Stop: ctx, Abort: ctx}
 	var halves sync.WaitGroup
-	halves.Go(func() { ended(p.producer.Run(signals, loop, loop.settle)) })
-	halves.Go(func() { ended(p.consumer.Run(signals, loop)) })
+	halves.Go(func() { ended(p.write(signals)) })
+	halves.Go(func() {
+		ended(p.consumer.Run(signals, consume.Each(func(r *record.Record) error {
+			p.canaries.read(r, time.Now())
+			return nil
+		})))
+	})
 	halves.Wait()
 }
 
 // Figures returns what the canaries have shown up to now.
 func (p *Probe) Figures() *event.Probe { return p.canaries.figures() }
 
-// loop is the input of the producer and the sink of the consumer.
-type loop struct {
-	*Probe
-	tick    *time.Ticker
-	round   []record.Entry // what is left to send of the current round
-	stop    chan struct{}
-	stopped sync.Once
-}
-
-// Next gives each canary as a batch of its own, so that each settles alone.
-func (p *loop) Next() (record.Batch, error) {
-	for len(p.round) == 0 {
+// write sends each canary as a batch of its own, so that each settles alone.
+func (p *Probe) write(signals client.Signals) error {
+	run, err := p.producer.Start(signals, func(batch record.Batch) error {
+		e := &batch.Entries[0]
+		p.canaries.written(&e.Record, e.Outcome == record.Delivered, time.Now())
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for tick := time.Tick(canaryEvery); ; {
 		select {
-		case <-p.stop:
-			return record.Batch{}, io.EOF
-		case <-p.tick.C:
-			p.round = p.canaries.round(p.cluster.Snapshot().Topic(p.topic), time.Now())
+		case <-run.Stopping().Done():
+			return run.Finish(nil)
+		case <-tick:
+			for canary := range slices.Chunk(p.canaries.round(p.cluster.Snapshot().Topic(p.topic), time.Now()), 1) {
+				run.Write(record.Batch{Entries: canary})
+			}
 		}
 	}
-	batch := record.Batch{Entries: p.round[:1:1]}
-	p.round = p.round[1:]
-	return batch, nil
 }
-
-func (p *loop) Stop() { p.stopped.Do(func() { close(p.stop) }) }
-
-func (p *loop) settle(batch record.Batch) error {
-	e := &batch.Entries[0]
-	p.canaries.written(&e.Record, e.Outcome == record.Delivered, time.Now())
-	return nil
-}
-
-func (p *loop) Write(r *record.Record) (printed, full bool, err error) {
-	p.canaries.read(r, time.Now())
-	return false, false, nil
-}
-
-func (*loop) Flush() error { return nil }

@@ -1,0 +1,222 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"ksteady/internal/event"
+	"ksteady/internal/filter"
+	"ksteady/internal/hint"
+	"ksteady/internal/pipe"
+	"ksteady/internal/pipe/stage"
+	"ksteady/internal/pipe/topic"
+	"ksteady/internal/render"
+	"ksteady/internal/render/metrics"
+)
+
+// maxNamed is how many records are named on stderr for a fault. The failed file names all
+// bad ones, and -v all others.
+var maxNamed = map[pipe.Fault]int64{pipe.Bad: 10, pipe.Undecoded: 100}
+
+// report tells the account of a run: as it goes, and in the error that decides the exit code.
+type report struct {
+	verb         string
+	showProgress bool
+	filter       *filter.Filter
+	// acceptsGone is true where the user has said to go on past offsets that are gone.
+	acceptsGone bool
+	// target is nil where the run writes to no topic. resend is the command that sends its
+	// failed file again, without the file, and job the name of the job.
+	target *topic.Target
+	resend []string
+	job    string
+	// deadLetter is the topic for those, and decoding the policy for undecoded records.
+	deadLetter string
+	decoding   stage.Policy
+
+	console  *render.Console
+	account  *pipe.Account
+	mu       sync.Mutex
+	named    [pipe.DeadLetter + 1]int64
+	lastHint string
+}
+
+func (r *report) watch(a *app) {
+	r.console, r.account = a.console, &a.account
+	r.account.OnFault, r.account.OnMissing = r.name, r.alert
+	serve := func(offered bool, outcome metrics.Outcome, count func(pipe.Totals) int64) {
+		if offered {
+			a.metrics.Records(outcome, func() int64 { return count(r.account.Totals()) })
+		}
+	}
+	serve(r.target != nil, metrics.Delivered, func(t pipe.Totals) int64 { return t.Written })
+	serve(r.target != nil, metrics.Failed, func(t pipe.Totals) int64 { return t.Failed + t.CarriedOver })
+	serve(r.target != nil, metrics.Unknown, func(t pipe.Totals) int64 { return t.Unanswered })
+	serve(r.target == nil, metrics.Printed, func(t pipe.Totals) int64 { return t.Written })
+	serve(r.decoding != "", metrics.Undecoded, func(t pipe.Totals) int64 { return t.Undecoded })
+	serve(r.deadLetter != "", metrics.DeadLetter, func(t pipe.Totals) int64 { return t.DeadLetters })
+}
+
+// name tells of one record, and gives each hint once.
+func (r *report) name(fault pipe.Fault, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.named[fault]++; maxNamed[fault] > 0 && r.named[fault] > maxNamed[fault] {
+		r.console.Detail(err.Error())
+		return
+	}
+	if fix := hint.Of(err); fix == r.lastHint {
+		err = errors.New(err.Error())
+	} else if fix != "" {
+		r.lastHint = fix
+	}
+	r.console.Warn(err)
+}
+
+func (r *report) accepts(gap event.Gap) bool { return r.acceptsGone && gap.Cause != event.Late }
+
+// alert tells of a gap at once, unless an event has.
+func (r *report) alert(gap event.Gap, why error) {
+	hasEvent := slices.Contains([]event.Cause{event.OutOfRange, event.LogDiverged, event.LogShrank}, gap.Cause)
+	switch {
+	case why != nil:
+		r.console.Alert(why)
+	case !r.accepts(gap) && gap.Cause != event.Late && (!hasEvent || !r.console.ShowsEvents()):
+		r.console.Alert(errors.New("missing: " + render.Gaps(gap)))
+	}
+}
+
+// conclude returns the error of a run that cause has ended, which is nil at the end of its
+// source. place is where that has left the source. Whatever falls short makes it incomplete,
+// but a failure says more than records that were never ours or are safe in another topic.
+func (r *report) conclude(cause error, place string) error {
+	t := r.account.Totals()
+	r.doubtFilter(t.Untested)
+	cause = r.advise(cause)
+	if _, undecoded := errors.AsType[stage.UndecodedError](cause); undecoded {
+		cause = codedError{cause, exitIncomplete}
+	}
+	if cause == nil || r.job != "" {
+		place = ""
+	}
+	undelivered := r.undelivered(t, place)
+	lesser := slices.DeleteFunc([]error{r.missing(t), r.deadLetters(t)}, func(err error) bool { return err == nil })
+	graver := slices.DeleteFunc([]error{r.undecoded(t), undelivered}, func(err error) bool { return err == nil })
+	if unknown := t.Summary().Unknown; cause == nil && unknown != t.Unanswered {
+		graver = append(graver, fmt.Errorf("ksteady cannot account for %s", render.Count(unknown-t.Unanswered, "record")))
+	}
+	if len(graver) == 0 && (len(lesser) == 0 || isFailure(cause)) {
+		for _, err := range lesser {
+			r.console.Alert(err)
+		}
+		if r.target != nil && r.target.Producer.DryRun {
+			r.console.Note("nothing was sent")
+		}
+		return cause
+	}
+	if isFailure(cause) || cause != nil && undelivered != nil {
+		r.console.Error(respell(cause))
+	}
+	shortfalls := append(lesser, graver...)
+	for _, err := range shortfalls[:len(shortfalls)-1] {
+		r.console.Error(err)
+	}
+	return codedError{shortfalls[len(shortfalls)-1], exitIncomplete}
+}
+
+// doubtFilter tells why --where may have found less than was meant.
+func (r *report) doubtFilter(untested int64) {
+	for _, condition := range r.filter.Fields {
+		if err := condition.Doubt(); err != nil {
+			r.console.Warn(err)
+		}
+	}
+	if untested > 0 {
+		r.console.Warn(hint.With(fmt.Errorf("--where passed over %s whose value is not JSON", render.Count(untested, "record")), "values that have a schema need {decode} value"))
+	}
+}
+
+// advise says how to go on after a job has ended early.
+func (r *report) advise(cause error) error {
+	const again = "the same command goes on from the checkpoint"
+	switch {
+	case cause == nil || r.job == "" || hint.Of(cause) != "":
+		return cause
+	case !isFailure(cause):
+		r.console.Note("interrupted; " + again)
+		return cause
+	}
+	return hint.With(cause, "nothing is lost: "+again)
+}
+
+func (r *report) missing(t pipe.Totals) error {
+	gaps := slices.DeleteFunc(t.Missing, r.accepts)
+	if len(gaps) == 0 {
+		return nil
+	}
+	err := errors.New("records are missing: " + render.Gaps(gaps...))
+	if gaps[0].Cause == event.Late {
+		return hint.With(err, "a read that keeps its place stops at the first record past --until, and a later --until goes on from there; --waive late accepts that")
+	}
+	return hint.With(err, "all else was read; {on-out-of-range} fail stops at such a gap, and earliest accepts it")
+}
+
+func (r *report) deadLetters(t pipe.Totals) error {
+	if t.DeadLetters == 0 {
+		return nil
+	}
+	return hint.With(fmt.Errorf("%s went to %s", render.Count(t.DeadLetters, "record"), r.deadLetter), "'ksteady consume %s -e --pretty' shows them, with their errors", r.deadLetter)
+}
+
+func (r *report) undecoded(t pipe.Totals) error {
+	if t.Undecoded == 0 {
+		return nil
+	}
+	fate := "left raw"
+	if r.decoding == stage.Skip {
+		fate = "skipped"
+	}
+	err := fmt.Errorf("%s not decoded, and %s", render.Count(t.Undecoded, "record"), fate)
+	if t.Undecoded > maxNamed[pipe.Undecoded] {
+		err = hint.With(err, "the first %d are named above, and -v names them all", maxNamed[pipe.Undecoded])
+	}
+	return err
+}
+
+func (r *report) undelivered(t pipe.Totals, place string) error {
+	n := t.Failed + t.Unanswered + t.CarriedOver
+	if n == 0 {
+		return nil
+	}
+	failed, text := r.target.Failed, fmt.Sprintf("%s of %s not delivered", render.Number(n), render.Count(t.Written+n, "record"))
+	if r.target.Producer.DryRun {
+		text = strings.Replace(text, "not delivered", "would not be delivered; nothing was sent", 1)
+	}
+	if t.Unanswered > 0 {
+		text += fmt.Sprintf(" (%s of them sent without an answer, so perhaps written)", render.Number(t.Unanswered))
+	}
+	if t.CarriedOver > 0 {
+		text += fmt.Sprintf(" (%s of them by an earlier run of the job)", render.Number(t.CarriedOver))
+	}
+	if place != "" {
+		text += "; reading stopped " + place
+	}
+	err, again := errors.New(text), shellJoin(slices.Concat(r.resend, []string{"-J", failed.Path}))
+	switch {
+	case failed.Path == os.DevNull && r.target.Producer.DryRun && t.Bad > maxNamed[pipe.Bad]:
+		return hint.With(err, "the first %d are named above, and --failed FILE saves them all", maxNamed[pipe.Bad])
+	case r.target.Producer.DryRun:
+		return err
+	case failed.Saved+t.CarriedOver == 0:
+		return hint.With(err, "they are the JSON lines above, which 'ksteady produce -J' can send again")
+	case failed.Spilled > 0:
+		return hint.With(err, "%s are the JSON lines above; send the rest again with: %s", render.Number(failed.Spilled), again)
+	case t.Bad+t.CarriedOver > 0:
+		return hint.With(err, "put right what is wrong with them, then send them again with: %s", again)
+	}
+	return hint.With(err, "send them again with: %s", again)
+}

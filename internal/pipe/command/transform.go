@@ -1,0 +1,167 @@
+package command
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"ksteady/internal/format"
+	"ksteady/internal/hint"
+	"ksteady/internal/pipe"
+	"ksteady/internal/record"
+	"ksteady/internal/shell"
+)
+
+// Transform is a pipe.Sink that gives a command the records as envelopes, and passes those
+// that it prints on to another sink. It stands before that sink, and is no stage, because
+// a command needs far larger batches than a source lends.
+type Transform struct {
+	Command
+	pipe.Sink
+	// Then are the stages for what the command prints. They drop nothing.
+	Then []pipe.Stage
+	// MayDrop counts a record for which it prints nothing as filtered. Otherwise that fails the batch.
+	MayDrop bool
+
+	flow   *pipe.Flow
+	origin record.Origin
+	in     input
+	given  []place
+	// failed has the entries that go round the command, on their way to the failed file.
+	failed record.Builder
+}
+
+var envelope = format.Envelope(false)
+
+// Open implements pipe.Sink.
+func (t *Transform) Open(f *pipe.Flow) (pipe.Terms, error) {
+	t.flow, t.in, t.given, t.failed = f, input{}, nil, record.Builder{}
+	return t.Sink.Open(f)
+}
+
+// Room implements pipe.Sink.
+func (t *Transform) Room() int { return min(t.in.room(t.Sink.Room()), t.failed.Room()) }
+
+// Write implements pipe.Sink.
+func (t *Transform) Write(b *record.Batch) error {
+	t.origin = b.Origin
+	for i := range b.Entries {
+		if e := &b.Entries[i]; e.Outcome != 0 {
+			t.failed.Add(b.Origin, e)
+		} else {
+			t.in.add(e, envelope)
+			t.given = append(t.given, place{e.From, e.Line})
+		}
+	}
+	return nil
+}
+
+// Commit implements pipe.Sink. It passes on all of a batch, or nothing.
+func (t *Transform) Commit(moved pipe.Position) error {
+	defer t.in.reset()
+	batches, err := t.transform()
+	batches, t.given = append(batches, t.failed.Take()...), t.given[:0]
+	for i := 0; i < len(batches) && err == nil; i++ {
+		err = pipe.Apply(t.flow.Stop, t.Then, &batches[i])
+	}
+	for i := 0; i < len(batches) && err == nil; i++ {
+		err = t.Sink.Write(&batches[i])
+	}
+	if err != nil {
+		return err
+	}
+	return t.Sink.Commit(moved)
+}
+
+func (t *Transform) transform() ([]record.Batch, error) {
+	if len(t.given) == 0 {
+		return nil, nil
+	}
+	var printed bytes.Buffer
+	var complaint shell.LastLine
+	command := t.Command
+	command.Stdout, command.Stderr = &printed, io.MultiWriter(&complaint, t.Stderr)
+	if err := command.handle(t.flow.Signals, &t.in); err != nil {
+		return nil, err
+	}
+	// A shell gives only the exit code of a pipeline's last command.
+	if said := complaint.Take(); said != "" && printed.Len() == 0 {
+		return nil, hint.With(fmt.Errorf("%s printed no envelope, and said: %s", t.Name, said), "%s; a command that means to drop a whole batch must keep stderr quiet, and needs {waive} dropped", t.Fate)
+	}
+	batches, entries, err := t.parse(&printed)
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("%s printed something other than envelopes: %w", t.Name, err), "it must print JSON objects like those that it is given; %s", t.Fate)
+	}
+	dropped := trace(t.given, entries)
+	if len(dropped) > 0 && !t.MayDrop {
+		first := t.origin.Place(&record.Entry{From: dropped[0].partition, Line: dropped[0].offset})
+		return nil, hint.With(fmt.Errorf("%s printed nothing for %d of %d records, such as %s", t.Name, len(dropped), len(t.given), first),
+			"%s; an envelope is known by its offset, so keep that field; {waive} dropped accepts that the command leaves records out", t.Fate)
+	}
+	t.flow.Account.Update(func(total *pipe.Totals) {
+		total.Filtered += int64(len(dropped))
+		total.Dropped += int64(len(dropped))
+		total.Added += int64(len(entries) + len(dropped) - len(t.given))
+	})
+	return batches, nil
+}
+
+func (t *Transform) parse(printed io.Reader) (batches []record.Batch, entries []*record.Entry, err error) {
+	for envelopes := format.NewReader(printed, "", format.ReadOptions{Framing: format.Envelopes}); ; {
+		batch, err := envelopes.Next(record.MaxBatch)
+		if errors.Is(err, io.EOF) {
+			return batches, entries, nil
+		} else if err != nil {
+			return nil, nil, err
+		}
+		for i := range batch.Entries {
+			if e := &batch.Entries[i]; e.Err != nil {
+				return nil, nil, fmt.Errorf("line %d: %w", e.Line, e.Err)
+			}
+			entries = append(entries, &batch.Entries[i])
+		}
+		batch.Origin = t.origin
+		batches = append(batches, batch)
+	}
+}
+
+// place is where a record was read.
+type place struct {
+	partition int32
+	offset    int64
+}
+
+// trace gives each printed entry the place of the record that it was made from, and returns
+// the records that nothing was made from. It goes by partition and offset, then by offset
+// alone, and takes the entries that are left for the records that are, if they are as many.
+func trace(given []place, printed []*record.Entry) (dropped []place) {
+	used, atOffset := make(map[place]bool, len(given)), make(map[int64][]place, len(given))
+	for _, p := range given {
+		atOffset[p.offset] = append(atOffset[p.offset], p)
+	}
+	claim := func(e *record.Entry, p place) { e.From, e.Line, used[p] = p.partition, p.offset, true }
+	var moved, nameless []*record.Entry
+	for _, e := range printed {
+		if p := (place{e.Partition, e.Offset}); slices.Contains(atOffset[p.offset], p) {
+			claim(e, p)
+		} else if len(atOffset[e.Offset]) > 0 {
+			moved = append(moved, e)
+		} else {
+			e.From, e.Line, nameless = given[0].partition, given[0].offset, append(nameless, e)
+		}
+	}
+	for _, e := range moved {
+		candidates := atOffset[e.Offset]
+		claim(e, candidates[max(slices.IndexFunc(candidates, func(p place) bool { return !used[p] }), 0)])
+	}
+	dropped = slices.DeleteFunc(slices.Clone(given), func(p place) bool { return used[p] })
+	if len(nameless) != len(dropped) {
+		return dropped
+	}
+	for i, e := range nameless {
+		claim(e, dropped[i])
+	}
+	return nil
+}

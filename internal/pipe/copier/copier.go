@@ -1,0 +1,52 @@
+// Package copier has what a copy of a topic needs besides its pipe: it prepares the target,
+// compares the two sides, and carries the commits of groups from one to the other.
+package copier
+
+import (
+	"context"
+	"sync/atomic"
+
+	"ksteady/internal/client"
+	"ksteady/internal/client/consume"
+	"ksteady/internal/record"
+	"ksteady/internal/topology"
+)
+
+// Side is a topic and its cluster.
+type Side struct {
+	Cluster *client.Cluster
+	Topic   string
+}
+
+func (s Side) topic() *topology.Topic { return s.Cluster.Snapshot().Topic(s.Topic) }
+
+func (s Side) partition(p int32) topology.TopicPartition {
+	return topology.TopicPartition{Topic: s.Topic, Partition: p}
+}
+
+func (s Side) blame(err error) error { return s.Cluster.Config().Blame(err) }
+
+// Copier is the two sides of a copy.
+type Copier struct {
+	Source, Target Side
+	// Consumer says what is read of the source.
+	Consumer consume.Options
+	// Sift makes a batch of the source what the copy would write, for a comparison.
+	Sift func(context.Context, *record.Batch) error
+	// Create, where set, lets the target be created, and be given more partitions. What it leaves open is as on the source.
+	Create *client.TopicSpec
+	// Repartition is true where records are placed by key.
+	Repartition bool
+	// DryRun changes nothing, and Comparing also takes a target that is too narrow.
+	DryRun, Comparing bool
+	Warn              func(error)
+
+	// appendTime is true where the target replaces timestamps.
+	appendTime bool
+	// partitions is how many the target is known to have.
+	partitions int
+	compared   atomic.Int64
+}
+
+// Compared returns how many of the source's records a comparison has read. It may be called at any time.
+func (c *Copier) Compared() int64 { return c.compared.Load() }

@@ -1,0 +1,181 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"ksteady/internal/event"
+	"ksteady/internal/format"
+	"ksteady/internal/hint"
+	"ksteady/internal/pipe"
+	"ksteady/internal/pipe/logfile"
+	"ksteady/internal/stream"
+)
+
+// checkResumable checks that the files can be read again later. To follow there must be
+// one, which need not exist at the moment.
+func (s *Source) checkResumable() error {
+	if len(s.Names) == 0 || slices.Contains(s.Names, stream.Stdin) {
+		return hint.With(errors.New("standard input cannot be resumed or followed: what has been read from it is gone"), "write it to a file, and name that; {follow} reads a file as it grows")
+	}
+	if s.Follow && len(s.Names) > 1 {
+		return hint.With(fmt.Errorf("%d files were given to follow", len(s.Names)), "name only the live file, whose rotated ones are found by themselves, and run one job for each log")
+	}
+	seen := make(map[string]bool)
+	for _, name := range s.Names {
+		path, err := filepath.Abs(name)
+		if err != nil {
+			return stream.ReadError(name, err)
+		}
+		switch info, err := os.Stat(name); {
+		case s.Follow && errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return stream.ReadError(name, err)
+		case info.IsDir():
+			return hint.With(fmt.Errorf("%s is a folder, not a regular file", name), "name a file in it")
+		case !info.Mode().IsRegular():
+			return hint.With(fmt.Errorf("%s is not a regular file, so it cannot be resumed or followed", name), "write its content to a file, and name that")
+		case seen[path]:
+			return fmt.Errorf("%s is named twice, and a job sends a file once", name)
+		}
+		seen[path], s.paths = true, append(s.paths, path)
+	}
+	return nil
+}
+
+// resume reads the files from the flow's position on, once it is clear that this is of them.
+func (s *Source) resume(f *pipe.Flow) error {
+	from, moved := maps.Clone(f.From), s.adoptMoved(f.From)
+	if from.Apply(moved); len(from) > 0 && !slices.ContainsFunc(s.paths, func(path string) bool { return from[path].File != nil }) {
+		return pipe.ErrOtherSource
+	}
+	if s.Follow {
+		return s.follow(f, from[s.paths[0]].File)
+	}
+	// An earlier instance learns of this one from the first commit, so that comes before a long check.
+	if err := f.Commit(moved); err != nil {
+		return err
+	}
+	var inputs []*input
+	defer func() {
+		for _, in := range inputs {
+			if in.file != nil {
+				in.file.Close()
+			}
+		}
+	}()
+	// Nothing is sent unless all of the files are as they were.
+	var size int64
+	for i, path := range s.paths {
+		known := from[path].File
+		in := &input{name: s.Names[i], at: *cmp.Or(known, &logfile.Position{Path: path})}
+		file, err := logfile.Open(in.name, in.at.Prefix)
+		if err != nil {
+			return readError(in.name, err)
+		}
+		unread := file.Unread()
+		if size += unread; known == nil || unread > 0 {
+			inputs = append(inputs, in)
+		}
+		if known == nil || unread == 0 {
+			file.Close()
+		} else if in.file = file; s.Format.Framing == format.Whole {
+			return &logfile.ChangedError{Path: in.name, Length: in.at.Offset}
+		}
+	}
+	s.read.Store(0)
+	s.size.Store(size)
+	for _, in := range inputs {
+		var err error
+		if in.file == nil {
+			if in.file, err = logfile.Open(in.name, in.at.Prefix); err != nil {
+				return readError(in.name, err)
+			}
+		}
+		in.src = in.file
+		if err := s.send(f, in); err != nil {
+			return err
+		}
+		in.file.Close()
+		in.file, in.src = nil, nil
+	}
+	return nil
+}
+
+// adoptMoved gives the position of each file that is gone to a new one of the same
+// name and content, as after its folder was moved.
+func (s *Source) adoptMoved(from pipe.Position) (moved pipe.Position) {
+	moved = make(pipe.Position)
+	for old, entry := range from {
+		if _, err := os.Stat(old); !errors.Is(err, fs.ErrNotExist) || s.Follow {
+			continue
+		}
+		for _, path := range s.paths {
+			if filepath.Base(path) != filepath.Base(old) || cmp.Or(from[path].File, moved[path].File) != nil {
+				continue
+			}
+			if file, err := logfile.Open(path, entry.File.Prefix); err == nil {
+				file.Close()
+				at := *entry.File
+				at.Path, moved[old], moved[path] = path, pipe.Entry{}, pipe.Entry{File: &at}
+				break
+			}
+		}
+	}
+	return moved
+}
+
+// follow reads a log through its rotations. known is nil where it is read for the first time.
+func (s *Source) follow(f *pipe.Flow, known *logfile.Position) error {
+	var at logfile.Position
+	log := &logfile.Log{Path: s.paths[0], Warn: func(why error) {
+		f.Account.Miss(event.Gap{File: s.Names[0], From: at.Line + 1, Cause: event.Rotated}, why)
+	}}
+	defer log.Close()
+	if known == nil {
+		_, err := os.Stat(log.Path)
+		if known = new(logfile.Position); err == nil {
+			*known, err = log.Start()
+		}
+		if err != nil {
+			return hint.With(readError(s.Names[0], err), "a log must be there when it is first followed")
+		}
+	}
+	if err := f.Commit(pipe.Position{log.Path: {File: known}}); err != nil {
+		return err
+	}
+	for at = *known; ; {
+		file, start, err := log.Open(f.Stop, at)
+		if err != nil {
+			return cmp.Or(context.Cause(f.Stop), readError(s.Names[0], err))
+		}
+		if s.Format.Framing.IsText() && start.Offset == 0 {
+			start.Offset = file.SkipHole()
+		}
+		in := &input{
+			name: filepath.Join(filepath.Dir(s.Names[0]), filepath.Base(file.Name())), src: logReader{f.Stop, log},
+			file: file, at: logfile.Position{Path: log.Path, Position: start, Earlier: log.Earlier()},
+		}
+		err = s.send(f, in)
+		if _, truncated := errors.AsType[*logfile.ChangedError](err); err != nil && !truncated {
+			return err
+		}
+		if in.at.Prefix.Length > 0 {
+			at = in.at
+		}
+	}
+}
+
+type logReader struct {
+	ctx context.Context
+	log *logfile.Log
+}
+
+func (r logReader) Read(p []byte) (int, error) { return r.log.Read(r.ctx, p) }

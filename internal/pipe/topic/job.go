@@ -1,0 +1,272 @@
+package topic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"ksteady/internal/client"
+	"ksteady/internal/client/consume"
+	"ksteady/internal/client/produce"
+	"ksteady/internal/event"
+	"ksteady/internal/hint"
+	"ksteady/internal/pipe"
+	"ksteady/internal/pipe/logfile"
+	"ksteady/internal/record"
+)
+
+// JobTimeout is the default of a job's transaction timeout. It is how long one that is killed,
+// and not run again, can hold up the readers of its target.
+const JobTimeout = time.Minute
+
+// Job is a pipe.Sink that writes to topics in transactions, each with the checkpoint that
+// follows its records. It commits what it has been given even after a signal or a fault of the source.
+type Job struct {
+	Target
+	// Name is the key of its checkpoint in Topic.
+	Name, Topic string
+	// Changes are those that this run makes.
+	Changes Changes
+
+	instance Instance
+	// checkpoint is as of the last transaction, which is unresolved where it failed, and may
+	// yet have been committed. intake is the account's as of the last that surely was.
+	checkpoint Checkpoint
+	unresolved *jobTransaction
+	intake     pipe.Intake
+	// lost counts the transactions that have failed in a row, and rewound is true after any.
+	lost    int
+	rewound bool
+
+	attempt
+}
+
+// attempt is the state of a Job from one Open to its Close.
+type attempt struct {
+	outbox
+	flow     *pipe.Flow
+	ledger   *ledger
+	store    *store
+	producer *produce.Producer
+	// from is the checkpoint that it began with, and unwritten what its records lack.
+	from      Checkpoint
+	unwritten pipe.Position
+	// writing ends the open transaction unfinished. A signal only stops the source, and
+	// leaves the flush timeout to commit what has been read.
+	writing    context.Context
+	abandon    context.CancelCauseFunc
+	background *sync.WaitGroup
+
+	// steps is closed once cause is set, and result then has that of the transactions.
+	steps   chan step
+	started bool
+	cause   error
+	result  chan error
+}
+
+// step is records that are committed together, and how far they take the source.
+type step struct {
+	batches []record.Batch
+	moved   pipe.Position
+	intake  pipe.Intake
+}
+
+// Checkpoint returns the last that was written.
+func (j *Job) Checkpoint() Checkpoint { return j.checkpoint }
+
+// CheckTarget refuses a job that has a checkpoint and whose target is missing, before
+// anything creates that. It writes nothing.
+func (j *Job) CheckTarget(ctx context.Context) error {
+	target, snapshot := j.Producer.Topic, j.Cluster.Snapshot()
+	if target == "" || snapshot.Topic(target) != nil || snapshot.Topic(j.Topic) == nil {
+		return nil
+	}
+	store := newStore(j.Cluster, j.Topic, j.Name, newInstance())
+	ctx, stop := context.WithCancelCause(ctx)
+	var following sync.WaitGroup
+	defer following.Wait()
+	defer stop(nil)
+	following.Go(func() { stop(store.follow(ctx)) })
+
+	c, _, err := store.load(ctx)
+	if err != nil || c.Version == 0 {
+		return j.blame(err, nil)
+	}
+	if err = c.checkTarget(Identity{Name: target}); err == nil {
+		_, err = j.Cluster.RequireTopic(ctx, target) // the snapshot may be a lagging broker's
+	}
+	if _, missing := errors.AsType[*client.MissingTopicError](err); missing {
+		err = mismatchf("its target %s has been deleted, and what was sent is gone", target)
+	}
+	return j.explain(j.blame(err, nil))
+}
+
+// Open fences any earlier instance, and only then reads the checkpoint.
+func (j *Job) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
+	j.instance = cmp.Or(j.instance, newInstance())
+	j.attempt = attempt{
+		outbox: outbox{rate: j.Rate}, flow: f, ledger: &ledger{Target: &j.Target, account: f.Account}, store: newStore(j.Cluster, j.Topic, j.Name, j.instance),
+		background: new(sync.WaitGroup), steps: make(chan step, 2), result: make(chan error, 1),
+	}
+	if err := j.CheckTarget(f.Stop); err != nil {
+		return terms, err
+	}
+	j.writing, j.abandon = context.WithCancelCause(f.Abort)
+	if err = j.store.prepare(f.Stop); err == nil {
+		j.background.Go(func() { j.abandon(j.store.follow(j.writing)) })
+		j.background.Go(j.relayStops)
+		err = j.fence()
+	}
+	if err == nil {
+		err = j.load()
+	}
+	if err != nil {
+		return terms, j.conclude(err)
+	}
+	terms.From = maps.Clone(j.from.Position)
+	terms.MaxSize, terms.SizeHint = j.producer.RecordLimit()
+	go j.commitSteps()
+	return terms, nil
+}
+
+func (j *Job) relayStops() {
+	select {
+	case <-j.flow.Stop.Done():
+		sleep(j.writing, j.Producer.FlushTimeout)
+		j.abandon(context.Cause(j.flow.Stop))
+	case <-j.writing.Done():
+		j.flow.Fail(context.Cause(j.writing))
+	}
+}
+
+func (j *Job) fence() error {
+	opts := j.Producer
+	opts.Transaction, opts.OtherTopics, opts.Acks, opts.NotIdempotent, opts.TransactionID = true, []string{j.Topic}, produce.AcksAll, false, "ksteady-job-"+j.Name
+	if j.Topic != DefaultJobTopic {
+		opts.TransactionID += "@" + j.Topic
+	}
+	setup, ctx := errgroup.WithContext(j.flow.Stop)
+	setup.Go(func() error { return j.store.checkPolicy(ctx) })
+	setup.Go(func() (err error) {
+		j.producer, err = produce.New(ctx, j.Cluster, opts)
+		return err
+	})
+	return setup.Wait()
+}
+
+// load takes over the stored checkpoint, which also says how an unresolved transaction ended.
+func (j *Job) load() (err error) {
+	if j.from, j.unwritten, err = j.store.load(j.flow.Stop); err != nil {
+		return err
+	}
+	c, target := j.from, Identity{Name: j.Producer.Topic}
+	if t := j.Cluster.Snapshot().Topic(target.Name); t != nil {
+		target.ID = t.ID
+	}
+	if err := cmp.Or(c.checkTarget(target), c.checkSource(j.flow.Subject)); err != nil {
+		return err
+	}
+	if !j.rewound {
+		j.flow.Account.Update(func(t *pipe.Totals) { t.CarriedOver = c.Failed.Unreported })
+	} else if c.Instance == j.instance && c.Sequence == j.checkpoint.Sequence {
+		err = j.resolve(record.Delivered)
+	} else {
+		err = j.resolve(record.Failed)
+	}
+	j.Failed.Resume(c.Failed.FileLength)
+	c.Version, c.Instance, c.Source, c.Target, c.Finished = pipe.Version, j.instance, j.flow.Subject, Identity{target.Name, cmp.Or(target.ID, c.Target.ID)}, false
+	c.Changes, c.Position = Changes{c.Repartitioned || j.Changes.Repartitioned, c.Transformed || j.Changes.Transformed}, nil
+	j.checkpoint = c
+	return err
+}
+
+// resolve ends any unresolved transaction, and takes what will be read again out of the account.
+func (j *Job) resolve(outcome record.Outcome) (err error) {
+	if t := j.unresolved; t != nil {
+		if err = t.end(outcome, nil); outcome != record.Failed {
+			j.intake = t.intake
+		}
+	}
+	j.unresolved = nil
+	j.flow.Account.Update(func(t *pipe.Totals) { t.Intake = j.intake })
+	return err
+}
+
+// Commit implements pipe.Sink. It queues the records with their position.
+func (j *Job) Commit(moved pipe.Position) error {
+	if batches := j.take(j.flow.Stop); len(batches)+len(moved) > 0 || !j.started {
+		j.started = true
+		j.steps <- step{batches, moved, j.flow.Account.Totals().Intake}
+	}
+	return nil
+}
+
+// Close implements pipe.Sink. What was written after the last Commit is left for the next run.
+func (j *Job) Close(cause error) error {
+	j.cause = cause
+	close(j.steps)
+	err := <-j.result
+	for _, batch := range j.batches {
+		batch.Recycle()
+	}
+	if errors.Is(cause, pipe.ErrOtherSource) {
+		cause = j.from.otherSource()
+	}
+	return j.conclude(cmp.Or(err, cause))
+}
+
+// conclude ends an attempt, and returns its error.
+func (j *Job) conclude(err error) error {
+	if err != nil && !errors.Is(err, pipe.ErrRewind) {
+		err = cmp.Or(context.Cause(j.writing), err)
+	}
+	j.abandon(nil)
+	if j.background.Wait(); j.producer != nil {
+		j.producer.Close()
+	}
+	if j.rewound = errors.Is(err, pipe.ErrRewind); j.rewound {
+		return err
+	}
+	outcome := record.Failed
+	if j.unresolved != nil {
+		outcome = j.unresolved.outcome
+	}
+	return j.explain(j.blame(cmp.Or(err, j.resolve(outcome)), j.cause))
+}
+
+func (j *Job) announce() {
+	from, events := &j.from, j.Cluster.Config().Events
+	e := event.Event{Kind: event.Resumed, Job: j.Name, Count: int(from.Records), To: event.Text(from.Position.String())}
+	switch {
+	case j.rewound:
+		e.Cause = event.TransactionLost
+	case from.Version == 0:
+		return
+	case !from.Finished:
+		e.Cause = event.Unfinished
+	}
+	events.Publish(e)
+	// A kill between the last commit and the exit leaves this as the only sign of them.
+	if !j.rewound && from.Failed.Records > 0 && from.Failed.Unreported == 0 && j.Failed.Length() > 0 {
+		err := fmt.Errorf("earlier runs of job %s saved records that they could not deliver in %s; remove it once they have been dealt with", j.Name, j.Failed.Path)
+		events.Publish(event.Event{Kind: event.Warning, Job: j.Name, Cause: event.RecordsSaved, Err: err})
+	}
+}
+
+// explain adds the way out to the error of a job that cannot go on as it is.
+func (j *Job) explain(err error) error {
+	_, changed := errors.AsType[*logfile.ChangedError](err)
+	if other, ok := errors.AsType[mismatch](err); ok {
+		err = other
+	} else if !changed && !errors.Is(err, consume.ErrRecreated) {
+		return err
+	}
+	return hint.With(fmt.Errorf("job %s cannot go on: %w", j.Name, err),
+		"to start from the beginning, name a new job with {job}, or reset this one on the cluster that it writes to: echo %s: | ksteady produce %s -p 0 -K: -Z", j.Name, j.Topic)
+}

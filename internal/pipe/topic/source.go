@@ -1,0 +1,92 @@
+// Package topic has the sources and sinks that are topics. A Job is the sink that commits
+// the position of its source with the records, so that it can be killed and run again.
+package topic
+
+import (
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"ksteady/internal/client"
+	"ksteady/internal/client/consume"
+	"ksteady/internal/event"
+	"ksteady/internal/pipe"
+)
+
+// Source is a pipe.Source that reads topics in order, alone or in a group.
+type Source struct {
+	Cluster *client.Cluster
+	Options consume.Options
+	// Patterns are those of the cluster's scope, where Options names no topics.
+	Patterns []string
+	// Tracked makes it read as for a sink that keeps a position, even where that keeps none.
+	Tracked bool
+
+	consumer atomic.Pointer[consume.Consumer]
+	position pipe.Position
+}
+
+// Subject implements pipe.Source.
+func (s *Source) Subject() pipe.Subject {
+	subject := pipe.Subject{Cluster: s.Cluster.Snapshot().ClusterID, Topics: slices.Sorted(slices.Values(s.Options.Topics)), Partitions: s.Options.Partitions}
+	if len(s.Patterns) > 0 {
+		subject.Topics, subject.Regex = s.Patterns, true
+	}
+	return subject
+}
+
+// Progress implements pipe.Source. It counts offsets.
+func (s *Source) Progress() pipe.Progress {
+	if consumer := s.consumer.Load(); consumer != nil {
+		return consumer.Progress()
+	}
+	return pipe.Progress{}
+}
+
+// Place implements pipe.Source.
+func (s *Source) Place() string {
+	if consumer := s.consumer.Load(); consumer != nil {
+		return "at " + pipe.Position{}.Advance(consumer.Position()).String()
+	}
+	return ""
+}
+
+// Position returns how far a tracked read has come, with all runs before it.
+func (s *Source) Position() pipe.Position { return s.position }
+
+// Read implements pipe.Source.
+func (s *Source) Read(f *pipe.Flow) error {
+	opts := s.options(f)
+	if f.From == nil && !s.Tracked {
+		return s.read(f, opts, flusher{f})
+	}
+	s.position = make(pipe.Position)
+	maps.Copy(s.position, f.From)
+	opts.Resume = &consume.Resume{From: s.position.Next(), Reached: func(moved []consume.Next) error { return f.Commit(s.position.Advance(moved)) }}
+	return s.read(f, opts, tracker{f})
+}
+
+func (s *Source) options(f *pipe.Flow) consume.Options {
+	opts := s.Options
+	opts.OnMissing = func(gap event.Gap) { f.Account.Miss(gap, nil) }
+	return opts
+}
+
+func (s *Source) read(f *pipe.Flow, opts consume.Options, sink consume.Sink) error {
+	consumer, err := consume.New(f.Stop, s.Cluster, opts)
+	if err == nil {
+		s.consumer.Store(consumer)
+		err = consumer.Run(f.Signals, sink)
+	}
+	return s.Cluster.Config().Blame(err)
+}
+
+// flusher is a flow as a consume.Sink.
+type flusher struct{ *pipe.Flow }
+
+func (f flusher) Flush() error { return f.Commit(nil) }
+
+// tracker leaves the commit until the consumer has said how far it has come, which it does next.
+type tracker struct{ *pipe.Flow }
+
+func (tracker) Flush() error { return nil }

@@ -1,0 +1,169 @@
+package topic
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"sync"
+
+	"ksteady/internal/client"
+	"ksteady/internal/client/consume"
+	"ksteady/internal/client/fetch"
+	"ksteady/internal/client/inspect"
+	"ksteady/internal/hint"
+	"ksteady/internal/pipe"
+	"ksteady/internal/record"
+	"ksteady/internal/topology"
+)
+
+// DefaultJobTopic is where checkpoints are kept unless another topic is named.
+const DefaultJobTopic = "ksteady-jobs"
+
+// jobTopicConfigs keep the topic short, since every start reads it, and leave room
+// for a job with tens of thousands of files or partitions.
+var jobTopicConfigs = map[string]string{"cleanup.policy": "compact", "segment.bytes": "16777216", "max.message.bytes": "8388608"}
+
+// store follows one job's records in the job topic, for as long as the job runs.
+//
+// It reads uncommitted and applies the markers itself. A reader of committed
+// records would be held back by the open transaction of any other job, for as long
+// as that takes to time out.
+type store struct {
+	cluster   *client.Cluster
+	partition topology.TopicPartition
+	job       string
+	instance  Instance
+	// transaction is that of the batch being read.
+	transaction fetch.Transaction
+	// open has the job's records in each transaction that has not ended, and committed the others.
+	open map[int64]map[string][]byte
+	// claimed is true once a record of this instance has been read.
+	claimed bool
+
+	mu        sync.Mutex
+	committed map[string][]byte
+	offset    int64
+	// moved is closed, and replaced, when offset changes.
+	moved chan struct{}
+}
+
+func newStore(cluster *client.Cluster, topic, job string, instance Instance) *store {
+	return &store{
+		cluster: cluster, partition: topology.TopicPartition{Topic: topic}, job: job, instance: instance,
+		open: make(map[int64]map[string][]byte), committed: make(map[string][]byte), offset: -1, moved: make(chan struct{}),
+	}
+}
+
+// prepare creates the job topic, or checks that it keeps its records.
+func (s *store) prepare(ctx context.Context) error {
+	topic, snapshot := s.partition.Topic, s.cluster.Snapshot()
+	_, err := s.cluster.EnsureTopic(ctx, topic, client.TopicSpec{Partitions: 1, Replicas: int16(min(len(snapshot.Brokers), 3)), Configs: jobTopicConfigs})
+	if err != nil && hint.Of(err) == "" {
+		return hint.With(err, "jobs keep their checkpoints there; create it with one partition and cleanup.policy=compact")
+	}
+	return err
+}
+
+func (s *store) checkPolicy(ctx context.Context) error {
+	topic := s.partition.Topic
+	// A topic whose settings may not be read was set up by someone who was asked to.
+	if policy := inspect.TopicSetting(ctx, s.cluster, topic, "cleanup.policy"); policy != "" && policy != "compact" {
+		return hint.With(fmt.Errorf("topic %q has cleanup.policy=%s, so retention would delete a job's checkpoint", topic, policy),
+			"set cleanup.policy=compact on it, or name another with {job-topic}")
+	}
+	return nil
+}
+
+// follow reads until ctx ends, a fault, or another instance takes the job over.
+func (s *store) follow(ctx context.Context) error {
+	consumer, err := consume.New(ctx, s.cluster, consume.Options{
+		Topics: []string{s.partition.Topic}, Partitions: []int32{s.partition.Partition}, Uncommitted: true,
+		OnBatch: s.enter, Resume: &consume.Resume{Reached: s.reached},
+	})
+	if err != nil {
+		return err
+	}
+	return consumer.Run(client.Signals{Stop: ctx, Abort: ctx}, consume.Each(s.take))
+}
+
+func (s *store) enter(_ topology.TopicPartition, t fetch.Transaction) {
+	s.transaction = t
+	if records, ours := s.open[t.Producer]; ours && t.Marker != 0 {
+		if delete(s.open, t.Producer); t.Marker == fetch.Commit {
+			s.commit(records)
+		}
+	}
+}
+
+func (s *store) commit(records map[string][]byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for key, value := range records {
+		if s.committed[key] = value; len(value) == 0 {
+			delete(s.committed, key)
+		}
+	}
+}
+
+func (s *store) take(r *record.Record) error {
+	job, _, isEntry := bytes.Cut(r.Key, []byte(":"))
+	if string(job) != s.job {
+		return nil
+	}
+	switch producer, one := s.transaction.Producer, map[string][]byte{string(r.Key): bytes.Clone(r.Value)}; {
+	case producer == fetch.NoProducer: // as when the job is reset
+		s.commit(one)
+	case s.open[producer] == nil:
+		s.open[producer] = one
+	default:
+		maps.Copy(s.open[producer], one)
+	}
+	var other Checkpoint
+	switch {
+	case isEntry:
+	case bytes.Contains(r.Value, []byte(s.instance.ID)):
+		s.claimed = true
+	case !s.claimed:
+	case len(r.Value) == 0:
+		return hint.With(fmt.Errorf("job %s was reset while it ran", s.job), "run it again to start from the beginning")
+	case json.Unmarshal(r.Value, &other) == nil:
+		return hint.With(fmt.Errorf("job %s has been taken over by another instance, process %d on %s, which has fenced this one", s.job, other.Instance.PID, other.Instance.Host),
+			"that one goes on from the checkpoint; jobs that are to run side by side need different names")
+	}
+	return nil
+}
+
+func (s *store) reached(moved []consume.Next) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, next := range moved {
+		close(s.moved)
+		s.offset, s.moved = next.Offset, make(chan struct{})
+	}
+	return nil
+}
+
+// load returns the last committed checkpoint, once all that the topic holds now has been
+// read. Only after fencing is it sure to stay the last. See decodeCheckpoint for unwritten.
+func (s *store) load(ctx context.Context) (c Checkpoint, unwritten pipe.Position, err error) {
+	ends, err := inspect.OffsetsAt(ctx, s.cluster, []topology.TopicPartition{s.partition}, inspect.Latest)
+	for err == nil {
+		s.mu.Lock()
+		committed, offset, moved := maps.Clone(s.committed), s.offset, s.moved
+		s.mu.Unlock()
+		if offset >= ends[s.partition] {
+			if c, unwritten, err = decodeCheckpoint(s.job, committed); err != nil {
+				err = fmt.Errorf("cannot read the checkpoint of job %s in %s: %w", s.job, s.partition.Topic, err)
+			}
+			break
+		}
+		select {
+		case <-moved:
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
+	}
+	return c, unwritten, err
+}

@@ -1,0 +1,116 @@
+package topic
+
+import (
+	"cmp"
+	"container/heap"
+	"context"
+	"maps"
+	"slices"
+
+	"ksteady/internal/client"
+	"ksteady/internal/client/consume"
+	"ksteady/internal/client/inspect"
+	"ksteady/internal/pipe"
+	"ksteady/internal/record"
+	"ksteady/internal/topology"
+)
+
+// markerRoom is added to the first offsets read of a partition, for what is no record.
+const markerRoom = 8
+
+// Tail is a pipe.Source of the N records with the highest timestamps, oldest first.
+//
+// It reads ever longer stretches backwards from the ends. Once it has N records, the
+// brokers say where each partition's first newer record is, so timestamps need not be in order.
+type Tail struct {
+	*Source
+	N int
+	// Sifted chooses among the records that the stages pass, and not among all.
+	Sifted bool
+
+	flow  *pipe.Flow
+	found newest
+}
+
+// Progress implements pipe.Source.
+func (t *Tail) Progress() pipe.Progress {
+	return pipe.Progress{PastEnd: t.Options.End.Kind == consume.AtTime && !t.Options.WaiveLate}
+}
+
+// Read implements pipe.Source.
+func (t *Tail) Read(f *pipe.Flow) error {
+	t.flow = f
+	err := t.search(t.options(f))
+	slices.SortFunc(t.found, func(a, b record.Record) int { return compareAges(&a, &b) })
+	for i := 0; i < len(t.found) && err == nil; i++ {
+		r := t.found[i]
+		err = f.Write(&record.Batch{Origin: record.Origin{Topic: r.Topic}, Borrowed: true, Entries: []record.Entry{{Record: r, Line: r.Offset, From: r.Partition}}})
+		if err != nil || f.Room() <= 0 || i == len(t.found)-1 {
+			err = cmp.Or(f.Commit(nil), err)
+		}
+	}
+	return err
+}
+
+func (t *Tail) search(opts consume.Options) error {
+	unread, err := consume.Measure(t.flow.Stop, t.Cluster, opts)
+	for width := int64(t.N/max(len(unread), 1) + markerRoom); err == nil; width = min(8*width, 1<<56) {
+		if len(t.found) == t.N {
+			err = dropOlder(t.flow.Stop, t.Cluster, unread, t.found[0].Timestamp.UnixMilli())
+		}
+		if maps.DeleteFunc(unread, func(_ topology.TopicPartition, s consume.Span) bool { return s.Start >= s.End }); len(unread) == 0 || err != nil {
+			break
+		}
+		opts.Spans = make(consume.Spans, len(unread))
+		for tp, s := range unread {
+			from := max(s.End-width, s.Start)
+			opts.Spans[tp], unread[tp] = consume.Span{Start: from, End: s.End}, consume.Span{Start: s.Start, End: from}
+		}
+		err = t.read(t.flow, opts, consume.Batches(t.take))
+	}
+	return err
+}
+
+func (t *Tail) take(b *record.Batch) (err error) {
+	wanted := func(e *record.Entry) bool { return len(t.found) < t.N || compareAges(&e.Record, &t.found[0]) > 0 }
+	if b.Keep(wanted); t.Sifted {
+		err = t.flow.Sift(b)
+	}
+	for i := range b.Entries {
+		e := &b.Entries[i]
+		switch e.Undecode(); {
+		case len(t.found) < t.N:
+			heap.Push(&t.found, e.Clone())
+		case wanted(e):
+			t.found[0] = e.Clone()
+			heap.Fix(&t.found, 0)
+		}
+	}
+	return err
+}
+
+// dropOlder cuts off the start of each span, up to its first record that is newer than millis.
+func dropOlder(ctx context.Context, cluster *client.Cluster, spans consume.Spans, millis int64) error {
+	firsts, err := inspect.OffsetsAt(ctx, cluster, slices.Collect(maps.Keys(spans)), max(millis+1, 0))
+	for tp, first := range firsts {
+		if s := spans[tp]; first < 0 {
+			delete(spans, tp)
+		} else {
+			spans[tp] = consume.Span{Start: max(s.Start, first), End: s.End}
+		}
+	}
+	return err
+}
+
+func compareAges(a, b *record.Record) int {
+	return cmp.Or(a.Timestamp.Compare(b.Timestamp), cmp.Compare(a.Offset, b.Offset), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Topic, b.Topic))
+}
+
+// newest is a heap whose first record is its oldest.
+type newest []record.Record
+
+func (h *newest) Len() int           { return len(*h) }
+func (h *newest) Less(i, j int) bool { return compareAges(&(*h)[i], &(*h)[j]) < 0 }
+func (h *newest) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *newest) Push(r any)         { *h = append(*h, r.(record.Record)) }
+func (h *newest) Pop() any           { panic("a record is only ever replaced") }
