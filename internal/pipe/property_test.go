@@ -116,7 +116,7 @@ func (t *trial) chooseSink(kind string) {
 	}
 	to := topic.Target{
 		Cluster: t.Connect(target, topic.DefaultJobTopic), Failed: &failed.File{Path: filepath.Join(t.dir, "failed")},
-		Producer: produce.Options{Topic: target, Transaction: kind == "transaction", TransactionTimeout: time.Minute, FlushTimeout: time.Minute},
+		Producer: produce.Options{Topic: target, Transaction: kind == "transaction", TransactionTimeout: 3 * time.Second, FlushTimeout: time.Minute},
 	}
 	t.T.Cleanup(to.Failed.Close)
 	route := (&stage.Route{Topic: target}).Apply
