@@ -41,7 +41,7 @@ linters:
             - pkg: ksteady/test
               desc: cmd and test are on top
         leaves:
-          files: ["**/internal/topology/*", "**/internal/hint/*", "**/internal/stream/*", "**/internal/sandbox/*", "**/internal/client/flow/*", "!$test"]
+          files: ["**/internal/topology/*", "**/internal/hint/*", "**/internal/stream/*", "**/internal/record/*", "**/internal/text/*", "**/internal/sandbox/*", "**/internal/client/flow/*", "!$test"]
           list-mode: lax
           deny:
             - pkg: ksteady/internal
@@ -115,30 +115,30 @@ linters:
             - pkg: ksteady/internal
               desc: client knows none of its users
         on-client:
-          files: ["**/internal/client/produce/*", "**/internal/client/consume/*", "**/internal/client/fetch/*", "**/internal/client/inspect/*", "**/internal/client/probe/*", "**/internal/client/watch/*", "**/internal/client/lag/*", "**/internal/client/seek/*", "**/internal/client/rolllock/*", "**/internal/shell/*", "**/internal/search/*", "!$test"]
+          files: ["**/internal/client/produce/*", "**/internal/client/consume/*", "**/internal/client/fetch/*", "**/internal/client/inspect/*", "**/internal/shell/*", "!$test"]
           list-mode: lax
           allow:
             - ksteady/internal/client
             - ksteady/internal/event
-            - ksteady/internal/health
             - ksteady/internal/hint
             - ksteady/internal/metadata
             - ksteady/internal/record
+            - ksteady/internal/stream
             - ksteady/internal/topology
           deny:
             - pkg: ksteady/internal
-              desc: these know no files, settings or screens
-        below-job:
-          files: ["**/internal/pipeline/*", "**/internal/roll/*", "**/internal/demo/*", "!$test"]
+              desc: the core knows no pipe, settings or screens
+        beside-pipe:
+          files: ["**/internal/watch/**", "**/internal/lag/*", "**/internal/seek/*", "**/internal/roll/**", "!$test"]
           deny:
-            - pkg: ksteady/internal/job
-              desc: these are below job, or beside it
+            - pkg: ksteady/internal/pipe
+              desc: these are applications on the core, beside the pipe
         no-broker:
-          files: ["**/internal/health/**", "**/internal/record/**", "**/internal/coordinator/*", "**/internal/schema/**", "**/internal/config/**", "**/internal/render/**", "**/internal/job/logfile/*", "!$test"]
+          files: ["**/internal/health/**", "**/internal/record/**", "**/internal/coordinator/*", "**/internal/schema/**", "**/internal/config/**", "**/internal/render/**", "**/internal/format/*", "**/internal/filter/*", "**/internal/pipe/logfile/*", "**/internal/pipe/failed/*", "!$test"]
           deny:
             - pkg: ksteady/internal/client
               desc: this package talks to no broker
-            - pkg: ksteady/internal/pipeline
+            - pkg: ksteady/internal/pipe
               desc: this package talks to no broker
             - pkg: ksteady/internal/demo
               desc: this package talks to no broker
