@@ -35,7 +35,7 @@ func (s *selection) register(cmd *cobra.Command, moves, resumable string) {
 	f.VarP(partitionList(&c.Partitions), "partition", "p", "read only these partitions, such as 0,2")
 	f.Var(repeated(&s.filter.Patterns, "REGEX", filter.CompilePattern), "grep", "take only records whose value matches; if repeated, all must match")
 	f.Var(repeated(&s.filter.Keys, "KEY", parseLiteral), "key", "take only records with this key; if repeated, with any of them")
-	f.Var(headers(&s.filter.Headers), "header", "take only records with this header; may be repeated")
+	f.Var(repeated(&s.filter.Headers, "NAME=VALUE", filter.ParseHeader), "header", "take only records with this header; NAME alone takes any value, and NAME~REGEX a part of it; may be repeated")
 	f.Var(repeated(&s.filter.Fields, "PATH=VALUE", filter.ParseCondition), "where", "take only records whose JSON value has this field, as in customer.id=42; also != < <= > >= and ~ for a regular expression; if repeated, all must hold")
 	choice(cmd, f, &c.OutOfRange, "on-out-of-range", "", "where to go on when an offset is no longer in the log (with "+resumable+" the default is to fail)", consume.ResetEarliest, consume.ResetLatest, consume.ResetFail)
 	f.Var(parsed(&c.MaxBatch, "SIZE", parseSize), "max-batch-size", "refuse a batch that is larger than this once decompressed (default 256MiB)")

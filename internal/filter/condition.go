@@ -1,12 +1,9 @@
 package filter
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
+	"bytes"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"unsafe"
 
@@ -16,22 +13,57 @@ import (
 
 // Condition is a test of one field of a JSON document.
 type Condition struct {
-	field *format.Field
-	// holdsAt says, for less, equal and greater in turn, whether the field may be so.
-	holdsAt [3]bool
-	pattern *regexp.Regexp
-	text    string
-	// number is set where the value is one, and quoted where it can only be a string.
-	number *decimal
-	quoted bool
-	// loose is true of a number that JSON would not write so, such as 007 or .5. It is text to a string.
-	loose bool
+	// path is in one spelling, whichever was given.
+	path     string
+	field    *format.Field
+	operator operator
+	operand
 
-	// written is the path as it was given.
-	written string
+	elements [][]byte
 	// nearest is the closest that any document has come to meeting the condition.
 	nearest meeting
+	// unlike names the last kind of field that could not be compared.
+	unlike string
+	// respelt is a string that held the operand's number in other digits.
+	respelt string
 }
+
+type operator string
+
+const (
+	equals   operator = "="
+	notEqual operator = "!="
+	less     operator = "<"
+	atMost   operator = "<="
+	greater  operator = ">"
+	atLeast  operator = ">="
+	contains operator = "~"
+)
+
+func (o operator) orders() bool { return o[0] == '<' || o[0] == '>' }
+
+// accepts takes the field's order against the operand. For != it looks for an equal, like =.
+func (o operator) accepts(order int) bool {
+	switch {
+	case order < 0:
+		return o[0] == '<'
+	case order > 0:
+		return o[0] == '>'
+	}
+	return o[len(o)-1] == '='
+}
+
+// operand is what a field is compared with. Any of them can equal a string that has its text.
+type operand struct {
+	text string
+	// literal is true where it is also a number, true, false, null, an array or an object.
+	literal bool
+	number  *decimal
+	pattern *Pattern
+}
+
+// composite reports whether o is an array or an object.
+func (o *operand) composite() bool { return o.literal && (o.text[0] == '[' || o.text[0] == '{') }
 
 // meeting is how a value stands to a condition. The later, the closer.
 type meeting uint8
@@ -39,165 +71,135 @@ type meeting uint8
 const (
 	notJSON meeting = iota
 	lacksField
+	incomparable
 	differs
 	holds
 )
 
-var (
-	conditionText = regexp.MustCompile(`(?s)^\s*((?:[^=!<>~\\]|\\.)*?)\s*(==|!=|<=|>=|=~|=|<|>|~)\s*(.*)$`)
-	pathName      = regexp.MustCompile(`(?s)(?:[^.\[\]\\]|\\.)+`)
-	pathSyntax    = regexp.MustCompile(`(?s)^(?:\.?(?:[^.\[\]\\]|\\.)+|\.?\[\d+\])+$`)
-	looseNumber   = regexp.MustCompile(`^([+-]?)(\d*)\.?(\d*)$`)
-	escaped       = regexp.MustCompile(`(?s)\\(.)`)
+func holdsIf(is bool) meeting {
+	if is {
+		return holds
+	}
+	return differs
+}
 
-	orders = map[string][3]bool{
-		"=": {false, true, false}, "==": {false, true, false}, "!=": {true, false, true},
-		"<": {true, false, false}, "<=": {true, true, false}, ">": {false, false, true}, ">=": {false, true, true},
+// String is the same for all spellings of a condition.
+func (c *Condition) String() string {
+	if c.literal {
+		return c.path + string(c.operator) + c.text
 	}
-)
-
-// ParseCondition reads a path, an operator and a value, as in items[0].price>=10.
-func ParseCondition(text string) (*Condition, error) {
-	m := conditionText.FindStringSubmatch(text)
-	if m == nil {
-		return nil, errors.New("write PATH=VALUE, or use != < <= > >= or ~; in a shell, < and > need quotes")
-	}
-	path, operator, value := m[1], m[2], m[3]
-	if operator == "=" && (strings.HasPrefix(value, ">") || strings.HasPrefix(value, "<")) {
-		return nil, errors.New(`write >= or <=; for text that starts with that sign, write PATH="TEXT"`)
-	}
-	if strings.HasPrefix(path, "$.") {
-		path = path[1:]
-	}
-	if !pathSyntax.MatchString(path) {
-		return nil, errors.New(`write a path such as customer.id or items[0].sku, with \ before a dot that is part of a name`)
-	}
-	c := &Condition{written: m[1], holdsAt: orders[operator], text: value}
-	names := pathName.FindAllString(path, -1)
-	for i, name := range names {
-		names[i] = escaped.ReplaceAllString(name, "$1")
-	}
-	c.field = format.NewField(names...)
-	var err error
-	if strings.HasSuffix(operator, "~") {
-		c.pattern, err = regexp.Compile(value)
-	} else if number, ok := parseDecimal(value); ok {
-		c.number = &number
-	} else if m := looseNumber.FindStringSubmatch(value); m != nil && strings.ContainsAny(m[2]+m[3], "0123456789") {
-		number, _ = parseDecimal(strings.TrimPrefix(m[1], "+") + cmp.Or(strings.TrimLeft(m[2], "0"), "0") + "." + m[3] + "0")
-		c.number, c.loose = &number, true
-	} else if strings.HasPrefix(value, `"`) {
-		c.quoted = json.Unmarshal([]byte(value), &c.text) == nil
-	}
-	return c, err
+	return fmt.Sprintf("%s%s%q", c.path, c.operator, c.text)
 }
 
 // test never says that it holds of a document that lacks the field, whatever the operator.
-func (c *Condition) test(value []byte) (m meeting) {
-	switch field, valid := c.field.In(value); {
+// Of several values, one that meets the condition is enough, and != is the opposite of =.
+func (c *Condition) test(document []byte) (m meeting) {
+	switch found, valid := c.field.In(document); {
 	case !valid:
 		m = notJSON
-	case field == nil:
+	case len(found) == 0:
 		m = lacksField
-	case c.holdsOf(field):
-		m = holds
 	default:
-		m = differs
+		if m = c.testAny(found); c.operator == notEqual && m != incomparable {
+			m = holdsIf(m == differs)
+		}
 	}
 	c.nearest = max(c.nearest, m)
 	return m
 }
 
-var joined = regexp.MustCompile(`(?i)( and | or |&&|\|\||,).*[=<>~]`)
+func (c *Condition) testAny(fields [][]byte) meeting {
+	result := differs
+	for _, field := range fields {
+		var m meeting
+		if field[0] == '[' && !c.composite() {
+			c.elements = format.AppendElements(c.elements[:0], field)
+			m = c.testAny(c.elements)
+		} else {
+			m = c.testOne(field)
+		}
+		if m == holds {
+			return holds
+		}
+		result = min(result, m)
+	}
+	return result
+}
+
+func (c *Condition) testOne(field []byte) meeting {
+	switch first := field[0]; {
+	case first == '"':
+		return holdsIf(c.holdsOfString(format.Unquote(field)))
+	case c.pattern != nil:
+		return holdsIf(c.pattern.Match(field))
+	case first == 'n':
+		return holdsIf(!c.operator.orders() && c.literal && c.text == "null")
+	case first == '{' || first == '[':
+		if c.composite() {
+			return holdsIf(bytes.Equal(format.Compact(field), format.Compact([]byte(c.text))))
+		} else if c.literal && c.text == "null" {
+			return differs
+		}
+		c.unlike = "an object"
+	case first == 't' || first == 'f':
+		if !c.operator.orders() {
+			return holdsIf(c.literal && string(field) == c.text)
+		}
+		c.unlike = "true or false"
+	default:
+		if order, ok := c.compareNumber(borrow(field)); ok {
+			return holdsIf(c.operator.accepts(order))
+		} else if !c.operator.orders() {
+			return differs
+		}
+		c.unlike = "a number"
+	}
+	return incomparable
+}
+
+// holdsOfString orders numbers inside strings by size, since Protobuf's long integers and
+// Avro's decimals are such. Only the same text is equal, since a version looks like one too.
+func (c *Condition) holdsOfString(content []byte) bool {
+	if c.pattern != nil {
+		return c.pattern.matchAsWritten(content)
+	}
+	text := borrow(content)
+	order, numeric := c.compareNumber(text)
+	if numeric && c.operator.orders() {
+		return c.operator.accepts(order)
+	}
+	if numeric && order == 0 && text != c.text && c.respelt == "" {
+		c.respelt = string(content)
+	}
+	return c.operator.accepts(strings.Compare(text, c.text))
+}
+
+func (o *operand) compareNumber(text string) (order int, ok bool) {
+	if o.number == nil {
+		return 0, false
+	}
+	number, ok := parseDecimal(text)
+	return number.compare(*o.number), ok
+}
+
+// borrow returns a string that must not be kept.
+func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
+var listed = regexp.MustCompile(`(?i) or |[,|*]`)
 
 // Doubt says why the condition may be a mistake, where it has held of no document.
 func (c *Condition) Doubt() error {
-	switch literal := c.pattern == nil && !c.quoted; {
+	switch {
 	case c.nearest == notJSON || c.nearest == holds:
 	case c.nearest == lacksField:
-		return hint.With(fmt.Errorf("no value has the field %s", c.written), "a path starts inside the record's value, and its names are case sensitive")
-	case literal && strings.HasPrefix(c.text, "'"):
-		return hint.With(fmt.Errorf("no %s is %s, with those quotes", c.written, c.text), "leave them out, or write double ones")
-	case literal && joined.MatchString(c.text):
-		return hint.With(fmt.Errorf("no %s is %q", c.written, c.text), "give each condition a {where} of its own")
+		return hint.With(fmt.Errorf("no value has the field %s", c.path), "a path starts inside the record's value, and its names are case sensitive")
+	case c.unlike != "":
+		return hint.With(fmt.Errorf("%s cannot be tested where %s is %s", c, c.path, c.unlike), "compare a number with a number, and name a field inside an object")
+	case c.operator != equals:
+	case c.respelt != "":
+		return hint.With(fmt.Errorf("no %s is %s, but one is the string %q", c.path, c.text, c.respelt), "a string equals only the same text; >= and <= compare its number")
+	case !c.literal && listed.MatchString(c.text):
+		return hint.With(fmt.Errorf("no %s is %q", c.path, c.text), "= takes one whole value; for several or for a part, write a regular expression, as in %s~^(a|b)$", c.path)
 	}
 	return nil
-}
-
-func (c *Condition) holdsOf(field []byte) bool {
-	isString := field[0] == '"'
-	if isString {
-		field = format.Unquote(field)
-	}
-	text := unsafe.String(unsafe.SliceData(field), len(field)) // nothing of it is kept
-	if c.pattern != nil {
-		return c.pattern.MatchString(text)
-	}
-	// Protobuf's long integers and Avro's decimals are numbers inside strings.
-	if c.number != nil && (!c.loose || !isString) {
-		if number, ok := parseDecimal(text); ok {
-			return c.holdsAt[number.compare(*c.number)+1]
-		}
-	} else if isString {
-		return c.holdsAt[strings.Compare(text, c.text)+1]
-	}
-	// Other values have no order.
-	if equal := !c.quoted && text == c.text; c.holdsAt[0] == c.holdsAt[2] {
-		return equal == c.holdsAt[1]
-	}
-	return false
-}
-
-// decimal is a number of any size and precision: 0.digits times ten to the exponent.
-type decimal struct {
-	sign     int
-	digits   string // with no zero at either end
-	exponent int64
-}
-
-// parseDecimal takes what JSON does.
-func parseDecimal(text string) (d decimal, ok bool) {
-	rest, negative := strings.CutPrefix(text, "-")
-	whole, rest := cutDigits(rest)
-	if whole == "" || len(whole) > 1 && whole[0] == '0' {
-		return d, false
-	}
-	var fraction string
-	if after, has := strings.CutPrefix(rest, "."); has {
-		if fraction, rest = cutDigits(after); fraction == "" {
-			return d, false
-		}
-	}
-	if rest != "" {
-		var err error
-		if d.exponent, err = strconv.ParseInt(rest[1:], 10, 48); err != nil || rest[0]|0x20 != 'e' {
-			return d, false
-		}
-	}
-	significant := strings.TrimLeft(whole+fraction, "0")
-	d.exponent += int64(len(significant) - len(fraction))
-	switch d.digits = strings.TrimRight(significant, "0"); {
-	case d.digits == "":
-		return decimal{}, true
-	case negative:
-		d.sign = -1
-	default:
-		d.sign = 1
-	}
-	return d, true
-}
-
-func cutDigits(text string) (digits, rest string) {
-	n := 0
-	for n < len(text) && '0' <= text[n] && text[n] <= '9' {
-		n++
-	}
-	return text[:n], text[n:]
-}
-
-func (d decimal) compare(other decimal) int {
-	if d.sign != other.sign {
-		return cmp.Compare(d.sign, other.sign)
-	}
-	return d.sign * cmp.Or(cmp.Compare(d.exponent, other.exponent), strings.Compare(d.digits, other.digits))
 }

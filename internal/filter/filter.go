@@ -3,24 +3,25 @@ package filter
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"ksteady/internal/record"
 )
 
-// Filter chooses records. The zero Filter matches them all.
+// Filter chooses records. The zero Filter matches them all. It is for one goroutine at a time.
 type Filter struct {
-	Patterns []*Pattern      // must all match in the value; a tombstone counts as empty
-	Keys     [][]byte        // one must equal the key, if there are any; a null key equals nothing
-	Headers  []record.Header // must all be present; a nil Value matches any value
-	Fields   []*Condition    // must all hold in the value, which must be JSON
+	Patterns []*Pattern   // must all match in the value; a tombstone counts as empty
+	Keys     [][]byte     // one must equal the key, if there are any; a null key equals nothing
+	Headers  []Header     // must all be present
+	Fields   []*Condition // must all hold in the value, which must be JSON
 }
 
 // Result is how a record stands to a Filter.
 type Result uint8
 
-// The results. A record is Untested where it meets all but Fields, and its value is
-// neither JSON nor a tombstone.
+// The results. A record is Untested where nothing rules it out, and one of Fields cannot
+// be tested: its value is not JSON, or the field is of a kind that cannot be so compared.
 const (
 	Differs Result = iota
 	Matches
@@ -33,23 +34,45 @@ func (f *Filter) Test(r *record.Record) Result {
 		return Differs
 	}
 	for _, want := range f.Headers {
-		if !slices.ContainsFunc(r.Headers, func(got record.Header) bool {
-			return got.Key == want.Key && (want.Value == nil || equal(got.Value, want.Value))
-		}) {
+		if !slices.ContainsFunc(r.Headers, want.matches) {
 			return Differs
 		}
 	}
 	if slices.ContainsFunc(f.Patterns, func(p *Pattern) bool { return !p.Match(r.Value) }) || len(f.Fields) > 0 && r.Value == nil {
 		return Differs
 	}
+	result := Matches
 	for _, c := range f.Fields {
-		if m := c.test(r.Value); m == notJSON {
+		switch c.test(r.Value) {
+		case notJSON:
 			return Untested
-		} else if m != holds {
+		case incomparable:
+			result = Untested
+		case lacksField, differs:
 			return Differs
 		}
 	}
-	return Matches
+	return result
+}
+
+// Terms describes each condition in one spelling, sorted and without repeats, so that
+// filters with the same terms choose the same records. Checkpoints store them, so their
+// form must not change.
+func (f *Filter) Terms() (terms []string) {
+	for _, p := range f.Patterns {
+		terms = append(terms, fmt.Sprintf("grep %q", p.regexp))
+	}
+	for _, key := range f.Keys {
+		terms = append(terms, fmt.Sprintf("key %q", key))
+	}
+	for _, h := range f.Headers {
+		terms = append(terms, "header "+h.String())
+	}
+	for _, c := range f.Fields {
+		terms = append(terms, "where "+c.String())
+	}
+	slices.Sort(terms)
+	return slices.Compact(terms)
 }
 
 // Empty reports whether f matches every record.

@@ -7,14 +7,20 @@ import (
 	"regexp/syntax"
 	"strings"
 	"unicode/utf8"
+
+	"ksteady/internal/format"
 )
 
-// Pattern is a regular expression that first looks for the text which every
-// match must hold. That is many times quicker where few values match.
+// Pattern is a regular expression that also finds text which JSON has escaped. It first
+// looks for the text which every match must hold, which is many times quicker where few
+// values match. It is for one goroutine at a time.
 type Pattern struct {
 	regexp *regexp.Regexp
 	// texts has one that each match holds, unless it is empty.
 	texts [][]byte
+	// onlyByCode is true where nothing but a \u escape can hide one of texts.
+	onlyByCode bool
+	plain      []byte
 }
 
 // CompilePattern takes the syntax of package regexp.
@@ -27,16 +33,34 @@ func CompilePattern(expr string) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pattern{regexp: compiled, texts: requiredTexts(parsed)}, nil
+	texts := requiredTexts(parsed)
+	onlyByCode := texts != nil && !bytes.ContainsAny(bytes.Join(texts, nil), "\"\\/\b\f\n\r\t")
+	return &Pattern{regexp: compiled, texts: texts, onlyByCode: onlyByCode}, nil
 }
 
-// Match reports whether value holds a match.
+// Match reports whether value holds a match, as it is written or without JSON's escapes.
 func (p *Pattern) Match(value []byte) bool {
-	possible := len(p.texts) == 0
-	for i := 0; i < len(p.texts) && !possible; i++ {
-		possible = bytes.Contains(value, p.texts[i])
+	possible := p.possible(value)
+	if possible && p.regexp.Match(value) {
+		return true
 	}
-	return possible && p.regexp.Match(value)
+	first := bytes.IndexByte(value, '\\')
+	if first < 0 || !possible && p.onlyByCode && !bytes.Contains(value[first:], []byte(`\u`)) {
+		return false
+	}
+	p.plain = format.AppendPlain(p.plain[:0], value)
+	return p.matchAsWritten(p.plain)
+}
+
+func (p *Pattern) matchAsWritten(text []byte) bool { return p.possible(text) && p.regexp.Match(text) }
+
+func (p *Pattern) possible(value []byte) bool {
+	for _, text := range p.texts {
+		if bytes.Contains(value, text) {
+			return true
+		}
+	}
+	return len(p.texts) == 0
 }
 
 // requiredTexts returns texts of which every match holds one, or nil.

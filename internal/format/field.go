@@ -3,6 +3,7 @@ package format
 import "strconv"
 
 // pathStep names a member of an object or, where index is not -1, an element of an array too.
+// Any other step that meets an array is taken in each of its elements.
 type pathStep struct {
 	name  string
 	index int
@@ -21,14 +22,24 @@ func newPathStep(name string) pathStep {
 // one document, and where the next has the same text between its values, reads only those.
 type Field struct {
 	path []pathStep
-	// layout has the text before each value, and tail that after the last.
-	layout []string
+	// layout has what comes before each value, and tail the text after the last.
+	layout []slot
 	tail   string
-	// fieldAt is which of the values is the field, or -1.
-	fieldAt int
-	misses  int
-	// values has the start and end of each value in the last document that was parsed.
-	values [][2]int
+	misses int
+	// values are those of the last document that was parsed.
+	values []valueSpan
+	found  [][]byte
+}
+
+// slot is the place of a value in a layout. wanted is true where the path leads to it.
+type slot struct {
+	before string
+	wanted bool
+}
+
+type valueSpan struct {
+	start, end int
+	wanted     bool
 }
 
 // relearnEvery is how many documents must differ from the layout before it is replaced.
@@ -43,85 +54,89 @@ func NewField(path ...string) *Field {
 	return f
 }
 
-// In returns the text of the field, or nil, and whether the document is JSON.
-func (f *Field) In(document []byte) (field []byte, valid bool) {
-	if field, same := f.byLayout(document); same {
-		return field, true
+// In returns the text of each value that the path leads to, and whether the document is
+// JSON. The slice is valid until the next call.
+func (f *Field) In(document []byte) (found [][]byte, valid bool) {
+	if f.byLayout(document) {
+		return f.found, true
 	}
 	c := cursor{text: document}
-	f.values = f.values[:0]
-	at := f.find(&c, f.path)
+	f.values, f.found = f.values[:0], f.found[:0]
+	f.find(&c, f.path)
 	if c.peek(); c.err != nil || c.pos < len(document) {
 		return nil, false
 	}
 	if f.misses++; f.misses%relearnEvery == 1 {
-		f.learn(document, at)
+		f.learn(document)
 	}
-	if at < 0 {
-		return nil, true
-	}
-	return document[f.values[at][0]:f.values[at][1]], true
+	return f.found, true
 }
 
-// find passes one value, and returns which of f.values is the field, or -1. Of members
-// with the same name, it takes the first that has the field.
-func (f *Field) find(c *cursor, path []pathStep) (at int) {
-	if len(path) == 0 {
-		size := len(c.value())
-		f.values = append(f.values, [2]int{c.pos - size, c.pos})
-		return len(f.values) - 1
-	}
-	at = -1
-	visit := func(wanted bool) {
-		if wanted && at < 0 {
-			at = f.find(c, path[1:])
-		} else {
-			f.find(c, nil)
-		}
-	}
-	switch c.peek() {
-	case '{':
+// find passes one value, and takes what the path leads to in it.
+func (f *Field) find(c *cursor, path []pathStep) {
+	switch first := c.peek(); {
+	case len(path) == 0:
+		f.found = append(f.found, f.pass(c, true))
+	case first == '{':
 		for ok := c.enter('}'); ok; ok = c.more('}') {
 			name, escaped := c.name()
 			if escaped {
 				name = unescape(name)
 			}
-			visit(string(name) == path[0].name)
+			if string(name) == path[0].name {
+				f.find(c, path[1:])
+			} else {
+				f.pass(c, false)
+			}
 		}
-	case '[':
+	case first == '[':
 		for i, ok := 0, c.enter(']'); ok; i, ok = i+1, c.more(']') {
-			visit(i == path[0].index)
+			switch path[0].index {
+			case -1:
+				f.find(c, path)
+			case i:
+				f.find(c, path[1:])
+			default:
+				f.pass(c, false)
+			}
 		}
 	default:
 		c.value() // it belongs to the layout, since another value here could hold the field
 	}
-	return at
 }
 
-func (f *Field) learn(document []byte, fieldAt int) {
-	f.layout, f.fieldAt = f.layout[:0], fieldAt
+func (f *Field) pass(c *cursor, wanted bool) []byte {
+	value := c.value()
+	f.values = append(f.values, valueSpan{c.pos - len(value), c.pos, wanted})
+	return value
+}
+
+func (f *Field) learn(document []byte) {
+	f.layout = f.layout[:0]
 	end := 0
 	for _, value := range f.values {
-		f.layout, end = append(f.layout, string(document[end:value[0]])), value[1]
+		f.layout, end = append(f.layout, slot{string(document[end:value.start]), value.wanted}), value.end
 	}
 	f.tail = string(document[end:])
 }
 
-func (f *Field) byLayout(document []byte) (field []byte, same bool) {
+// byLayout reports whether the document has the layout, and then has set f.found.
+func (f *Field) byLayout(document []byte) bool {
+	f.found = f.found[:0]
 	end := 0
-	for i, before := range f.layout {
-		start := end + len(before)
-		if start >= len(document) || string(document[end:start]) != before {
-			return nil, false
+	for _, slot := range f.layout {
+		start := end + len(slot.before)
+		if start >= len(document) || string(document[end:start]) != slot.before {
+			return false
 		}
 		if end = valueEnd(document, start); end < 0 {
-			return nil, false
+			return false
 		}
-		if i == f.fieldAt {
-			field = document[start:end]
+		if slot.wanted {
+			f.found = append(f.found, document[start:end])
 		}
 	}
-	return field, f.tail != "" && string(document[end:]) == f.tail
+	return f.tail != "" && string(document[end:]) == f.tail
 }
 
 // valueEnd returns the index after the value that starts at i, or -1. The commonest
@@ -165,3 +180,22 @@ func Unquote(field []byte) []byte {
 	}
 	return field
 }
+
+// AppendElements appends a value that In has found or, for an array, its elements and theirs.
+func AppendElements(dst [][]byte, field []byte) [][]byte {
+	c := cursor{text: field}
+	return c.appendElements(dst)
+}
+
+func (c *cursor) appendElements(dst [][]byte) [][]byte {
+	if c.peek() != '[' {
+		return append(dst, c.value())
+	}
+	for ok := c.enter(']'); ok; ok = c.more(']') {
+		dst = c.appendElements(dst)
+	}
+	return dst
+}
+
+// Compact returns JSON that is valid without the white space between its tokens.
+func Compact(document []byte) []byte { return appendCompact(nil, document) }
