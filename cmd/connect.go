@@ -78,15 +78,14 @@ func (a *app) configure(cmd *cobra.Command) error {
 	case c.config.MaxIdle < minMaxIdle:
 		return fmt.Errorf("--metadata-max-idle must be at least %s", minMaxIdle)
 	}
-	props, err := c.sources.gather(cmd)
+	props, warning, err := c.sources.gather(cmd)
 	if err != nil {
 		return err
 	}
-	err = a.resolve(cmd, &c.connection, props, c.sources.switches(cmd))
-	if warning := c.sources.overruled(props); warning != nil && cmd.CalledAs() != "" {
-		a.console.Alert(warning)
+	if warning != nil && cmd.CalledAs() != "" {
+		a.console.Warn(warning)
 	}
-	return err
+	return a.resolve(cmd, &c.connection, props, c.sources.switches(cmd))
 }
 
 // resolve completes a connection from its properties.
@@ -102,6 +101,7 @@ func (a *app) resolve(cmd *cobra.Command, c *connection, props []config.Property
 	}
 	c.config.Seeds, c.config.TLS, c.config.SASL = c.settings.Brokers.Addrs, security.TLS, security.SASL
 	c.config.ClientID, c.config.ClusterID = cmp.Or(c.settings.ClientID, c.config.ClientID), c.settings.ClusterID
+	c.config.ReadOnly = c.settings.ReadOnly
 	// Other clients allow less than our least, so a property is raised to it.
 	if age := c.settings.MaxAge; age != nil {
 		inherit(cmd, "metadata-max-age", &c.config.MaxAge, max(*age, minMaxAge))

@@ -34,6 +34,10 @@ func (a *app) configureProducer(cmd *cobra.Command, o *produce.Options) error {
 	if err := a.configure(cmd); err != nil {
 		return err
 	}
+	// The core would refuse too, but only after a schema had been registered.
+	if err := a.connection.config.Writable("produce"); err != nil && !o.DryRun {
+		return err
+	}
 	a.warnOfSerializers(cmd)
 	return a.connection.inheritProducer(cmd, o)
 }

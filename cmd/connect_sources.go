@@ -19,9 +19,10 @@ import (
 
 // sourceFlags are the flags that give properties, or say where they are.
 type sourceFlags struct {
-	file, profile, passwordFile string
-	properties                  []string
-	tls, insecure               bool
+	fileChoice
+	passwordFile  string
+	properties    []string
+	tls, insecure bool
 }
 
 // propertyFlags are the flags that are another way to write a property.
@@ -38,7 +39,7 @@ var propertyFlags = []struct{ name, key string }{
 
 func (s *sourceFlags) register(root *cobra.Command) {
 	f := root.PersistentFlags()
-	f.StringP("brokers", "b", "", "comma-separated bootstrap `ADDRESSES` (default $KSTEADY_BROKERS, or localhost:9092)")
+	f.StringP("brokers", "b", "", "comma-separated bootstrap `ADDRESSES` (default those of -F or --profile, then $KSTEADY_BROKERS, then localhost:9092)")
 	f.StringVarP(&s.file, "config", "F", "", "read properties from `FILE`: a client.properties or a kcat.conf")
 	f.StringVar(&s.profile, "profile", "", "read `NAME`.properties from ksteady's config folder")
 	f.StringArrayVarP(&s.properties, "property", "X", nil, "set one property, as `KEY=VALUE`; may be repeated")
@@ -69,54 +70,56 @@ func namesBrokers(p config.Property) bool {
 	return p.Key == "bootstrap.servers" || p.Key == "metadata.broker.list"
 }
 
-// gather returns the properties of every layer.
-func (s *sourceFlags) gather(cmd *cobra.Command) ([]config.Property, error) {
+// gather returns the properties of every layer, and a warning of variables that it leaves out.
+func (s *sourceFlags) gather(cmd *cobra.Command) (props []config.Property, warning, err error) {
 	if err := cmp.Or(atMostOne(cmd, "config", "profile"), notEmpty(cmd, "config", "profile", "password-file")); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	file, fileErr := s.fromFile()
 	args, argsErr := config.Args(s.properties)
 	flags, flagsErr := s.fromFlags(cmd)
-	return slices.Concat(file, config.Environment(os.Environ()), args, flags), cmp.Or(argsErr, flagsErr, fileErr)
-}
-
-// named returns the file and the profile that were asked for by name.
-func (s *sourceFlags) named() (file, profile string) {
-	if s.file == "" && s.profile == "" {
-		return os.Getenv("KSTEADY_CONFIG"), os.Getenv("KSTEADY_PROFILE")
+	typed, env := slices.Concat(args, flags), config.Environment(os.Environ())
+	inherited := fileChoice{os.Getenv("KSTEADY_CONFIG"), os.Getenv("KSTEADY_PROFILE")}
+	file, err := cmp.Or(s.fileChoice, inherited).read()
+	switch {
+	case err != nil:
+	case s.fileChoice != fileChoice{}:
+		if inherited == s.fileChoice {
+			inherited = fileChoice{}
+		}
+		env, warning = config.Beneath(file, typed, env, inherited.variable())
+	case inherited.variable() != "" && !slices.ContainsFunc(typed, namesBrokers):
+		err = config.CheckVariables(file, env, inherited.variable())
 	}
-	return s.file, s.profile
+	return slices.Concat(file, env, typed), warning, cmp.Or(argsErr, flagsErr, err)
 }
 
-// fromFile reads one file at most, so that the credentials in one never go to
+// fileChoice names a file of properties. The zero one is the default profile.
+type fileChoice struct{ file, profile string }
+
+// variable returns the one that makes such a choice, or "".
+func (c fileChoice) variable() string {
+	switch {
+	case c.file != "":
+		return "KSTEADY_CONFIG"
+	case c.profile != "":
+		return "KSTEADY_PROFILE"
+	}
+	return ""
+}
+
+// read reads one file at most, so that the credentials in one never go to
 // the cluster of another.
-func (s *sourceFlags) fromFile() ([]config.Property, error) {
-	switch file, profile := s.named(); {
-	case file != "" && profile != "":
+func (c fileChoice) read() ([]config.Property, error) {
+	switch {
+	case c.file != "" && c.profile != "":
 		return nil, hint.With(errors.New("KSTEADY_CONFIG and KSTEADY_PROFILE are both set"), "unset one, or choose with -F or --profile")
-	case file != "":
-		return config.ReadFile(file)
-	case profile != "":
-		return config.ReadProfile(profile)
+	case c.file != "":
+		return config.ReadFile(c.file)
+	case c.profile != "":
+		return config.ReadProfile(c.profile)
 	default:
 		return config.ReadDefaultProfile()
 	}
-}
-
-// overruled returns a warning where the environment sends a run to other brokers
-// than those of a file that was asked for by name.
-func (s *sourceFlags) overruled(props []config.Property) error {
-	brokers := make(map[config.Layer]config.Property)
-	for _, p := range props {
-		if namesBrokers(p) {
-			brokers[p.Layer] = p
-		}
-	}
-	file, env := brokers[config.FileLayer], brokers[config.EnvLayer]
-	if path, profile := s.named(); path+profile == "" || len(brokers) != 2 || file.Key == "" || env.Key == "" || file.Value == env.Value {
-		return nil
-	}
-	return hint.With(fmt.Errorf("%s overrides the brokers of %s", env.Place, file.Place), "unset it to use the file's, or choose with -b")
 }
 
 func (s *sourceFlags) fromFlags(cmd *cobra.Command) (props []config.Property, err error) {

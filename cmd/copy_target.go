@@ -48,7 +48,7 @@ func (t *targetFlags) separate() bool {
 
 // configureTarget takes nothing from the source's flags, its file or the environment
 // once the target names its own brokers, so that no login, forward or proxy
-// is used for another cluster.
+// is used for another cluster. KSTEADY_READ_ONLY alone holds for both.
 func (a *app) configureTarget(cmd *cobra.Command, t *targetFlags, defaults client.Config) error {
 	if err := cmp.Or(atMostOne(cmd, "to-config", "to-profile"), notEmpty(cmd, "to-brokers", "to-config", "to-profile", "to-proxy", "registry", "to-registry")); err != nil {
 		return err
@@ -63,7 +63,7 @@ func (a *app) configureTarget(cmd *cobra.Command, t *targetFlags, defaults clien
 	}
 	var switches config.Switches
 	if !t.elsewhere {
-		source, err := a.connection.sources.gather(cmd)
+		source, _, err := a.connection.sources.gather(cmd)
 		if err != nil {
 			return err
 		}
@@ -72,6 +72,8 @@ func (a *app) configureTarget(cmd *cobra.Command, t *targetFlags, defaults clien
 		}
 		props, switches = append(source, props...), a.connection.sources.switches(cmd)
 		t.forwards = slices.Concat(a.connection.forwards, t.forwards)
+	} else {
+		props = append(props, config.ReadOnlyVariables(config.Environment(os.Environ()))...)
 	}
 	t.config = defaults
 	a.connection.config.Role, t.config.Role = event.Source, event.Target

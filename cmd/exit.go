@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ksteady/internal/client"
+	"ksteady/internal/client/fault"
 	"ksteady/internal/hint"
 	"ksteady/internal/stream"
 )
@@ -37,7 +38,9 @@ func (e codedError) Unwrap() error { return e.error }
 
 // exit shows err, unless it is an ordinary way to end, and returns its code.
 func (a *app) exit(err error) int {
-	err = respell(err)
+	if err = respell(err); errors.Is(err, fault.ErrReadOnly) {
+		err = codedError{err, exitUsage}
+	}
 	if coded, ok := errors.AsType[codedError](err); ok {
 		a.console.Error(err)
 		return int(coded.code)

@@ -43,6 +43,8 @@ type Config struct {
 	SkipForwardCheck bool
 	// ClusterID, where set, makes Connect refuse any other cluster.
 	ClusterID string
+	// ReadOnly refuses every request that would change the cluster. See Writable.
+	ReadOnly bool
 	// Role tells apart the events and errors of two clusters in one run.
 	Role event.Role
 	// Wait makes a cluster that is down at the start an outage like any other.
@@ -109,7 +111,7 @@ func Connect(ctx context.Context, cfg Config, scope metadata.Scope) (*Cluster, e
 	c := &Cluster{cfg: cfg, clients: make(map[*ManagedClient]struct{})}
 	c.reachability.passed, c.reachability.failed = make(chan struct{}), make(chan struct{})
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.network = wire.NewNetwork(c.ctx, wire.Config{Line: &c.line, Dial: c.security().Dial, Probe: c.probe, Forwarded: c.forwarded, Suspect: c.Suspect})
+	c.network = wire.NewNetwork(c.ctx, wire.Config{Line: &c.line, Dial: c.security().Dial, Probe: c.probe, Forwarded: c.forwarded, Suspect: c.Suspect, ReadOnly: cfg.ReadOnly})
 	for _, pool := range []*brokerPool{&c.quick, &c.slow, &c.controller} {
 		pool.cluster, pool.clients = c, make(map[string]*BrokerClient)
 	}
@@ -166,7 +168,7 @@ func (c *Cluster) requireID() error {
 			"check the address, or go on without the check with {property} ksteady.cluster.id=")
 	default:
 		return fault.Misconfigured(nil, fmt.Sprintf("%s belongs to cluster %s, and ksteady.cluster.id asks for %s", s.Source, s.ClusterID, want),
-			"check where the address comes from: {brokers} and KSTEADY_BROKERS outrank a file")
+			"check where the address comes from: {brokers} outranks a file, and {verbose} shows what was used")
 	}
 }
 
@@ -219,6 +221,15 @@ func (cfg Config) Blame(err error) error {
 		return err
 	}
 	return &RoleError{cfg.Role, err}
+}
+
+// Writable returns the refusal of a read-only cluster, or nil. What changes a cluster asks
+// before its first step, since wire refuses only the request itself. What completes "cannot ...".
+func (cfg Config) Writable(what string) error {
+	if !cfg.ReadOnly {
+		return nil
+	}
+	return cfg.Blame(fault.ReadOnly(what))
 }
 
 // Line returns what has been measured of the path to the cluster.

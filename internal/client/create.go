@@ -65,6 +65,9 @@ func (c *Cluster) GrowTopic(ctx context.Context, name string, partitions int) (*
 
 // change repeats a request until the snapshot has the topic with enough partitions.
 func (c *Cluster) change(ctx context.Context, what, name string, partitions int, request func(context.Context, kmsg.Requestor) error) (*topology.Topic, error) {
+	if err := c.cfg.Writable(what); err != nil {
+		return nil, err
+	}
 	admin, err := c.NewClient(wire.Tap{})
 	if err != nil {
 		return nil, err

@@ -15,7 +15,7 @@ var shortVariables = map[string]string{
 	"BROKERS": "bootstrap.servers", "USER": "sasl.username", "PASSWORD": "sasl.password",
 	"REGISTRY": "schema.registry.url", "SASL": "sasl.mechanism", "TLS_CA": "ssl.ca.location",
 	"TLS_CERT": "ssl.certificate.location", "TLS_KEY": "ssl.key.location", "CLUSTER_ID": "ksteady.cluster.id",
-	"CONNECT_TO": "ksteady.connect.to", "PROXY": "ksteady.proxy",
+	"CONNECT_TO": "ksteady.connect.to", "PROXY": "ksteady.proxy", "READ_ONLY": readOnlyKey,
 }
 
 // Environment returns the properties among environ's NAME=VALUE pairs. An empty

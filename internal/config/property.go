@@ -24,6 +24,8 @@ type Layer uint8
 const (
 	// JVMLayer is what the environment holds for Kafka's own tools. It has other keys than the rest.
 	JVMLayer Layer = iota + 1
+	// FallbackLayer is the environment where a file was typed.
+	FallbackLayer
 	FileLayer
 	EnvLayer
 	ArgLayer
@@ -51,7 +53,7 @@ type Property struct {
 // String names the property for messages, and leaves out its value.
 func (p Property) String() string {
 	switch {
-	case p.Layer == EnvLayer || p.Layer == FlagLayer:
+	case p.isVariable() || p.Layer == FlagLayer:
 		return p.Place
 	case p.via != "":
 		return p.Place + ": " + p.via
@@ -59,6 +61,8 @@ func (p Property) String() string {
 		return p.Place + ": " + p.Key
 	}
 }
+
+func (p Property) isVariable() bool { return p.Layer == EnvLayer || p.Layer == FallbackLayer }
 
 func (p Property) blame(err error) error { return fmt.Errorf("%s: %w", p, err) }
 

@@ -47,7 +47,7 @@ func (s *Settings) applyAll(props []Property) (err error) {
 			err = s.unknown(p)
 		case r.set == nil:
 			s.note(p, "is skipped: it has no effect here")
-		case last[r] != i:
+		case last[r] != i && r.traits&cumulative == 0:
 			s.note(p, "is overridden by "+props[last[r]].String())
 		default:
 			err = s.apply(r, p)

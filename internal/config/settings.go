@@ -14,6 +14,8 @@ type Settings struct {
 	ClientID string
 	// ClusterID is the only cluster that may be used.
 	ClusterID string
+	// ReadOnly forbids every change to the cluster.
+	ReadOnly bool
 	// Route is the way to the brokers, the registry and the token endpoints.
 	Route route.Route
 	// MaxAge and MaxIdle are those of metadata.

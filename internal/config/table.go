@@ -35,6 +35,8 @@ const (
 	deferred
 	// public values hold no secret, whatever they look like.
 	public
+	// cumulative rows are given every value in rising precedence, and not just the last.
+	cumulative
 )
 
 // field is a row that parses its value into the field that target returns.

@@ -15,6 +15,7 @@ func clientRows() []row {
 		field("bootstrap.servers metadata.broker.list", emptyCounts, func(v value) (Brokers, error) { return ParseBrokers(v.text) }, func(s *Settings) *Brokers { return &s.Brokers }),
 		field("security.protocol", 0, oneOf(protocols), func(s *Settings) *Protocol { return &s.Protocol }),
 		field("ksteady.cluster.id", 0, asText, func(s *Settings) *string { return &s.ClusterID }),
+		{[]string{readOnlyKey}, cumulative | emptyCounts, (*Settings).setReadOnly},
 		field("ksteady.connect.to", public, func(v value) ([]route.Forward, error) { return route.ParseForwards(v.text) }, func(s *Settings) *[]route.Forward { return &s.Route.Forwards }),
 		field("ksteady.proxy", 0, func(v value) (*route.Proxy, error) { return route.ParseProxy(v.text) }, func(s *Settings) **route.Proxy { return &s.Route.Proxy }),
 		field("client.dns.lookup", 0, asText, func(s *Settings) *string { return &s.dnsLookup }),

@@ -12,6 +12,7 @@ import (
 var (
 	dottedName     = regexp.MustCompile(`^[a-z]+(\.[a-z][a-z0-9_-]*)+$`)
 	securityPrefix = regexp.MustCompile(`^(ssl|sasl|security|basic\.auth|bearer\.auth)\.`)
+	readOnlyName   = regexp.MustCompile(`(?i)^(ksteady[._-])?read[._-]?only$`)
 )
 
 // guardsSecurity reports whether a key is a security setting, under any prefix.
@@ -22,6 +23,9 @@ func guardsSecurity(key string) bool {
 
 // nearest returns the key that was most likely meant, or "".
 func nearest(key string) string {
+	if readOnlyName.MatchString(key) {
+		return readOnlyKey
+	}
 	if near := hint.Nearest(key, Keys()); len(near) > 0 {
 		return near[0]
 	}
@@ -47,7 +51,7 @@ func (s *Settings) unknown(p Property) error {
 		return hint.With(err, "write {tls}, or set security.protocol (KSTEADY_SECURITY_PROTOCOL) to SSL or SASL_SSL")
 	case p.Key == "parse.key", p.Key == "print.key", p.Key == "key.separator":
 		err = hint.With(err, "it belongs to Kafka's console tools; {key-delimiter} separates keys from values here")
-	case near != "" && p.Layer == EnvLayer:
+	case near != "" && p.isVariable():
 		err = hint.With(err, "did you mean %s?", variableOf(near))
 	case misspelt(p.Key), near != "" && strings.Contains(p.Key, "."):
 		err = hint.With(err, "did you mean %s?", near)
@@ -56,7 +60,7 @@ func (s *Settings) unknown(p Property) error {
 	default:
 		err = hint.With(err, "remove it, or see docs/properties.md")
 	}
-	if guardsSecurity(p.Key) || near == "security.protocol" && misspelt(p.Key) {
+	if guardsSecurity(p.Key) || near == "security.protocol" && misspelt(p.Key) || near == readOnlyKey {
 		return err
 	}
 	s.Warnings = append(s.Warnings, err)

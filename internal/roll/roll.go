@@ -83,6 +83,9 @@ type run struct {
 
 // Run rolls the cluster that a watcher of every topic follows. It is the watcher's only reader meanwhile.
 func Run(signals client.Signals, watcher *watch.Watcher, opts Options) error {
+	if err := watcher.Cluster().Config().Writable("restart brokers"); err != nil && !opts.DryRun {
+		return err
+	}
 	ctx, fail := context.WithCancelCause(signals.Stop)
 	defer fail(nil)
 	r := &run{opts: opts, signals: signals, ctx: ctx, follower: follow(watcher, opts.Show, fail)}
@@ -185,7 +188,7 @@ func explainHeld(err error) error {
 
 // checkElections finds a missing permission before any broker has stopped.
 func (r *run) checkElections() error {
-	if r.opts.NoElect {
+	if r.opts.NoElect || r.watcher.Cluster().Config().ReadOnly { // even asking takes an election's request
 		return nil
 	}
 	return r.watcher.Cluster().Retry(r.ctx, "elect leaders", func(ctx context.Context) error { return r.admin.ElectPreferred(ctx, nil) })

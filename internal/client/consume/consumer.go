@@ -138,6 +138,9 @@ func newConsumer(cluster *client.Cluster, opts Options) *Consumer {
 
 // New checks the topics and fixes where the read starts and ends.
 func New(ctx context.Context, cluster *client.Cluster, opts Options) (*Consumer, error) {
+	if err := opts.checkWritable(cluster.Config()); err != nil {
+		return nil, err
+	}
 	c := newConsumer(cluster, opts)
 	if err := cluster.WhileReachable(ctx, c.prepare); err != nil {
 		c.close()

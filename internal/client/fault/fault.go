@@ -34,6 +34,15 @@ func Misconfigured(err error, text, fix string) error {
 	return hint.With(&Error{Text: text, Cause: event.Refused, Permanent: true, Err: err}, "%s", fix)
 }
 
+// ErrReadOnly is behind every refusal to change a cluster that its settings protect.
+var ErrReadOnly = errors.New("ksteady.read.only is set")
+
+// ReadOnly returns such a refusal. What completes "cannot ...".
+func ReadOnly(what string) error {
+	return Misconfigured(ErrReadOnly, fmt.Sprintf("cannot %s: %v for this cluster", what, ErrReadOnly),
+		"if this is the cluster that you mean to change, use a profile without it, or add {property} ksteady.read.only=false")
+}
+
 // Classified is an error that knows whether retrying can cure it, as those of
 // the SASL mechanisms do.
 type Classified interface {

@@ -122,6 +122,9 @@ func (a *Admin) Commits(ctx context.Context, group string) (Offsets, error) {
 // Commit sets the commits of a group that has no members, and removes those that are -1.
 // After an error some of them may have been changed.
 func (a *Admin) Commit(ctx context.Context, group string, commits Offsets) error {
+	if err := a.cluster.Config().Writable("commit to group " + group); err != nil {
+		return err
+	}
 	admin, set, removed := kadm.NewClient(a.kafka.Load().Client), make(kadm.Offsets), make(kadm.TopicsSet)
 	for tp, offset := range commits {
 		if offset < 0 {

@@ -19,6 +19,9 @@ const electionSize = 1000
 // ElectPreferred asks once for the partitions to be led by their first replicas. Only
 // metadata tells whether they are. With none it changes nothing, and shows whether we may.
 func (a *Admin) ElectPreferred(ctx context.Context, partitions []topology.TopicPartition) error {
+	if err := a.cluster.Config().Writable("elect leaders"); err != nil {
+		return err
+	}
 	err := a.elect(ctx, partitions[:min(len(partitions), electionSize)])
 	for some := range slices.Chunk(partitions[min(len(partitions), electionSize):], electionSize) {
 		err = cmp.Or(err, a.elect(ctx, some))

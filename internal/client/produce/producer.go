@@ -110,6 +110,9 @@ type Producer struct {
 // New checks that the cluster and the topic can be written to, as far
 // as that can be known without writing.
 func New(ctx context.Context, c *client.Cluster, opts Options) (*Producer, error) {
+	if err := c.Config().Writable("write records"); err != nil && !opts.DryRun {
+		return nil, err
+	}
 	if opts.Transaction && opts.TransactionID == "" {
 		opts.TransactionID = "ksteady-" + rand.Text()
 	}

@@ -100,6 +100,9 @@ func (c *conn) Write(frame []byte) (int, error) {
 	if err != nil {
 		return 0, c.broke(err)
 	}
+	if c.network.cfg.ReadOnly && !onlyReads(ex.key) {
+		return 0, fault.ReadOnly("send " + ex.key.Name())
+	}
 	given := len(frame)
 	if ex.rewritten != nil {
 		frame, ex.rewritten = ex.rewritten, nil

@@ -54,6 +54,8 @@ type Config struct {
 	Forwarded func(addr string) bool
 	// Suspect is called when the metadata may be out of date.
 	Suspect func()
+	// ReadOnly keeps back every request that is not known to change nothing.
+	ReadOnly bool
 }
 
 // Client says how to treat the connections of one kgo client.
