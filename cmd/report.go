@@ -136,7 +136,7 @@ func (r *report) doubtFilter(untested int64) {
 		}
 	}
 	if untested > 0 {
-		r.console.Warn(hint.With(fmt.Errorf("--where passed over %s whose value is not JSON", render.Count(untested, "record")), "values that have a schema need {decode} value"))
+		r.console.Alert(hint.With(fmt.Errorf("--where passed over %s that could not be tested", render.Count(untested, "record")), "the value must be JSON, and the field comparable; values that have a schema need {decode} value"))
 	}
 }
 

@@ -38,7 +38,7 @@ func (s *selection) register(cmd *cobra.Command, moves, resumable string) {
 	f.VarP(parsed(&c.Limit, "N", parseLimit), "count", "n", "stop after N records")
 	registerValueFilters(cmd, &s.filter)
 	f.Var(repeated(&s.filter.Keys, "KEY", parseLiteral), "key", "take only records with this key; if repeated, with any of them")
-	f.Var(headers(&s.filter.Headers), "header", "take only records with this header; may be repeated")
+	f.Var(repeated(&s.filter.Headers, "NAME=VALUE", filter.ParseHeader), "header", "take only records with this header; NAME alone takes any value, and NAME~REGEX a part of it; may be repeated")
 	choice(cmd, f, &c.OutOfRange, "on-out-of-range", "", "where to go on when an offset is no longer in the log; typed, it accepts the gap (with "+resumable+" the default is to fail)", consume.ResetEarliest, consume.ResetLatest, consume.ResetFail)
 	f.Var(parsed(&c.MaxBatch, "SIZE", parseSize), "max-batch-size", "refuse a batch that is larger than this once decompressed (default 256MiB)")
 	f.StringVar(&c.Rack, "rack", "", "read from the replica in rack `NAME`, where the cluster offers that")
