@@ -14,6 +14,16 @@ import (
 	"ksteady/internal/topology"
 )
 
+// Commit is a group's place in a partition. An Offset of -1 is no commit.
+type Commit struct {
+	Offset int64
+	// Metadata belongs to the application. Kafka Streams keeps its stream time there.
+	Metadata string
+}
+
+// Commits holds one commit for each of some partitions.
+type Commits map[topology.TopicPartition]Commit
+
 // GroupCommits is where a group stands in each partition.
 type GroupCommits struct {
 	// Offsets has the commits, or for a share group the first offset not yet dealt with.
@@ -22,6 +32,8 @@ type GroupCommits struct {
 	// to deal with. It can have finished some after that offset.
 	Unfinished map[topology.TopicPartition]int64
 	Err        error
+
+	metadata map[topology.TopicPartition]string
 }
 
 // AllCommits asks once for the commits of groups. With stable, one that is in an
@@ -80,9 +92,13 @@ func (a *Admin) fetchCommits(ctx context.Context, req *kmsg.OffsetFetchRequest, 
 	for _, answer := range answers {
 		for _, g := range answer.Groups {
 			commits := newGroupCommits(g.ErrorCode)
+			commits.metadata = make(map[topology.TopicPartition]string)
 			for _, t := range g.Topics {
 				for _, p := range t.Partitions {
-					commits.add(topology.TopicPartition{Topic: t.Topic, Partition: p.Partition}, p.Offset, p.ErrorCode)
+					tp := topology.TopicPartition{Topic: t.Topic, Partition: p.Partition}
+					if commits.add(tp, p.Offset, p.ErrorCode); p.Metadata != nil && *p.Metadata != "" {
+						commits.metadata[tp] = *p.Metadata
+					}
 				}
 			}
 			into[g.Group] = commits
@@ -111,23 +127,47 @@ func (a *Admin) fetchShareOffsets(ctx context.Context, req *kmsg.DescribeShareGr
 	return err
 }
 
-// Commits returns all of a consumer group's commits, once none is in an open transaction.
-func (a *Admin) Commits(ctx context.Context, group string) (Offsets, error) {
-	return Ask(ctx, a.cluster, "read the commits of group "+group, func(ctx context.Context) (Offsets, error) {
+func (a *Admin) stableCommits(ctx context.Context, group string) (GroupCommits, error) {
+	return Ask(ctx, a.cluster, "read the commits of group "+group, func(ctx context.Context) (GroupCommits, error) {
 		commits := a.AllCommits(ctx, []topology.Group{{Name: group}}, true)[group]
-		return commits.Offsets, commits.Err
+		return commits, commits.Err
 	})
 }
 
-// Commit sets the commits of a group that has no members, and removes those that are -1.
-// After an error some of them may have been changed.
-func (a *Admin) Commit(ctx context.Context, group string, commits Offsets) error {
+// Commits returns the offsets of all of a consumer group's commits, once none is in an open transaction.
+func (a *Admin) Commits(ctx context.Context, group string) (Offsets, error) {
+	stable, err := a.stableCommits(ctx, group)
+	return stable.Offsets, err
+}
+
+// CommitsWithMetadata is Commits for a caller that will write them again.
+func (a *Admin) CommitsWithMetadata(ctx context.Context, group string) (Commits, error) {
+	stable, err := a.stableCommits(ctx, group)
+	commits := make(Commits, len(stable.Offsets))
+	for tp, offset := range stable.Offsets {
+		commits[tp] = Commit{offset, stable.metadata[tp]}
+	}
+	return commits, err
+}
+
+// Commit is SetCommits with empty metadata.
+func (a *Admin) Commit(ctx context.Context, group string, offsets Offsets) error {
+	commits := make(Commits, len(offsets))
+	for tp, offset := range offsets {
+		commits[tp] = Commit{Offset: offset}
+	}
+	return a.SetCommits(ctx, group, commits)
+}
+
+// SetCommits replaces commits, with their metadata, of a group that has no members, and
+// removes those whose offset is -1. After an error some of them may have been changed.
+func (a *Admin) SetCommits(ctx context.Context, group string, commits Commits) error {
 	admin, set, removed := kadm.NewClient(a.kafka.Load().Client), make(kadm.Offsets), make(kadm.TopicsSet)
-	for tp, offset := range commits {
-		if offset < 0 {
+	for tp, commit := range commits {
+		if commit.Offset < 0 {
 			removed.Add(tp.Topic, tp.Partition)
 		} else {
-			set.Add(kadm.Offset{Topic: tp.Topic, Partition: tp.Partition, At: offset, LeaderEpoch: -1})
+			set.Add(kadm.Offset{Topic: tp.Topic, Partition: tp.Partition, At: commit.Offset, LeaderEpoch: -1, Metadata: commit.Metadata})
 		}
 	}
 	return a.cluster.Retry(ctx, "commit to group "+group, func(ctx context.Context) error {
