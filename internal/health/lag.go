@@ -140,7 +140,7 @@ func (m LagLimit) Check(g *topology.Group) error {
 	case m.Age != nil && t.AgeMillis != nil && *t.AgeMillis > m.Age.Milliseconds():
 		return fmt.Errorf("group %s is %s behind", g.Name, (time.Duration(*t.AgeMillis) * time.Millisecond).Round(time.Second/10))
 	case m.Age != nil && t.Unaged > 0:
-		return fmt.Errorf("it is not known how old the records are that group %s has yet to read", g.Name)
+		return fmt.Errorf("it is not known how old the records are that group %s has yet to read: the next one cannot be read, has no timestamp, or is stamped ahead of this clock", g.Name)
 	}
 	return nil
 }

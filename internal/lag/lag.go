@@ -149,6 +149,9 @@ func unread(l *topology.Lag) fetch.Span {
 	return fetch.Span{TopicPartition: l.TopicPartition, Start: l.Position(), End: l.End}
 }
 
+// clockSkew is how far a producer's clock may be ahead of ours, and still give an age.
+const clockSkew = time.Second
+
 // addAges reads the next record of each partition that is behind, unless the sample before did.
 func (r *Reader) addAges(ctx context.Context, snapshot *metadata.Snapshot, s *Sample) error {
 	// A first record stays the first as the log grows.
@@ -186,6 +189,10 @@ func (r *Reader) addAges(ctx context.Context, snapshot *metadata.Snapshot, s *Sa
 				l.Lag = 0
 			}
 		default:
+			// A stamp from the future says nothing of how long its record has waited, even once the clock has passed it.
+			if first.Timestamp.After(s.At.Add(clockSkew)) {
+				first.Timestamp = time.UnixMilli(-1)
+			}
 			if l.Next = first.Offset; first.Timestamp.UnixMilli() >= 0 {
 				l.AgeMillis = new(max(s.At.Sub(first.Timestamp).Milliseconds(), 0))
 			}

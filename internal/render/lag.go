@@ -21,6 +21,14 @@ func LagAge(ms *int64) string {
 	return Age(millis(*ms))
 }
 
+// TotalAge writes the highest of some ages, and marks it where others are not known.
+func TotalAge(t topology.LagTotal) string {
+	if t.AgeMillis != nil && t.Unaged > 0 {
+		return LagAge(t.AgeMillis) + "+?"
+	}
+	return LagAge(t.AgeMillis)
+}
+
 // LagNumber writes a total, and marks one that is only a bound or a part.
 func LagNumber(t topology.LagTotal) string {
 	switch {
@@ -81,7 +89,7 @@ func lagPhrase(t topology.LagTotal, lag int64) string {
 		text += ", not counting " + topology.Name(t.Unknown)
 	}
 	if t.AgeMillis != nil {
-		text += ", oldest " + LagAge(t.AgeMillis)
+		text += ", oldest " + TotalAge(t)
 	}
 	if t.Lost > 0 {
 		text += ", " + Number(t.Lost) + " lost to retention"
@@ -126,7 +134,7 @@ func (t Theme) GroupTable(groups []*topology.Group) string {
 	var rows [][]string
 	for _, g := range groups {
 		total := g.Total()
-		row := []string{Safe(g.Name), Safe(g.State), strconv.Itoa(len(g.Members)), LagNumber(total), LagAge(total.AgeMillis), t.GroupRemark(g)}
+		row := []string{Safe(g.Name), Safe(g.State), strconv.Itoa(len(g.Members)), LagNumber(total), TotalAge(total), t.GroupRemark(g)}
 		if g.Err != nil {
 			row = []string{Safe(g.Name), blank, blank, "?", blank, t.Bad.Render("not read")}
 		}
@@ -193,6 +201,9 @@ func GroupLineOf(g *topology.Group) GroupLine {
 	}
 	if g.Err != nil || len(t.Unknown) > 0 || t.Unplaced {
 		line.Lag = nil
+	}
+	if t.Unaged > 0 {
+		line.AgeMillis = nil
 	}
 	return line
 }

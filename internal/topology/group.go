@@ -46,7 +46,8 @@ type Lag struct {
 	Lag int64 `json:"lag"`
 	// Start is where the log starts. It is 0 where End is not known.
 	Start int64 `json:"start,omitempty"`
-	// AgeMillis is that of the next unread record, where there is one that could be read.
+	// AgeMillis is that of the next unread record, where there is one that could be read,
+	// and whose timestamp is not in the future.
 	AgeMillis *int64 `json:"age_ms,omitempty"`
 	// Next is the offset of that record. It is past the commit where markers or gaps come first.
 	Next int64 `json:"-"`

@@ -43,17 +43,17 @@ func (d *model) lags(g *topology.Group, width int) panel {
 			}
 			return []string{
 				partitionName(l.TopicPartition, width), t.Faint.Render("lag ") + render.Pad(render.LagNumber(topology.Total(lags[i:i+1])), 5),
-				t.age(l.AgeMillis), t.LagRemark(l), t.Faint.Render("at " + offset(l.Committed) + " of " + offset(l.End)), owner,
+				t.age(topology.Total([]topology.Lag{l})), t.LagRemark(l), t.Faint.Render("at " + offset(l.Committed) + " of " + offset(l.End)), owner,
 			}
 		},
 	}
 }
 
-func (t theme) age(millis *int64) string {
-	if millis == nil {
+func (t theme) age(total topology.LagTotal) string {
+	if total.AgeMillis == nil {
 		return ""
 	}
-	return render.LagAge(millis) + t.Faint.Render(" old")
+	return render.TotalAge(total) + t.Faint.Render(" old")
 }
 
 func (t theme) groupSummary(g *topology.Group) string {
@@ -67,7 +67,7 @@ func (t theme) groupSummary(g *topology.Group) string {
 	if g.State == "Stable" {
 		tone = render.Good
 	}
-	return t.series(t.Style(tone).Render(render.Safe(g.State)), render.Count(len(g.Members), "member"), "lag "+render.LagNumber(total), t.age(total.AgeMillis), t.GroupRemark(g))
+	return t.series(t.Style(tone).Render(render.Safe(g.State)), render.Count(len(g.Members), "member"), "lag "+render.LagNumber(total), t.age(total), t.GroupRemark(g))
 }
 
 func memberName(m *topology.Member) string { return render.Safe(m.Client + " at " + m.Address()) }
