@@ -3,9 +3,11 @@ package cmd
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,9 +24,9 @@ import (
 
 type seekOptions struct {
 	seek.Options
-	scope               metadata.Scope
-	file, undo          string
-	regex, dryRun, json bool
+	scope      metadata.Scope
+	file, undo string
+	json       bool
 }
 
 func (a *app) seekCommand() *cobra.Command {
@@ -33,8 +35,8 @@ func (a *app) seekCommand() *cobra.Command {
 		Use:   "seek GROUP [TOPIC...]",
 		Short: "Move a group's commits, in a way that can be undone",
 		Long: `Moves the commits of a group that has no members, by default in all of its topics.
-The whole move is checked first. It prints each partition's commit before and after,
-and --undo takes that output.`,
+The whole move is checked first, and each commit keeps its metadata. It prints each
+partition's commit before and after, and --undo takes that output.`,
 		Example: `  ksteady seek billing payments -p 1 --by 1    # past one record
   ksteady seek billing orders --since 2h -J > moved.jsonl
   ksteady seek billing --undo moved.jsonl`,
@@ -50,15 +52,34 @@ and --undo takes that output.`,
 	f.VarP(parsed(&o.To, "OFFSET", parseDestination), "offset", "o", "move to start, end, N, or -N (N offsets before the end)")
 	f.Var(parsed(&o.To, "TIME", parseTimePosition), "since", "move to the first record at or after a time")
 	f.Var(parsed(&o.By, "N", parseShift), "by", "move by N offsets; a negative N goes back")
-	f.StringVar(&o.file, "from-file", "", "move to the offsets in `FILE`: the output of seek or 'lag GROUP -J', or the CSV of kafka-consumer-groups --export")
+	f.StringVar(&o.file, "from-file", "", "move to the offsets in `FILE`: the output of seek, 'lag GROUP' or kafka-consumer-groups, or a CSV file")
 	f.StringVar(&o.undo, "undo", "", "put back the commits that the move in `FILE` replaced")
 	f.VarP(partitionList(&o.Partitions), "partition", "p", "move only these partitions, such as 0,2")
-	f.BoolVarP(&o.regex, "regex", "r", false, "each TOPIC is a regular expression for whole names")
+	f.BoolVarP(&o.Matched, "regex", "r", false, "each TOPIC is a regular expression for whole names")
 	f.BoolVar(&o.Clamp, "clamp", false, "take the nearest offset where one is outside the log, instead of failing")
-	f.BoolVar(&o.dryRun, "dry-run", false, "check and print the move, and do not make it")
+	f.BoolVar(&o.Create, "create", false, "allow a group that does not exist, or a topic in which it has no commit")
+	f.Var(parsed(&o.Waived, "LIST", o.parseWaivers), "waive", "accept what a file is refused for: "+strings.Join(seekWaivers(), ", "))
+	f.BoolVar(&o.DryRun, "dry-run", false, "check and print the move, and do not make it; the group may have members")
 	f.BoolVarP(&o.json, "json", "J", false, "print JSON lines")
 	completeFlag(cmd, "offset", cobra.FixedCompletions([]string{"start", "end"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "waive", cobra.FixedCompletions(seekWaivers(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
+}
+
+func seekWaivers() []string {
+	return []string{string(seek.MovedOn), string(seek.Recreated), string(seek.NoCommit)}
+}
+
+// parseWaivers adds to those given before.
+func (o *seekOptions) parseWaivers(text string) ([]seek.Waiver, error) {
+	waived := o.Waived
+	for word := range strings.SplitSeq(strings.ToLower(text), ",") {
+		if word = strings.TrimSpace(word); !slices.Contains(seekWaivers(), word) {
+			return nil, fmt.Errorf("choose from %s", strings.Join(seekWaivers(), ", "))
+		}
+		waived = append(waived, seek.Waiver(word))
+	}
+	return waived, nil
 }
 
 func parseDestination(text string) (consume.Position, error) {
@@ -86,10 +107,11 @@ func (a *app) checkSeek(cmd *cobra.Command, o *seekOptions, args []string) (err 
 		return hint.With(errors.New("no place to move to"), "give one of -o, --since, --by, --from-file and --undo")
 	}
 	o.Group = args[0]
-	if o.scope, err = scopeOf(args[1:], o.regex); err != nil {
+	if o.scope, err = scopeOf(args[1:], o.Matched); err != nil {
 		return err
 	}
-	if err := cmp.Or(atMostOne(cmd, ways...), notEmpty(cmd, "from-file", "undo"), needs(cmd, len(args) > 1, "a TOPIC", "regex"), a.configure(cmd)); err != nil {
+	if err := cmp.Or(atMostOne(cmd, ways...), notEmpty(cmd, "from-file", "undo"), needs(cmd, len(args) > 1, "a TOPIC", "regex"),
+		needs(cmd, o.file+o.undo != "", "--from-file or --undo", "waive"), a.configure(cmd)); err != nil {
 		return err
 	}
 	name, in := cmp.Or(o.file, o.undo), a.stdin
@@ -107,9 +129,9 @@ func (a *app) checkSeek(cmd *cobra.Command, o *seekOptions, args []string) (err 
 		in = file
 	}
 	if o.undo != "" {
-		o.Offsets, o.Expected, err = seek.ReadMove(in, o.Group)
+		o.File, err = seek.ReadMove(in, o.Group)
 	} else {
-		o.Offsets, err = seek.ReadOffsets(in, o.Group)
+		o.File, err = seek.ReadOffsets(in, o.Group)
 	}
 	if err != nil {
 		return pipeline.ReadError(name, err)
@@ -123,7 +145,7 @@ func (a *app) seek(o *seekOptions) error {
 		return err
 	}
 	defer cluster.Close()
-	if o.Topics, o.Warn = o.scope.Topics, a.console.Alert; o.regex {
+	if o.Topics, o.Warn = o.scope.Topics, a.console.Alert; o.Matched {
 		for _, t := range cluster.Snapshot().Topics {
 			o.Topics = append(o.Topics, t.Name)
 		}
@@ -135,7 +157,7 @@ func (a *app) seek(o *seekOptions) error {
 	if err != nil {
 		return err
 	}
-	if o.dryRun {
+	if o.DryRun {
 		defer a.console.Note("this was a dry run, and nothing was moved")
 		return a.print(a.moveText(o, plan.Moves))
 	}

@@ -1,225 +1,188 @@
 package seek
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
-	"ksteady/internal/client/inspect"
 	"ksteady/internal/hint"
-	"ksteady/internal/topology"
-
 	"ksteady/internal/text"
+	"ksteady/internal/topology"
 )
 
-// entry is one line of a file of offsets. An offset of -1 is no commit.
-type entry struct {
+// File holds the offsets that a file has for one group.
+type File struct {
+	rows map[topology.TopicPartition]row
+	// others has the rows of the other groups, in a file of several.
+	others []row
+	// undo is true where the rows are those of a move, turned round.
+	undo bool
+}
+
+// row is one partition in a file. An offset of -1 is no commit.
+type row struct {
+	line  int
 	group string
 	topology.TopicPartition
 	to int64
-	// from is set in the output of a move.
-	from *int64
+	// from is set in the output of a move, and so is topicID where its release wrote one.
+	from    *int64
+	topicID topology.TopicID
 }
 
-// ReadOffsets reads the JSON of lag, either output of seek, or the CSV of
-// kafka-consumer-groups --export. Of a file with several groups it takes that one.
-// It leaves out the partitions that have no commit.
-func ReadOffsets(r io.Reader, group string) (inspect.Offsets, error) {
-	entries, err := readEntries(r, group)
-	offsets := make(inspect.Offsets)
-	for _, e := range entries {
-		if e.to >= 0 {
-			offsets[e.TopicPartition] = e.to
-		}
-	}
-	if err == nil && len(offsets) == 0 {
-		err = errors.New("it has no commit")
-	}
-	return offsets, err
-}
+func (r row) blame(err error) error { return fmt.Errorf("line %d of the file: %w", r.line, err) }
 
-// ReadMove reads either output of a move of that group, and returns the commits before and after it.
-func ReadMove(r io.Reader, group string) (before, after inspect.Offsets, err error) {
-	entries, err := readEntries(r, group)
-	before, after = make(inspect.Offsets), make(inspect.Offsets)
-	for _, e := range entries {
-		switch {
-		case e.from == nil:
-			return nil, nil, hint.With(errors.New("it is not the output of seek"), "{from-file} sets the commits that it holds")
-		case e.group != "" && e.group != group:
-			return nil, nil, fmt.Errorf("it is a move of another group, %s", e.group)
-		}
-		before[e.TopicPartition], after[e.TopicPartition] = *e.from, e.to
-	}
-	return before, after, err
-}
-
-func readEntries(r io.Reader, group string) (entries []entry, err error) {
-	text, err := io.ReadAll(text.NewReader(r))
-	switch text = bytes.TrimSpace([]byte(ansi.Strip(string(text)))); {
-	case err != nil:
-		return nil, err
-	case len(text) == 0:
-		return nil, errors.New("it is empty")
-	case text[0] == '{' || text[0] == '[':
-		entries, err = parseJSON(text)
-	case slices.Equal(strings.Fields(strings.SplitN(string(text), "\n", 2)[0]), strings.Fields(topology.MoveHeading)):
-		entries, err = parseTable(string(text))
-	default:
-		entries, err = parseCSV(text)
-	}
+// ReadOffsets reads the output of seek, of lag for named groups, or of kafka-consumer-groups,
+// or a CSV file. The offsets may be another group's, but of several groups it takes this one.
+func ReadOffsets(r io.Reader, group string) (*File, error) {
+	content, err := io.ReadAll(text.NewReader(r))
 	if err != nil {
-		return nil, hint.With(err, "it must be the output of seek or of 'lag GROUP -J', or the CSV of kafka-consumer-groups --export")
+		return nil, err
 	}
-	if slices.ContainsFunc(entries, func(e entry) bool { return e.group != entries[0].group }) {
-		if entries = slices.DeleteFunc(entries, func(e entry) bool { return e.group != group }); len(entries) == 0 {
-			return nil, fmt.Errorf("it is of several groups, and %s is not among them", group)
+	rows, groups, err := parse(string(content))
+	if err != nil {
+		return nil, hint.With(err, "it must be the output of seek, 'lag GROUP' or kafka-consumer-groups, or have rows of topic, partition and offset")
+	}
+	for _, r := range rows {
+		if r.group != "" && !slices.Contains(groups, r.group) {
+			groups = append(groups, r.group)
 		}
 	}
-	seen := make(map[topology.TopicPartition]int64)
-	for _, e := range entries {
-		if to, twice := seen[e.TopicPartition]; twice && to != e.to {
-			return nil, fmt.Errorf("it gives %s two offsets, %d and %d", e.TopicPartition, to, e.to)
+	named := len(groups) > 1 || slices.ContainsFunc(rows, func(r row) bool { return r.group != "" })
+	f := &File{rows: make(map[topology.TopicPartition]row)}
+	for _, r := range rows {
+		switch first, twice := f.rows[r.TopicPartition]; {
+		case r.group == "" && named:
+			return nil, fmt.Errorf("line %d names no group, and other lines do", r.line)
+		case len(groups) > 1 && r.group != group:
+			f.others = append(f.others, r)
+		case !twice:
+			f.rows[r.TopicPartition] = r
+		case first.to != r.to:
+			return nil, fmt.Errorf("line %d gives %s %s, and line %d %s", first.line, r.TopicPartition, nameCommit(first.to), r.line, nameCommit(r.to))
 		}
-		seen[e.TopicPartition] = e.to
 	}
-	if len(entries) == 0 {
-		return nil, errors.New("it names no partition")
+	if len(f.rows) == 0 {
+		return nil, fmt.Errorf("it is of several groups, and has no row of %s; line %d is of %s", group, rows[0].line, rows[0].group)
 	}
-	return entries, nil
+	return f, nil
 }
 
-// field is an offset in JSON, which tells null from absent.
-type field struct {
-	present bool
-	offset  int64
-}
-
-func (f *field) UnmarshalJSON(data []byte) (err error) {
-	if f.present, f.offset = true, -1; string(data) != "null" {
-		f.offset, err = parseOffset(strings.Trim(string(data), `"`))
+// ReadMove reads either output of a move of that group, and returns the move that undoes it.
+func ReadMove(r io.Reader, group string) (*File, error) {
+	f, err := ReadOffsets(r, group)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	for _, r := range slices.SortedFunc(maps.Values(f.rows), func(a, b row) int { return a.line - b.line }) {
+		switch {
+		case r.from == nil:
+			return nil, hint.With(fmt.Errorf("line %d is not the output of seek", r.line), "{from-file} sets the commits that it holds")
+		case r.group != "" && r.group != group:
+			return nil, fmt.Errorf("it is a move of another group, %s", r.group)
+		}
+		r.from, r.to = new(r.to), *r.from
+		f.rows[r.TopicPartition] = r
+	}
+	f.undo = true
+	return f, nil
 }
 
-// parseOffset takes "-" and "-1" for no commit.
+var (
+	lineEnd = regexp.MustCompile(`\r*\n|\r`)
+	// remark matches comments, Markdown fences, and what the tools print beside their rows.
+	remark = regexp.MustCompile(`^\s*(#( |$)|\x60{3}|(warning|hint|WARN|Note): |ksteady consume |.* is stuck in \S+; this shows the record:)`)
+	// jsonStart matches the start of JSON, and any lines ahead of it that cannot be part of an object.
+	jsonStart = regexp.MustCompile(`^([^"{}\[]*\n)?[ \t]*(?:\[\s*)?\{`)
+)
+
+// parse returns at least one row, and the groups that the lines between the rows name.
+func parse(content string) (rows []row, groups []string, err error) {
+	lines := lineEnd.Split(ansi.Strip(content), -1)
+	for i, line := range lines {
+		if remark.MatchString(line) && !isHeading(line) {
+			lines[i] = ""
+		}
+	}
+	content = strings.Join(lines, "\n")
+	if m := jsonStart.FindStringSubmatch(content); m != nil && !slices.ContainsFunc(strings.Split(m[1], "\n"), endsInRow.MatchString) {
+		rows, err = parseJSON(content[len(m[1]):], 1+strings.Count(m[1], "\n"))
+	} else {
+		rows, groups, err = parseTables(lines)
+	}
+	if err == nil && len(rows) == 0 {
+		err = errors.New("it names no partition")
+	}
+	return rows, groups, err
+}
+
+// column is what a cell of a table, or a field of an object, means.
+type column int
+
+const (
+	unused column = iota
+	groupColumn
+	topicColumn
+	partitionColumn
+	offsetColumn
+	fromColumn
+	topicIDColumn
+)
+
+var topicName = regexp.MustCompile(`^[\w.-]+$`)
+
+// parseRow makes a row of its cells. Without a topic, the partition is as lag prints it: orders/0.
+func parseRow(cells map[column]string) (r row, err error) {
+	topic, named := cells[topicColumn]
+	partition := cells[partitionColumn]
+	if !named {
+		topic, partition, _ = strings.Cut(partition, "/")
+	}
+	number, err := parseWhole(partition, 31)
+	switch {
+	case !topicName.MatchString(topic):
+		return r, fmt.Errorf("%.40q is not a topic", topic)
+	case err != nil:
+		return r, fmt.Errorf("%.40q is not a partition", partition)
+	}
+	r.group, r.TopicPartition = cells[groupColumn], topology.TopicPartition{Topic: topic, Partition: int32(number)}
+	if r.to, err = parseOffset(cells[offsetColumn]); err != nil {
+		return r, err
+	}
+	if from, has := cells[fromColumn]; has {
+		r.from = new(int64)
+		if *r.from, err = parseOffset(from); err != nil {
+			return r, err
+		}
+	}
+	if id := cells[topicIDColumn]; id != "" && id != none {
+		err = r.topicID.UnmarshalText([]byte(id))
+	}
+	return r, err
+}
+
+// none is how the tables spell a cell that has no value.
+const none = "-"
+
 func parseOffset(text string) (int64, error) {
-	if text == "-" || text == "-1" {
+	if text == none || text == "-1" {
 		return -1, nil
 	}
-	n, err := strconv.ParseUint(text, 10, 63)
+	n, err := parseWhole(text, 63)
 	if err != nil {
-		return 0, fmt.Errorf("%.40q is not an offset", text)
+		return 0, fmt.Errorf("%.40q is not an offset, which is digits alone, or - for no commit", text)
 	}
 	return int64(n), nil
 }
 
-func parseJSON(text []byte) (entries []entry, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	if text[0] == '[' {
-		_, _ = decoder.Token() // that bracket
-	}
-	for decoder.More() {
-		var line struct {
-			Group, Topic        string
-			Partition           *int32
-			From, To, Committed field
-		}
-		if err := decoder.Decode(&line); err != nil {
-			return nil, fmt.Errorf("object %d: %w", len(entries)+1, err)
-		}
-		if line.Topic == "" || line.Partition == nil || *line.Partition < 0 || line.To.present == line.Committed.present {
-			return nil, fmt.Errorf(`object %d needs "topic", "partition", and one of "committed" and "to"`, len(entries)+1)
-		}
-		e := entry{group: line.Group, TopicPartition: topology.TopicPartition{Topic: line.Topic, Partition: *line.Partition}, to: line.To.offset}
-		if line.Committed.present {
-			e.to = line.Committed.offset
-		} else if line.From.present {
-			e.from = &line.From.offset
-		}
-		entries = append(entries, e)
-	}
-	if rest := string(bytes.TrimSpace(text[decoder.InputOffset():])); text[0] == '[' && rest != "]" || text[0] == '{' && rest != "" {
-		return nil, fmt.Errorf("it is cut short, or has something else, after object %d", len(entries))
-	}
-	return entries, nil
-}
-
-func parseEntry(topic, partition, to string) (e entry, err error) {
-	n, err := strconv.ParseUint(partition, 10, 31)
-	if err != nil || topic == "" {
-		return e, fmt.Errorf("%.40q and %.40q are not a topic and a partition", topic, partition)
-	}
-	e.TopicPartition = topology.TopicPartition{Topic: topic, Partition: int32(n)}
-	e.to, err = parseOffset(to)
-	return e, err
-}
-
-// parseTable reads from the right, since a group's name can hold spaces.
-func parseTable(text string) (entries []entry, err error) {
-	for i, line := range strings.Split(text, "\n")[1:] {
-		cells := strings.Fields(line)
-		n := len(cells) - 4
-		if len(cells) == 0 {
-			continue
-		} else if n < 1 {
-			return nil, fmt.Errorf("line %d has too few columns", i+2)
-		}
-		e, err := parseEntry(cells[n], cells[n+1], cells[n+3])
-		from, fromErr := parseOffset(cells[n+2])
-		if err = cmp.Or(err, fromErr); err != nil {
-			return nil, fmt.Errorf("line %d: %w", i+2, err)
-		}
-		e.group, e.from = strings.Join(cells[:n], " "), &from
-		entries = append(entries, e)
-	}
-	return entries, nil
-}
-
-// parseCSV reads topic, partition and offset, which for several groups follow the group.
-// A spreadsheet may have added a heading, or saved it with another separator.
-func parseCSV(text []byte) (entries []entry, err error) {
-	reader := csv.NewReader(bytes.NewReader(text))
-	if i := bytes.IndexAny(text, ",;\t"); i >= 0 {
-		reader.Comma = rune(text[i])
-	}
-	for reader.FieldsPerRecord = -1; ; {
-		cells, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return entries, nil
-		} else if err != nil {
-			return nil, err
-		}
-		for i := range cells {
-			cells[i] = strings.TrimSpace(cells[i])
-		}
-		for len(cells) > 0 && cells[len(cells)-1] == "" {
-			cells = cells[:len(cells)-1]
-		}
-		line, _ := reader.FieldPos(0)
-		n := len(cells) - 3
-		switch {
-		case len(cells) == 0:
-			continue
-		case n != 0 && n != 1:
-			return nil, fmt.Errorf("line %d has %d columns, and not a topic, a partition and an offset", line, len(cells))
-		case len(entries) == 0 && strings.EqualFold(cells[n], "topic") && strings.EqualFold(cells[n+1], "partition"):
-			continue
-		}
-		e, err := parseEntry(cells[n], cells[n+1], cells[n+2])
-		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", line, err)
-		}
-		e.group = strings.Join(cells[:n], "")
-		entries = append(entries, e)
-	}
+// parseWhole also takes 5.0, as data frames write whole numbers. It refuses 5.000, which may be thousands.
+func parseWhole(text string, bits int) (uint64, error) {
+	return strconv.ParseUint(strings.TrimSuffix(text, ".0"), 10, bits)
 }

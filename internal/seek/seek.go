@@ -3,9 +3,7 @@
 package seek
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,29 +12,33 @@ import (
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
 	"ksteady/internal/client/fault"
-	"ksteady/internal/client/fetch"
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/hint"
+	"ksteady/internal/metadata"
 	"ksteady/internal/topology"
 )
 
-// Options says where to move a group. One of To, By and Offsets is set.
+// Options says where to move a group. One of To, By and File is set.
 type Options struct {
 	Group string
-	// Topics are by default those that the group has commits for, or those of Offsets.
-	Topics     []string
+	// Topics are by default those that the group has commits for, or those of File.
+	Topics []string
+	// Matched is true where Topics were found by a pattern, so that File need not have each.
+	Matched    bool
 	Partitions []int32
 
-	To consume.Position
-	By *int64
-	// Offsets has the new commits themselves, where -1 removes one.
-	Offsets inspect.Offsets
-	// Expected, where set, makes the move an undoing of one that left these commits.
-	Expected inspect.Offsets
+	To   consume.Position
+	By   *int64
+	File *File
 
 	// Clamp moves an offset that is outside the log to its nearest end, instead of failing.
 	Clamp bool
-	Warn  func(error)
+	// Create allows a group that does not exist, and a topic in which it has no commit.
+	Create bool
+	// DryRun allows a group that has members, since the plan will not be applied.
+	DryRun bool
+	Waived []Waiver
+	Warn   func(error)
 }
 
 // Plan is a move that has been checked.
@@ -46,17 +48,21 @@ type Plan struct {
 	cluster *client.Cluster
 	admin   *inspect.Admin
 	opts    Options
+	// before has the group's commits, whose metadata a move keeps.
+	before inspect.Commits
 }
 
 // NewPlan works out and checks a move, and changes nothing.
 func NewPlan(ctx context.Context, cluster *client.Cluster, admin *inspect.Admin, opts Options) (*Plan, error) {
 	p := &Plan{cluster: cluster, admin: admin, opts: opts}
-	commits, err := p.commits(ctx)
+	if err := p.readGroup(ctx); err != nil {
+		return nil, err
+	}
+	partitions, err := p.partitions(ctx)
 	if err != nil {
 		return nil, err
 	}
-	partitions, err := p.partitions(ctx, commits)
-	if err != nil {
+	if err := p.checkFile(ctx, partitions); err != nil {
 		return nil, err
 	}
 	questions := []inspect.Question{{At: inspect.Earliest}, {At: inspect.Latest}}
@@ -67,87 +73,77 @@ func NewPlan(ctx context.Context, cluster *client.Cluster, admin *inspect.Admin,
 	if err != nil {
 		return nil, err
 	}
-	var changed []topology.TopicPartition
+	logs := make(map[topology.TopicPartition]consume.Span)
 	for _, tp := range partitions {
-		move := topology.Move{TopicPartition: tp, From: commitOf(commits, tp)}
+		move := topology.Move{TopicPartition: tp, From: p.commitOf(tp), TopicID: p.topicID(tp.Topic)}
 		log := consume.Span{Start: answers[0].Offsets[tp], End: answers[1].Offsets[tp]}
 		if move.To, err = p.destination(move, log, answers[len(answers)-1].Offsets[tp]); err != nil {
 			return nil, err
 		}
-		if left, undoing := opts.Expected[tp]; undoing && move.From != left && move.From != move.To {
-			changed = append(changed, tp)
-		}
-		p.Moves = append(p.Moves, move)
+		p.Moves, logs[tp] = append(p.Moves, move), log
 	}
-	if len(changed) > 0 {
-		opts.Warn(fmt.Errorf("the commits of %s have changed since the move that is being undone", topology.Name(changed)))
+	if err := p.checkTopicsRead(); err != nil {
+		return nil, err
 	}
-	if opts.By != nil && *opts.By > 0 {
-		p.warnOfEmptyMoves(ctx)
+	if err := p.checkRecordsPassed(ctx, logs); err != nil {
+		return nil, err
 	}
 	return p, nil
 }
 
-// warnOfEmptyMoves tells where a move that is meant to pass a record passes only markers or gaps.
-func (p *Plan) warnOfEmptyMoves(ctx context.Context) {
-	var spans []fetch.Span
-	for _, m := range p.Moves {
-		if m.From < m.To {
-			spans = append(spans, fetch.Span{TopicPartition: m.TopicPartition, Start: m.From, End: m.To})
-		}
-	}
-	ctx, cancel := p.cluster.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	firsts, _ := fetch.Peek(ctx, p.cluster, p.cluster.Snapshot(), spans) // it is only a courtesy
-	for _, span := range spans {
-		if first, told := firsts[span]; told && first.Timestamp.IsZero() {
-			p.opts.Warn(hint.With(fmt.Errorf("%s: the move from %d to %d passes no record, only transaction markers or gaps", span.TopicPartition, span.Start, span.End),
-				"to pass the record at offset N, move to N+1 with {offset}"))
-		}
-	}
-}
-
-func commitOf(commits inspect.Offsets, tp topology.TopicPartition) int64 {
-	if commit, has := commits[tp]; has {
-		return commit
+func (p *Plan) commitOf(tp topology.TopicPartition) int64 {
+	if commit, has := p.before[tp]; has {
+		return commit.Offset
 	}
 	return -1
 }
 
-// commits returns the group's, once it is clear that they may be moved.
-func (p *Plan) commits(ctx context.Context) (inspect.Offsets, error) {
+func (p *Plan) topicID(name string) (id topology.TopicID) {
+	if t := p.cluster.Snapshot().Topic(name); t != nil {
+		id = t.ID
+	}
+	return id
+}
+
+func topicsOf(commits inspect.Commits) []string {
+	return slices.Sorted(maps.Keys(topology.ByTopic(slices.Collect(maps.Keys(commits)))))
+}
+
+// readGroup reads the group's commits, and fails where they may not be moved.
+func (p *Plan) readGroup(ctx context.Context) error {
 	o := p.opts
 	group, err := p.admin.Group(ctx, o.Group)
-	if err = cmp.Or(err, inspect.RequireNoMembers(group)); err != nil {
-		return nil, err
+	switch members := inspect.RequireNoMembers(group); {
+	case err != nil:
+		return err
+	case group.Type == topology.ShareGroup:
+		return hint.With(fmt.Errorf("%s is a share group, which has no commits", o.Group), "kafka-share-groups --reset-offsets moves its start")
+	case members != nil && !o.DryRun:
+		return members
+	case members != nil:
+		o.Warn(fmt.Errorf("group %s has members, which must stop before the move is made", o.Group))
 	}
-	if group.Type == topology.ShareGroup {
-		return nil, hint.With(fmt.Errorf("%s is a share group, which has no commits", o.Group), "kafka-share-groups --reset-offsets moves its start")
+	if p.before, err = p.admin.CommitsWithMetadata(ctx, o.Group); err != nil || group.Exists() || len(p.before) > 0 {
+		return err
 	}
-	commits, err := p.admin.Commits(ctx, o.Group)
-	if err != nil || group.Exists() || len(commits) > 0 {
-		return commits, err
+	creatable := o.By == nil && (len(o.Topics) > 0 || o.File != nil)
+	if creatable && p.mayCreate() {
+		return nil
 	}
-	if o.By != nil || len(o.Topics)+len(o.Offsets) == 0 {
-		return nil, p.admin.NoSuchGroup(ctx, o.Group)
+	if err = p.admin.NoSuchGroup(ctx, o.Group); creatable {
+		return hint.With(err, "%s; {create} creates this one", hint.Of(err))
 	}
-	missing := fmt.Errorf("there is no group %s, so the move creates it", o.Group)
-	if near := p.admin.NearGroups(ctx, o.Group); len(near) > 0 {
-		missing = hint.With(missing, "did you mean %s?", near[0])
-	}
-	o.Warn(missing)
-	return commits, nil
+	return err
 }
 
 // partitions returns those to move, in order.
-func (p *Plan) partitions(ctx context.Context, commits inspect.Offsets) ([]topology.TopicPartition, error) {
+func (p *Plan) partitions(ctx context.Context) ([]topology.TopicPartition, error) {
 	o, topics := p.opts, p.opts.Topics
+	if o.File != nil {
+		return p.partitionsOfFile(ctx)
+	}
 	if len(topics) == 0 {
-		named := commits
-		if o.Offsets != nil {
-			named = o.Offsets
-		}
-		topics = slices.Sorted(maps.Keys(topology.ByTopic(slices.Collect(maps.Keys(named)))))
+		topics = topicsOf(p.before)
 	}
 	for _, topic := range topics { // so that one refresh brings them all
 		p.cluster.Refresher().Track(topic)
@@ -157,39 +153,39 @@ func (p *Plan) partitions(ctx context.Context, commits inspect.Offsets) ([]topol
 	}
 	s := p.cluster.Snapshot()
 	partitions := s.PartitionsOf(topics)
-	if o.Offsets != nil {
-		partitions = slices.SortedFunc(maps.Keys(o.Offsets), topology.TopicPartition.Compare)
-	} else if len(o.Partitions) > 0 {
+	if len(o.Partitions) > 0 {
 		partitions = nil
 		for _, topic := range topics {
 			partitions = append(partitions, topology.Flatten(map[string][]int32{topic: o.Partitions})...)
 		}
 	}
-	partitions = slices.DeleteFunc(partitions, func(tp topology.TopicPartition) bool {
-		return !slices.Contains(topics, tp.Topic) || len(o.Partitions) > 0 && !slices.Contains(o.Partitions, tp.Partition)
-	})
 	for _, tp := range partitions {
-		if t := s.Topic(tp.Topic); t != nil && s.Partition(tp) == nil {
-			return nil, client.NoPartitionError(tp.Topic, tp.Partition, len(t.Partitions))
+		if err := requirePartition(s, tp); err != nil {
+			return nil, err
 		}
 	}
 	switch {
-	case len(partitions) == 0 && o.Offsets != nil:
-		return nil, errors.New("the file has no offset for those partitions")
 	case len(partitions) == 0:
-		return nil, hint.With(fmt.Errorf("group %s has no commits", o.Group), "name the topics to give it some")
+		return nil, hint.With(fmt.Errorf("group %s has no commits", o.Group), "to give it some, name the topics and add {create}")
 	case len(o.Topics) == 0 && len(topics) > 1 && (o.By != nil || o.To.Kind == consume.AtOffset):
 		return nil, hint.With(fmt.Errorf("group %s reads %s, and a number of offsets is seldom meant for all", o.Group, topology.NameTopics(topics)), "name the topics to move")
 	}
 	return partitions, nil
 }
 
+func requirePartition(s *metadata.Snapshot, tp topology.TopicPartition) error {
+	if t := s.Topic(tp.Topic); t != nil && s.Partition(tp) == nil {
+		return client.NoPartitionError(tp.Topic, tp.Partition, len(t.Partitions))
+	}
+	return nil
+}
+
 // destination returns where a commit goes, given its partition's offset at the time asked for.
 func (p *Plan) destination(m topology.Move, log consume.Span, timed int64) (to int64, err error) {
 	o := p.opts
 	switch {
-	case o.Offsets != nil:
-		if to = o.Offsets[m.TopicPartition]; to < 0 {
+	case o.File != nil:
+		if to = o.File.rows[m.TopicPartition].to; to < 0 {
 			return -1, nil
 		}
 	case o.By != nil && m.From < 0:
@@ -212,13 +208,12 @@ func (p *Plan) destination(m topology.Move, log consume.Span, timed int64) (to i
 		return to, nil
 	}
 	outside := fmt.Errorf("%s: offset %d is outside the log, which starts at %d and ends at %d", m.TopicPartition, to, log.Start, log.End)
-	switch {
-	case o.Clamp || o.To.Kind == consume.BeforeEnd:
+	if o.File != nil {
+		outside = o.File.rows[m.TopicPartition].blame(outside)
+	}
+	if o.Clamp || o.To.Kind == consume.BeforeEnd {
 		o.Warn(fmt.Errorf("%w; taking %d", outside, nearest))
 		return nearest, nil
-	case o.Expected != nil: // undoing puts back even that
-		o.Warn(outside)
-		return to, nil
 	}
 	return 0, hint.With(outside, "nothing was moved; {clamp} takes the nearest offset")
 }
@@ -229,13 +224,13 @@ const checkTimeout = 5 * time.Second
 // Apply makes the move, and returns what it has moved. After an error that is what the
 // coordinator says has moved, or where it does not answer all that may have.
 func (p *Plan) Apply(signals client.Signals) ([]topology.Move, error) {
-	commits := make(inspect.Offsets)
+	commits := make(inspect.Commits)
 	for _, m := range p.Moves {
 		if m.From != m.To {
-			commits[m.TopicPartition] = m.To
+			commits[m.TopicPartition] = inspect.Commit{Offset: m.To, Metadata: p.before[m.TopicPartition].Metadata}
 		}
 	}
-	err := p.admin.Commit(signals.Stop, p.opts.Group, commits)
+	err := p.admin.SetCommits(signals.Stop, p.opts.Group, commits)
 	if err == nil {
 		return p.Moves, nil
 	}
@@ -250,7 +245,10 @@ func (p *Plan) Apply(signals client.Signals) ([]topology.Move, error) {
 	if now.Err != nil {
 		return moves, hint.With(fmt.Errorf("%w; any of the partitions printed may have moved", err), "give that output to {from-file} to finish the move, or to {undo} to take it back")
 	}
-	moves = slices.DeleteFunc(moves, func(m topology.Move) bool { return commitOf(now.Offsets, m.TopicPartition) != m.To })
+	moves = slices.DeleteFunc(moves, func(m topology.Move) bool {
+		offset, has := now.Offsets[m.TopicPartition]
+		return has && offset != m.To || !has && m.To >= 0
+	})
 	if len(moves) == 0 {
 		return nil, fmt.Errorf("%w; nothing was moved", err)
 	}

@@ -4,7 +4,6 @@ package topology
 type Move struct {
 	TopicPartition
 	From, To int64
+	// TopicID says which topic of that name the offsets are of.
+	TopicID TopicID
 }
-
-// MoveHeading names the columns of a table of moves, which can be read again to undo them.
-const MoveHeading = "GROUP TOPIC PARTITION FROM TO"

@@ -27,7 +27,7 @@ func TestSeekAndKafkasToolReadEachOther(t *testing.T) {
 	t.Parallel()
 	topic, name := newTopic(t, 3), newName(t)
 	spread(t, topic, 3, seq(0, 29)...)
-	start(t, "seek", name, topic, "-o", "4").Expect(0)
+	start(t, "seek", name, topic, "-o", "4", "--create").Expect(0)
 	start(t, "seek", name, topic, "-p", "1", "--by", "2").Expect(0)
 	start(t, "seek", name, topic, "-p", "2", "-o", "-3").Expect(0)
 
@@ -43,6 +43,8 @@ func TestSeekAndKafkasToolReadEachOther(t *testing.T) {
 	feed(t, exported.Out.Lines(), "seek", name, "--from-file", "-").Expect(0)
 	inOrder(t, "commits", commitsOf(t, name), []string{"0@6", "1@8", "2@9"})
 	inAnyOrder(t, "records", consume(t, topic, "-g", name, "-e"), []string{"18", "21", "24", "27", "25", "28", "29"})
+	feed(t, described.Out.Lines(), "seek", name, "--from-file", "-").Expect(0)
+	inOrder(t, "commits as they were described", commitsOf(t, name), []string{"0@4", "1@6", "2@7"})
 }
 
 func TestSeekRefusesMembersAndIsUndone(t *testing.T) {
@@ -55,6 +57,7 @@ func TestSeekRefusesMembersAndIsUndone(t *testing.T) {
 		refused := start(t, "seek", g.name, topic, "-o", "end").Expect(1)
 		says(t, refused, "has members")
 		says(t, refused, `"ksteady" at 127.0.0.1`)
+		says(t, start(t, "seek", g.name, topic, "-o", "end", "--dry-run").Expect(0), "has members")
 		inOrder(t, "commits after the refusal", commitsOf(t, g.name), []string{"0@3"})
 		interrupt(member)
 

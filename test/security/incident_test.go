@@ -93,8 +93,9 @@ func TestACLsToSeek(t *testing.T) {
 	}
 	a.grant(kadm.OpDescribe, literal().Topics(topic))
 	a.grant(kadm.OpDescribe, literal().Groups(group))
-	expectFailure(t, a.run(1, "", "seek", group, "--by", "1"), "on group "+group, "READ")
+	expectFailure(t, a.run(1, "", "seek", group, "-o", "2"), "on group "+group, "READ")
 	a.grant(kadm.OpRead, literal().Groups(group))
+	expectFailure(t, a.run(1, "", "seek", group, "-o", "2"), "on topic "+topic, "READ")
 	expectFailure(t, a.run(1, "", "seek", group, "--by", "1"), "on topic "+topic, "READ")
 	expectCommit(1)
 	a.grant(kadm.OpRead, literal().Topics(topic))
