@@ -12,7 +12,8 @@ import (
 )
 
 func TestReleasedCommandLinesAreAccepted(t *testing.T) {
-	for _, line := range sample(t, "flags.txt")[1:] {
+	accepted := slices.Concat(sample(t, "flags.txt")[1:], lines(t, second, "flags.txt")[1:])
+	for _, line := range slices.Compact(slices.Sorted(slices.Values(accepted))) {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()
 			// Flags are parsed first, and one that has come to need a value takes --help for it.

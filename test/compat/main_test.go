@@ -28,9 +28,13 @@ var binary = flag.String("binary", "", "test this build of ksteady, to check new
 var releases = map[string]string{
 	"jobs-v1": "196aad0ddc9aa080d57431fbc10abddc99adc9dd9f94fd69e38739b0ead3e6ab",
 	"1a02c1f": "0bda741b34e94cebb68a047db7014fd8dbac7360793fd0afb6863ee05de5c5a2",
+	"4de4bda": "53d931cd7db96e45b2a7b00ec88067f01e95be2c1be1d3af174db13cf03bb6e5",
 }
 
-const first = "testdata/1a02c1f"
+const (
+	first  = "testdata/1a02c1f"
+	second = "testdata/4de4bda"
+)
 
 func TestMain(m *testing.M) {
 	proc.Overlap()
@@ -98,8 +102,10 @@ func (r rig) run(code int, line, input string) *proc.Process {
 	return p.Expect(code)
 }
 
-func sample(t *testing.T, name string) []string {
-	content, err := os.ReadFile(filepath.Join(first, name))
+func sample(t *testing.T, name string) []string { return lines(t, first, name) }
+
+func lines(t *testing.T, release, name string) []string {
+	content, err := os.ReadFile(filepath.Join(release, name))
 	must(t, err)
 	return strings.Split(string(bytes.TrimSpace(content)), "\n")
 }
