@@ -231,6 +231,9 @@ func (f *Files) send(ctx context.Context, name string, file *logfile.File, src i
 		}
 		next := logfile.Position{Path: at.Path, Position: reader.Position(), Earlier: at.Earlier, Rotated: f.follow && err != nil}
 		next.Prefix = file.Prefix(next.Offset)
+		if r, ok := src.(logReader); ok {
+			next.Earlier = r.log.Earlier()
+		}
 		step.Advance = func(c *Checkpoint) { c.Files.set(next) }
 		if err := emit(step); err != nil {
 			return last, err
@@ -243,7 +246,7 @@ func (f *Files) send(ctx context.Context, name string, file *logfile.File, src i
 }
 
 func (f *Files) followLog(ctx context.Context, stored *FilesPosition, emit func(Step) error) error {
-	log := &logfile.Log{Path: f.paths[0], Warn: f.Warn}
+	log := &logfile.Log{Path: f.paths[0], OnLost: f.Warn}
 	defer log.Close()
 	at, resumed := stored.of(log.Path)
 	if !resumed {

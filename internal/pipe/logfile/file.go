@@ -8,15 +8,15 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 )
 
 // ChangedError says that a file does not start with the bytes that it had.
 type ChangedError struct {
 	Path   string
 	Length int64
-	// Shorter is true where it does not have as many. SameHead and SameTail say
-	// which of their ends are as they were.
-	Shorter, SameHead, SameTail bool
+	// Shorter is true where it does not have as many.
+	Shorter bool
 }
 
 func (e *ChangedError) Error() string {
@@ -24,11 +24,6 @@ func (e *ChangedError) Error() string {
 		return fmt.Sprintf("%s has changed: it had %d bytes at the checkpoint, and is shorter now", e.Path, e.Length)
 	}
 	return fmt.Sprintf("%s has changed before the checkpoint, within its first %d bytes", e.Path, e.Length)
-}
-
-// edited tells a file that was changed in places from another one of the same name.
-func (e *ChangedError) edited() bool {
-	return !e.Shorter && e.Length >= 2*edgeBytes && (e.SameHead || e.SameTail)
 }
 
 // File reads a file from the end of a Prefix on, and fails with a ChangedError
@@ -44,6 +39,12 @@ type File struct {
 	// head stands in for recent until something has been read.
 	head    []byte
 	scratch [edgeBytes]byte
+
+	// These go into the Prefix of a followed log. hasher is nil for any other file.
+	born, since time.Time
+	lines       Sample
+	backup      bool
+	hasher      *lineHasher
 }
 
 // Open checks that a file starts with prefix, which may be zero.
@@ -78,23 +79,22 @@ func (f *File) skip(prefix Prefix) error {
 	if _, err := io.CopyN(&f.sum, content, edge); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	changed.SameHead = f.sum.length == edge && checksum(f.sum.head) == prefix.Head
+	sameHead := f.sum.length == edge && checksum(f.sum.head) == prefix.Head
 	if f.unpacked == nil {
 		tail := make([]byte, edge)
 		n, err := f.file.ReadAt(tail, prefix.Length-edge)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		changed.Shorter, changed.SameTail = n < len(tail), checksum(tail[:n]) == prefix.Tail
-		if changed.Shorter || !changed.SameTail {
+		if changed.Shorter = n < len(tail); changed.Shorter || checksum(tail) != prefix.Tail {
 			return changed
 		}
-		if changed.SameHead && prefix.untouched(f.info) {
+		if sameHead && prefix.untouched(f.info) {
 			f.sum.length, f.sum.crc, f.sum.tail = prefix.Length, prefix.CRC, tail
 			return nil
 		}
 	}
-	if !changed.SameHead {
+	if !sameHead {
 		return changed
 	}
 	if _, err := io.CopyBuffer(&f.sum, io.LimitReader(content, prefix.Length-edge), make([]byte, 256<<10)); err != nil {
@@ -104,6 +104,12 @@ func (f *File) skip(prefix Prefix) error {
 		return changed
 	}
 	return nil
+}
+
+// follow makes the file a generation of a log, of which lines have been read.
+func (f *File) follow(since time.Time, lines Sample) {
+	f.born, _ = lifeOf(f.file)
+	f.since, f.lines, f.hasher = since, lines.clone(), &lineHasher{each: f.lines.add}
 }
 
 // rememberHead makes even the first Read fail where the file is truncated before it.
@@ -189,8 +195,13 @@ func (f *File) SkipHole() int64 {
 func (f *File) Prefix(length int64) Prefix {
 	more := length - f.sum.length
 	_, _ = f.sum.Write(f.unsummed[:more]) // it cannot fail
+	if f.hasher != nil {
+		_, _ = f.hasher.Write(f.unsummed[:more]) // nor can this
+	}
 	f.unsummed = append(f.unsummed[:0], f.unsummed[more:]...)
-	return f.sum.Prefix(f.info)
+	prefix := f.sum.Prefix(f.info)
+	prefix.Born, prefix.Since, prefix.Lines, prefix.Backup = f.born, f.since, f.lines.clone(), f.backup
+	return prefix
 }
 
 // Sum returns the state from which to go on summing the file's prefix.

@@ -30,6 +30,26 @@ type Prefix struct {
 	Inode    uint64    `json:"inode,omitempty"`
 	Size     int64     `json:"size"`
 	Modified time.Time `json:"modified"`
+
+	// The rest is kept only for a followed log.
+
+	// Born tells the file from a later one that is given the same inode.
+	Born time.Time `json:"born,omitzero"`
+	// Since is a time before which no later generation was last written.
+	Since time.Time `json:"since,omitzero"`
+	Lines Sample    `json:"lines,omitzero"`
+	// Backup is true where the file is not known to be a generation, and may be a copy of one.
+	Backup bool `json:"backup,omitempty"`
+	// Abandoned is true where what follows Length has been reported as lost.
+	Abandoned bool `json:"abandoned,omitempty"`
+}
+
+// horizon returns Since. A position that has none, or whose clock was set back, has Modified.
+func (p Prefix) horizon() time.Time {
+	if p.Since.IsZero() || p.Modified.Before(p.Since) {
+		return p.Modified
+	}
+	return p.Since
 }
 
 func (p Prefix) untouched(info fs.FileInfo) bool {

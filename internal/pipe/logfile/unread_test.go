@@ -8,7 +8,7 @@ import (
 )
 
 func TestALogThatIsTruncatedBeforeItsFirstReadIsFoundInItsCopy(t *testing.T) {
-	log := &Log{Path: filepath.Join(t.TempDir(), "app.log"), Warn: func(err error) { t.Error(err) }}
+	log := &Log{Path: filepath.Join(t.TempDir(), "app.log"), OnLost: func(err error) { t.Error(err) }}
 	defer log.Close()
 	at, err := log.Start()
 	if err = errors.Join(err, os.WriteFile(log.Path, []byte("old\n"), 0o600)); err != nil {

@@ -1,0 +1,10 @@
+//go:build !linux
+
+package logfile
+
+import (
+	"os"
+	"time"
+)
+
+func lifeOf(*os.File) (born, deleted time.Time) { return born, deleted }
