@@ -15,7 +15,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, docs/*, completions/*, man/*]
+    files: [LICENSE, README.md, CHANGELOG.md, docs/*, completions/*, man/*]
 
 nfpms:
   - formats: [deb, rpm]

@@ -64,7 +64,7 @@ killed and run again.`,
 	f.BoolVar(&o.verify, "verify", false, "write nothing: compare the two topics, and exit 4 where they differ")
 	f.BoolVarP(&o.json, "json", "J", false, "with --verify, print a JSON line for each partition")
 	o.writing.register(cmd, "copy exactly once", "the source, whose added partitions it is given too")
-	a.moving.register(cmd, waiveLate, waiveDropped)
+	a.moving.register(cmd, waiveLate, waiveDropped, waiveExpired, waiveUnknownFields, waiveChanged, waiveLostCheckpoint, waiveUndelivered)
 	completeFlag(cmd, "groups", a.completeGroups())
 	return cmd
 }

@@ -16,8 +16,14 @@ import (
 type waiver string
 
 const (
-	waiveLate    waiver = "late"
-	waiveDropped waiver = "dropped"
+	waiveLate           waiver = "late"
+	waiveDropped        waiver = "dropped"
+	waiveExpired        waiver = "expired"
+	waiveChanged        waiver = "changed"
+	waiveLostCheckpoint waiver = "lost-checkpoint"
+	waiveUndelivered    waiver = "undelivered"
+	waiveUnknownFields  waiver = "unknown-fields"
+	waiveKeyless        waiver = "keyless"
 )
 
 // movingFlags are the flags of every command that moves records.
@@ -30,9 +36,7 @@ type movingFlags struct {
 func (m *movingFlags) register(cmd *cobra.Command, waivable ...waiver) {
 	cmd.Flags().Var(span(&m.timeout), "timeout", "stop reading after this long, and exit 4 unless the run was done")
 	cmd.Flags().BoolVar(&m.summary, "summary", false, "end with the account of all records on stderr")
-	if len(waivable) > 0 {
-		choices(cmd, &m.waived, "waive", "accept these risks, which a refusal names", waivable...)
-	}
+	choices(cmd, &m.waived, "waive", "accept these risks, which a refusal names", waivable...)
 }
 
 func (m *movingFlags) waives(w waiver) bool { return slices.Contains(m.waived, w) }

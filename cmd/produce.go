@@ -75,7 +75,7 @@ often the command is killed and run again.`,
 	registerTypes(cmd, &o.types)
 	o.schemas.register(cmd, "SCHEMA", encodeUsage)
 	f.BoolVar(&o.register, "register", false, "register the file of --value-schema or --key-schema as TOPIC-value or TOPIC-key, and use its ID")
-	a.moving.register(cmd)
+	a.moving.register(cmd, waiveExpired, waiveKeyless, waiveUnknownFields, waiveChanged, waiveLostCheckpoint, waiveUndelivered)
 	return cmd
 }
 

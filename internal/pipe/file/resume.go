@@ -135,7 +135,7 @@ func (s *Source) adoptMoved(from pipe.Position) (moved pipe.Position) {
 // follow reads a log through its rotations. known is nil where it is read for the first time.
 func (s *Source) follow(f *pipe.Flow, known *logfile.Position) error {
 	var at logfile.Position
-	log := &logfile.Log{Path: s.paths[0], Warn: func(why error) {
+	log := &logfile.Log{Path: s.paths[0], OnLost: func(why error) {
 		f.Account.Miss(event.Gap{File: s.Names[0], From: at.Line + 1, Cause: event.Rotated}, why)
 	}}
 	defer log.Close()
@@ -161,7 +161,7 @@ func (s *Source) follow(f *pipe.Flow, known *logfile.Position) error {
 		}
 		in := &input{
 			name: filepath.Join(filepath.Dir(s.Names[0]), filepath.Base(file.Name())), src: logReader{f.Stop, log},
-			file: file, at: logfile.Position{Path: log.Path, Position: start, Earlier: log.Earlier()},
+			file: file, at: logfile.Position{Path: log.Path, Position: start}, log: log,
 		}
 		err = s.send(f, in)
 		if _, truncated := errors.AsType[*logfile.ChangedError](err); err != nil && !truncated {

@@ -43,6 +43,8 @@ type input struct {
 	file *logfile.File
 	at   logfile.Position
 	line int64
+	// log is set where file is one of its generations.
+	log *logfile.Log
 }
 
 // Check looks at the files, and reads none. For a sink that keeps a position, they must be resumable.
@@ -157,7 +159,10 @@ func (s *Source) send(f *pipe.Flow, in *input) error {
 			}
 		}
 		var moved pipe.Position
-		next := logfile.Position{Path: in.at.Path, Position: reader.Position(), Earlier: in.at.Earlier, Rotated: s.Follow && ended}
+		next := logfile.Position{Path: in.at.Path, Position: reader.Position()}
+		if in.log != nil {
+			next.Earlier, next.Rotated = in.log.Earlier(), ended
+		}
 		if in.file != nil {
 			next.Prefix = in.file.Prefix(next.Offset)
 			moved = pipe.Position{next.Path: {File: new(next)}}
@@ -173,7 +178,8 @@ func (s *Source) send(f *pipe.Flow, in *input) error {
 }
 
 func readError(name string, err error) error {
-	if _, changed := errors.AsType[*logfile.ChangedError](err); changed {
+	_, changed := errors.AsType[*logfile.ChangedError](err)
+	if _, ambiguous := errors.AsType[*logfile.AmbiguousError](err); changed || ambiguous {
 		return err
 	}
 	return stream.ReadError(name, err)
