@@ -38,7 +38,7 @@ func (a *app) consume(o *consumeOptions) error {
 		}
 	}
 	onScreen := o.prints() && render.IsTerminal(a.stdout)
-	p := &pipe.Pipe{Source: o.source(cluster), Sink: a.output(o, cluster), Account: &a.account}
+	p := &pipe.Pipe{Source: o.source(cluster), Sink: a.output(o, cluster), Account: &a.account, Settings: o.describe()}
 	if p.Stages, err = a.decodeStages(&o.decoding, cluster, o.pretty, onScreen); err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (a *app) output(o *consumeOptions, cluster *client.Cluster) pipe.Sink {
 	group := cmp.Or(o.consumer.Group.Name, o.consumer.ShareGroup)
 	switch {
 	case o.appendTo != "":
-		return &file.Append{Path: o.appendTo, Format: o.format, Layout: o.layout(), Events: &a.events}
+		return &file.Append{Path: o.appendTo, Format: o.format, Layout: o.layout(), Events: &a.events, Warn: a.console.Alert}
 	case o.exec == "":
 		return &file.Output{To: a.stdout, Format: o.format, AwaitReader: group != "" && !o.consumer.Group.NoCommit}
 	}

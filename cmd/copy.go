@@ -10,6 +10,7 @@ import (
 	"ksteady/internal/client/consume"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe/copier"
+	"ksteady/internal/pipe/topic"
 	"ksteady/internal/record"
 	"ksteady/internal/schema"
 )
@@ -99,7 +100,7 @@ func (a *app) checkCopy(cmd *cobra.Command, o *copyOptions, args []string) error
 		o.encodeKeys(),
 		needs(cmd, o.repartition, "--repartition", "partitioner"),
 		needs(cmd, !o.verify, "a copy that writes: leave out --verify", "count", "dry-run", "receipts", "timestamp"),
-		atMostOne(cmd, "groups", "dry-run"), atMostOne(cmd, "groups", "timestamp"),
+		atMostOne(cmd, "groups", "dry-run"),
 		needs(cmd, o.consumer.End.Kind != consume.Unset, "a copy that ends: add -e or --until", "groups"),
 		needs(cmd, len(o.consumer.Partitions) == 0 || !o.repartition && o.exec == "", "all partitions where records can change theirs: leave out -p", "groups"),
 	)
@@ -111,7 +112,7 @@ func (a *app) checkCopy(cmd *cobra.Command, o *copyOptions, args []string) error
 	case o.source == o.producer.Topic && !o.target.elsewhere:
 		return copier.ErrSameTopic
 	}
-	o.groups = distinct(o.groups)
+	o.groups, o.changes = distinct(o.groups), topic.Changes{Repartitioned: o.repartition, Retimed: o.timestamp == timestampNow, Transformed: o.exec != ""}
 	o.resend = slices.Concat(o.target.environment(), []string{"ksteady", "produce", o.producer.Topic, "--keep-partition"}, o.target.args(cmd, a.connection), givenFlags(cmd, "partitioner", "compression"))
 	shared := !o.target.separate() && !cmd.Flags().Changed("to-registry")
 	if shared && o.decode == "" {

@@ -40,7 +40,7 @@ func (a *app) copy(o *copyOptions) error {
 	from := &topic.Source{Cluster: source, Options: o.consumer, Tracked: len(o.groups) > 0}
 	sink, r := a.topicSink(&o.writing, target, "copied")
 	r.filter, r.acceptsGone, r.resend = &o.filter, o.acceptsGone, o.resend
-	p := &pipe.Pipe{Source: from, Sink: sink, Account: &a.account}
+	p := &pipe.Pipe{Source: from, Sink: sink, Account: &a.account, Settings: o.describe()}
 	if err := a.planCopy(o, c, p); err != nil {
 		return err
 	}
@@ -50,10 +50,8 @@ func (a *app) copy(o *copyOptions) error {
 			return err
 		}
 	}
-	copied := topic.Checkpoint{Changes: topic.Changes{Repartitioned: o.repartition, Transformed: o.exec != ""}}
-	job, isJob := sink.(*topic.Job)
-	if isJob {
-		job.Changes, err = copied.Changes, job.CheckTarget(a.signals.Stop)
+	if job, isJob := sink.(*topic.Job); isJob {
+		err = job.CheckTarget(a.signals.Stop)
 	}
 	if err == nil {
 		err = c.Prepare(a.signals.Stop)
@@ -72,11 +70,7 @@ func (a *app) copy(o *copyOptions) error {
 		}
 		return err
 	}
-	if isJob {
-		copied = job.Checkpoint()
-	}
-	copied.Position = from.Position()
-	if err = groups.Move(a.signals.Stop, copied); err == nil {
+	if err = groups.Move(a.signals.Stop, sink.Checkpoint()); err == nil {
 		a.console.Note("on the target, the commits of " + strings.Join(o.groups, ", ") + " are set")
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -73,6 +74,9 @@ func usageOf(cmd *cobra.Command, err error) error {
 	return codedError{err, exitUsage}
 }
 
+// echoWithin is how soon after a signal the same one is no second signal.
+const echoWithin = 500 * time.Millisecond
+
 // watchSignals makes the first signal a stop and the second an abort.
 func watchSignals() client.Signals {
 	// With this, a closed pipe is an error from write, and not our sudden end.
@@ -88,9 +92,10 @@ func watchSignals() client.Signals {
 	go func() {
 		cause := client.Interrupted{Signal: (<-received).(syscall.Signal)}
 		stopWith(cause)
-		// A terminal that closes sends SIGHUP twice, and nobody is impatient.
-		for next := range received {
-			if next != syscall.SIGHUP {
+		// A terminal that closes sends SIGHUP twice, and timeout sends its signal to the
+		// process and then to its group. Nobody is impatient there.
+		for first := time.Now(); ; {
+			if next := <-received; next != syscall.SIGHUP && (next != cause.Signal || time.Since(first) > echoWithin) {
 				abortWith(cause)
 			}
 		}

@@ -58,6 +58,7 @@ func (a *app) move(p *pipe.Pipe, r *report) error {
 	if r.watch(a); r.target != nil {
 		defer r.target.Failed.Close()
 	}
+	p.MayChange = a.moving.waives(waiveChanged)
 	began, progress := time.Now(), func() render.Progress { return r.progress(p) }
 	show := a.console.NoteRemark
 	if r.showProgress {

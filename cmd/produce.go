@@ -141,6 +141,6 @@ func (a *app) checkProduce(cmd *cobra.Command, o *produceOptions, args []string)
 	if err := a.checkEncoding(cmd, o); err != nil {
 		return err
 	}
-	o.input.Stdin = a.stdin
+	o.input.Stdin, o.input.Warn = a.stdin, a.console.Alert
 	return o.input.Check(o.job != "")
 }

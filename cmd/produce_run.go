@@ -26,11 +26,12 @@ func (a *app) produce(o *produceOptions) error {
 		return err
 	}
 	defer cluster.Close()
+	settings := o.describe()
 	encoder, err := a.encoder(o, cluster)
 	if err != nil {
 		return err
 	}
-	p, stray := &pipe.Pipe{Source: &o.input, Account: &a.account}, envelopeCheck{keyDelimiter: o.input.Format.KeyDelimiter}
+	p, stray := &pipe.Pipe{Source: &o.input, Account: &a.account, Settings: settings}, envelopeCheck{keyDelimiter: o.input.Format.KeyDelimiter}
 	if slices.Contains([]format.Framing{format.Lines, format.Delimited, format.JSONDocuments}, o.input.Format.Framing) {
 		stray.warn, p.Stages = a.console.Warn, append(p.Stages, stage.Each(stray.see))
 	}

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -162,6 +163,9 @@ func (r *report) missing(t pipe.Totals) error {
 	if gaps[0].Cause == event.Late {
 		return hint.With(err, "a read that keeps its place stops at the first record past --until, and a later --until goes on from there; --waive late accepts that")
 	}
+	if gaps[0].File != "" {
+		return err
+	}
 	return hint.With(err, "all else was read; {on-out-of-range} fail stops at such a gap, and earliest accepts it")
 }
 
@@ -205,7 +209,11 @@ func (r *report) undelivered(t pipe.Totals, place string) error {
 	if place != "" {
 		text += "; reading stopped " + place
 	}
-	err, again := errors.New(text), shellJoin(slices.Concat(r.resend, []string{"-J", failed.Path}))
+	path := failed.Path
+	if failed.Saved == 0 {
+		path = cmp.Or(t.CarriedFile, path)
+	}
+	err, again := errors.New(text), shellJoin(slices.Concat(r.resend, []string{"-J", path}))
 	switch {
 	case failed.Path == os.DevNull && r.target.Producer.DryRun && t.Bad > maxNamed[pipe.Bad]:
 		return hint.With(err, "the first %d are named above, and --failed FILE saves them all", maxNamed[pipe.Bad])
@@ -215,7 +223,9 @@ func (r *report) undelivered(t pipe.Totals, place string) error {
 		return hint.With(err, "they are the JSON lines above, which 'ksteady produce -J' can send again")
 	case failed.Spilled > 0:
 		return hint.With(err, "%s are the JSON lines above; send the rest again with: %s", render.Number(failed.Spilled), again)
-	case t.Bad+t.CarriedOver > 0:
+	case r.job != "":
+		return hint.With(err, "the job exits 3 until its failed file is removed, or --waive undelivered is given; put right what is wrong with them, then send them again with: %s", again)
+	case t.Bad > 0:
 		return hint.With(err, "put right what is wrong with them, then send them again with: %s", again)
 	}
 	return hint.With(err, "send them again with: %s", again)

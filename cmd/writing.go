@@ -15,7 +15,6 @@ import (
 	"ksteady/internal/client"
 	"ksteady/internal/client/produce"
 	"ksteady/internal/hint"
-	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/failed"
 	"ksteady/internal/pipe/topic"
 	"ksteady/internal/render"
@@ -41,6 +40,7 @@ type writing struct {
 	failedPath    string
 	receipts      bool
 	job, jobTopic string
+	changes       topic.Changes
 
 	create               bool
 	partitions, replicas int64
@@ -139,8 +139,8 @@ func (w *writing) topics() (names []string) {
 }
 
 // topicSink returns the sink that the flags describe, and the beginning of its report.
-func (a *app) topicSink(w *writing, cluster *client.Cluster, verb string) (pipe.Sink, *report) {
-	target := topic.Target{Cluster: cluster, Producer: w.producer, Rate: w.rate}
+func (a *app) topicSink(w *writing, cluster *client.Cluster, verb string) (topic.Writer, *report) {
+	target := topic.Target{Cluster: cluster, Producer: w.producer, Rate: w.rate, Changes: w.changes}
 	target.Failed = &failed.File{Path: w.failedPath, Fallback: a.console.Writer(a.signals.Abort), OnError: func(err error) {
 		a.console.Error(hint.With(err, "the undelivered records follow here instead"))
 	}}
@@ -157,5 +157,5 @@ func (a *app) topicSink(w *writing, cluster *client.Cluster, verb string) (pipe.
 	if w.job == "" {
 		return &topic.Sink{Target: target}, r
 	}
-	return &topic.Job{Target: target, Name: w.job, Topic: w.jobTopic}, r
+	return &topic.Job{Target: target, Name: w.job, Topic: w.jobTopic, MayStartOver: a.moving.waives(waiveLostCheckpoint), MayLeaveUndelivered: a.moving.waives(waiveUndelivered)}, r
 }

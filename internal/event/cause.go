@@ -40,6 +40,8 @@ const (
 	// Recreated and Deleted are topics that went while they were being read.
 	Recreated Cause = "topic_recreated"
 	Deleted   Cause = "topic_deleted"
+	// Compacted offsets may have held a tombstone that a job has yet to read.
+	Compacted Cause = "compacted"
 	// Late is a record of a time range that lies behind a later one, where the read has to stop.
 	Late Cause = "late"
 	// Rotated is a followed file whose lines were gone before they could be read.
@@ -52,7 +54,7 @@ const (
 	MemberLost   Cause = "member_lost"
 )
 
-// Why a job resumes. Neither applies where its last run finished.
+// Why a job resumes. Neither applies where its last run finished, or was stopped.
 const (
 	Unfinished Cause = "unfinished"
 	// TransactionLost is a transaction that failed, as when it times out in an outage.
@@ -70,7 +72,6 @@ const (
 	ProducerStateLost Cause = "producer_state_lost"
 	TransactionOpen   Cause = "transaction_open"
 	NoGroup           Cause = "no_group"
-	RecordsSaved      Cause = "records_saved"
 	InexactCommit     Cause = "inexact_commit"
 	ProbeStopped      Cause = "probe_stopped"
 	LastRefreshFailed Cause = "last_refresh_failed"

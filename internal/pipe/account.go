@@ -52,8 +52,10 @@ type Totals struct {
 	Outcomes
 	// Pending is what an open transaction has written so far.
 	Pending Outcomes
-	// CarriedOver counts the bad records that an earlier run of a job met.
+	// CarriedOver counts the bad records that an earlier run of a job has saved in
+	// CarriedFile, and that nobody has dealt with.
 	CarriedOver int64
+	CarriedFile string
 	Missing     []event.Gap
 }
 

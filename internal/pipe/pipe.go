@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
@@ -54,6 +55,8 @@ type Sink interface {
 type Terms struct {
 	// From is where to go on. It is empty for new work, and nil where the sink keeps no position.
 	From Position
+	// Since is the last time at which a run was reading from there, if that is known.
+	Since time.Time
 	// MaxSize, unless zero, is the size past which no record can be written, and
 	// SizeHint the hint for one that is.
 	MaxSize  int
@@ -70,6 +73,9 @@ type Pipe struct {
 	Stages  []Stage
 	Sink    Sink
 	Account *Account
+	// Settings describes the stages. MayChange lets that differ from an earlier run's.
+	Settings  Settings
+	MayChange bool
 }
 
 // Run moves records until the end of the source, a fault or a signal. The error says why it
@@ -83,7 +89,7 @@ func (p *Pipe) Run(signals client.Signals) error {
 }
 
 func (p *Pipe) pass(signals client.Signals) (err error) {
-	f := &Flow{Signals: signals, Subject: p.Source.Subject(), Account: p.Account, pipe: p}
+	f := &Flow{Signals: signals, Subject: p.Source.Subject(), Account: p.Account, Settings: p.Settings.with(nil), MayChange: p.MayChange, pipe: p}
 	f.Stop, f.Fail = context.WithCancelCause(signals.Stop)
 	defer f.Fail(nil)
 	if f.Terms, err = p.Sink.Open(f); err != nil {
@@ -125,7 +131,10 @@ type Flow struct {
 	Fail context.CancelCauseFunc
 	Terms
 	Subject Subject
-	Account *Account
+	// These are those of the pipe, and Settings is not nil.
+	Account   *Account
+	Settings  Settings
+	MayChange bool
 	// Leftover, where the source has set it, returns input that was taken after the reading
 	// had stopped, as a failed entry. A sink that saves those asks as late as it can.
 	Leftover func() record.Batch

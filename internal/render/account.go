@@ -17,6 +17,7 @@ var gapCauses = map[event.Cause]string{
 	event.LogShrank:   "the log has shrunk",
 	event.Recreated:   "the topic was deleted and created again",
 	event.Deleted:     "the topic was deleted",
+	event.Compacted:   "compacted, perhaps with a tombstone",
 	event.Late:        "behind a record that is past the end of the time range",
 	event.Rotated:     "lost in a rotation",
 }

@@ -58,3 +58,13 @@ func TestVersion1OfAPositionFileResumes(t *testing.T) {
 		t.Errorf("the file holds %q, %v", got, err)
 	}
 }
+
+func TestVersion1OfACopyMovesAGroupByWhatItsTargetHolds(t *testing.T) {
+	r, _ := newJobRig(t)
+	must(t, r.CreateTopic("copied", 1, nil))
+	r.run(0, "produce orders -p 0", "a\nb\nc\nd\n")
+	r.run(0, "copy orders copied -p 0 -o 1:2 --job other", "") // as the sample's job has
+	r.run(0, "consume orders -g g -n 3", "")
+	r.run(0, "copy orders copied -p 0 --job copy -e --groups g", "")
+	r.expectPrinted("consume copied -g g -e", "d\n")
+}

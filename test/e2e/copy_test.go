@@ -57,6 +57,7 @@ func TestCopyMovesGroupsThroughMarkersAndGaps(t *testing.T) {
 			for offset := range logEnd(t, source) + 1 {
 				groups = append(groups, newName(t))
 				group{name: groups[offset]}.commit(t, source, offset)
+				group{name: groups[offset]}.commit(t, target, 2) // it has read the older records
 			}
 			equal(t, "stderr", start(t, append(args, "--groups", strings.Join(groups, ","))...).Expect(0).Err.String(), "")
 			inOrder(t, "records", settled(t, target), strings.Fields("older records a c b d e f g h i"))

@@ -108,7 +108,10 @@ func (c *Consumer) pinEnds(ctx context.Context, x extent, end Position) error {
 }
 
 // Span is the offsets from Start up to End, which is left out.
-type Span struct{ Start, End int64 }
+type Span struct {
+	Start int64 `json:"from"`
+	End   int64 `json:"to"`
+}
 
 // Spans has a Span for each of some partitions.
 type Spans map[topology.TopicPartition]Span

@@ -150,15 +150,6 @@ func (a *Admin) CommitsWithMetadata(ctx context.Context, group string) (Commits,
 	return commits, err
 }
 
-// Commit is SetCommits with empty metadata.
-func (a *Admin) Commit(ctx context.Context, group string, offsets Offsets) error {
-	commits := make(Commits, len(offsets))
-	for tp, offset := range offsets {
-		commits[tp] = Commit{Offset: offset}
-	}
-	return a.SetCommits(ctx, group, commits)
-}
-
 // SetCommits replaces commits, with their metadata, of a group that has no members, and
 // removes those whose offset is -1. After an error some of them may have been changed.
 func (a *Admin) SetCommits(ctx context.Context, group string, commits Commits) error {

@@ -5,6 +5,7 @@ package produce
 import (
 	"context"
 	"crypto/rand"
+	"sync/atomic"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -101,6 +102,7 @@ type Producer struct {
 	spent         bool
 	inTransaction bool
 	endTxns       endTxnCounter
+	epoch         atomic.Int32
 }
 
 // New checks that the cluster and the topic can be written to, as far

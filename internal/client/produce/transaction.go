@@ -29,18 +29,23 @@ func (p *Producer) begin(ctx context.Context) error {
 	err := p.cluster.Retry(ctx, "begin a transaction", func(ctx context.Context) error {
 		attempt, cancel := p.cluster.WithTimeout(ctx, producerIDTimeout)
 		defer cancel()
-		if _, _, err := p.kafka.ProducerID(attempt); attempt.Err() != nil {
+		_, epoch, err := p.kafka.ProducerID(attempt)
+		if attempt.Err() != nil {
 			return p.coordinatorFault(ctx)
 		} else if errors.Is(err, kerr.TransactionalIDAuthorizationFailed) {
 			return fault.Misconfigured(err, "not authorized for the transactional ID "+p.opts.TransactionID+" (TRANSACTIONAL_ID_AUTHORIZATION_FAILED)", fault.Hint(kerr.TransactionalIDAuthorizationFailed))
 		} else if err != nil {
 			return err
 		}
+		p.epoch.Store(int32(epoch))
 		return p.kafka.BeginTransaction()
 	})
 	p.inTransaction = err == nil
 	return err
 }
+
+// Epoch returns that of the last transaction begun. It is 0 where the coordinator had not met the transactional ID.
+func (p *Producer) Epoch() int32 { return p.epoch.Load() }
 
 // coordinatorFault returns why the transaction coordinator gives no producer ID.
 func (p *Producer) coordinatorFault(ctx context.Context) error {

@@ -47,7 +47,7 @@ func digestOf(r *record.Record) digest {
 	return d
 }
 
-// queue gives the records of one partition in turn, forwards or backwards.
+// queue gives the records of one partition in turn.
 type queue struct {
 	// ready has the next ones, and unread the offsets that come after those.
 	ready  []digest
@@ -65,8 +65,7 @@ func (q *queue) pop() { q.ready = q.ready[1:] }
 // scan reads the queues of one side.
 type scan struct {
 	Side
-	copier   *Copier
-	backward bool
+	copier *Copier
 	// copied makes it see the records as a copy would write them.
 	copied bool
 	queues map[int32]*queue
@@ -79,8 +78,8 @@ type scan struct {
 	overflowed map[int32]bool
 }
 
-func (c *Copier) newScan(side Side, spans consume.Spans, backward bool) *scan {
-	s := &scan{Side: side, copier: c, backward: backward, copied: side == c.Source, queues: make(map[int32]*queue)}
+func (c *Copier) newScan(side Side, spans consume.Spans) *scan {
+	s := &scan{Side: side, copier: c, copied: side == c.Source, queues: make(map[int32]*queue)}
 	for tp, span := range spans {
 		s.queues[tp.Partition] = &queue{unread: span}
 	}
@@ -102,11 +101,8 @@ func (s *scan) refill(ctx context.Context, partitions []int32) error {
 	for _, p := range partitions {
 		if q := s.queue(p); q.starved() {
 			span := q.unread
-			if q.ready, q.width = nil, max(q.width, int64(s.limit)); s.backward {
-				span.Start = max(span.Start, span.End-q.width)
-			} else {
-				span.End = min(span.End, span.Start+q.width)
-			}
+			q.ready, q.width = nil, max(q.width, int64(s.limit))
+			span.End = min(span.End, span.Start+q.width)
 			spans[s.partition(p)] = span
 		}
 	}
@@ -134,40 +130,48 @@ func (s *scan) refill(ctx context.Context, partitions []int32) error {
 	}
 	for tp, span := range spans {
 		q := s.queues[tp.Partition]
-		if s.backward {
-			slices.Reverse(q.ready)
-		}
 		if s.copied {
 			s.copier.compared.Add(int64(len(q.ready)))
 		}
-		if last := len(q.ready) - 1; s.overflowed[tp.Partition] {
-			span, q.width = consume.Span{Start: q.ready[last].offset, End: q.ready[last].offset + 1}, q.width/2
+		if s.overflowed[tp.Partition] {
+			span.End, q.width = q.ready[len(q.ready)-1].offset+1, q.width/2
 		} else if len(q.ready) < s.limit/2 {
 			q.width *= 2
 		}
-		if s.backward {
-			q.unread.End = span.Start
-		} else {
-			q.unread.Start = span.End
-		}
+		q.unread.Start = span.End
 	}
 	return nil
 }
 
-// add queues a record. Of too many it keeps those whose turn is first.
+// add queues a record. Of too many it keeps the first.
 func (s *scan) add(r *record.Record) {
 	q := s.queues[r.Partition]
 	if len(q.ready) == s.limit {
-		if s.overflowed[r.Partition] = true; !s.backward {
-			return
-		}
-		q.ready = append(q.ready[:0], q.ready[s.limit/2:]...)
+		s.overflowed[r.Partition] = true
+		return
 	}
 	d := digestOf(r)
 	if s.copier.appendTime {
 		d.millis = -1
 	}
 	q.ready = append(q.ready, d)
+}
+
+// each gives visit the records of each partition in order, until it has had enough of that.
+func (s *scan) each(ctx context.Context, visit func(partition int32, d digest) (more bool)) error {
+	for open := slices.Sorted(maps.Keys(s.queues)); len(open) > 0; {
+		if err := s.refill(ctx, open); err != nil {
+			return err
+		}
+		open = slices.DeleteFunc(open, func(p int32) bool {
+			q := s.queues[p]
+			for len(q.ready) > 0 && visit(p, q.ready[0]) {
+				q.pop()
+			}
+			return !q.starved()
+		})
+	}
+	return nil
 }
 
 // A comparison takes records from a partition's two queues until one is starved, or it is done.

@@ -35,7 +35,7 @@ func (c *Copier) Verify(ctx context.Context) ([]topology.Comparison, error) {
 			verifications[tp.Partition] = &verification{topology.Comparison{TopicPartition: c.Source.partition(tp.Partition)}, open}
 		}
 	}
-	source, target := c.newScan(c.Source, sources, false), c.newScan(c.Target, targets, false)
+	source, target := c.newScan(c.Source, sources), c.newScan(c.Target, targets)
 	source.window, target.window = opts, targetOpts
 	if err := compare(ctx, source, target, verifications); err != nil {
 		return nil, err

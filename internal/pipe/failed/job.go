@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -90,4 +91,34 @@ func (f *File) TakeBack() {
 	if f.since.bytes > 0 && f.Length() == f.since.length+f.since.bytes && os.Truncate(f.Path, f.since.length) == nil {
 		f.Saved, f.since.bytes = f.since.saved, 0
 	}
+}
+
+// Cleared reports whether somebody has removed or emptied a failed file. One that has
+// gone with its folder, as in a new container, was lost.
+func Cleared(path string) bool {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		_, err = os.Stat(filepath.Dir(path))
+		return err == nil
+	}
+	return err == nil && info.Mode().IsRegular() && info.Size() == 0
+}
+
+func stampPath(job string) (string, error) {
+	dir, err := stateDir()
+	return filepath.Join(dir, "jobs", job), err
+}
+
+// Stamp notes in the state folder that a job has written, where there is such a folder.
+func Stamp(job, where string) {
+	if path, err := stampPath(job); err == nil && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
+		_ = os.WriteFile(path, []byte(where), 0o600)
+	}
+}
+
+// Stamped reports whether Stamp was last called with these.
+func Stamped(job, where string) bool {
+	path, _ := stampPath(job)
+	stamp, err := os.ReadFile(path)
+	return err == nil && string(stamp) == where
 }

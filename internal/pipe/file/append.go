@@ -2,11 +2,14 @@ package file
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"time"
 
 	"ksteady/internal/client/consume"
@@ -29,9 +32,12 @@ type Append struct {
 	// Layout describes Format.
 	Layout Layout
 	Events *event.Stream
+	// Warn is told where bytes that may not be ours have been put.
+	Warn func(error)
 
 	printer
-	account *pipe.Account
+	flow    *pipe.Flow
+	journal journal
 	file    *os.File
 	sum     logfile.Sum
 	// at is as of the last commit. dirty is true where it has changed since it was saved.
@@ -47,14 +53,14 @@ type Append struct {
 func (a *Append) Open(f *pipe.Flow) (_ pipe.Terms, err error) {
 	a.at, a.saved = position{Version: pipe.Version, Source: f.Subject, Layout: a.Layout, Position: make(pipe.Position)}, make(chan error, 1)
 	a.saved <- nil
-	a.account, a.printer = f.Account, newPrinter(a.Format, true, a.add)
+	a.flow, a.journal.path, a.printer = f, journalPath(a.Path), newPrinter(a.Format, true, a.add)
 	if err = a.open(); err != nil {
 		return pipe.Terms{}, err
 	}
 	if err = a.resume(); err != nil {
 		a.file.Close()
 	}
-	return pipe.Terms{From: maps.Clone(a.at.Position)}, err
+	return pipe.Terms{From: maps.Clone(a.at.Position), Since: cmp.Or(a.at.Active, a.at.Prefix.Modified)}, err
 }
 
 func (a *Append) open() (err error) {
@@ -99,15 +105,15 @@ func (a *Append) resume() error {
 	switch extra := checked.Unread(); {
 	case stored == nil && extra > 0:
 		return hint.With(fmt.Errorf("%s is not empty, and there is no %s to say what it holds", a.Path, positionPath(a.Path)), "put the position back, or name a new file")
-	case extra > 0 && !from.Writing:
-		return hint.With(fmt.Errorf("%s has changed: something else has added %d bytes to it", a.Path, extra), "cut them off with 'truncate -s %d %s', or name a new file", from.Prefix.Length, a.Path)
 	case from.Source.Differs(a.at.Source) != "":
 		return a.startOver(fmt.Errorf("%s holds %s", a.Path, from.Source.Differs(a.at.Source)))
 	case from.Layout.String() != a.Layout.String():
 		return a.startOver(fmt.Errorf("%s holds records in another format: %s", a.Path, from.Layout))
+	case from.Settings.Check(a.flow.Settings) != nil && !a.flow.MayChange:
+		return fmt.Errorf("%s cannot be added to: %w", a.Path, from.Settings.Check(a.flow.Settings))
 	case extra > 0:
-		if err := os.Truncate(a.Path, from.Prefix.Length); err != nil {
-			return stream.WriteError(a.Path, err)
+		if err := a.cut(from, extra); err != nil {
+			return err
 		}
 	}
 	if stored != nil {
@@ -121,12 +127,41 @@ func (a *Append) resume() error {
 	return nil
 }
 
+// cut takes the extra bytes after a position out of the file, if they are what a killed run
+// has written. Version 1 kept no journal, so there they go to a file of their own.
+func (a *Append) cut(from *position, extra int64) (err error) {
+	length := from.Prefix.Length
+	switch {
+	case from.Writing && a.journal.proves(a.file, length, length+extra):
+	case from.Writing && from.unjournaled && length > 0:
+		var kept *os.File
+		if kept, err = os.CreateTemp(filepath.Dir(a.Path), filepath.Base(a.Path)+".cut-*"); err == nil {
+			_, err = io.Copy(kept, io.NewSectionReader(a.file, length, extra))
+			if err = cmp.Or(err, kept.Sync(), kept.Close()); err == nil {
+				a.Warn(fmt.Errorf("the %d bytes after the position of %s, which a killed run has probably written, are now in %s", extra, a.Path, kept.Name()))
+			}
+		}
+	default:
+		return hint.With(fmt.Errorf("%s has changed: something else has added %d bytes to it, or some of them", a.Path, extra), "cut them off with 'truncate -s %d %s', or name a new file", length, a.Path)
+	}
+	if err == nil {
+		err = os.Truncate(a.Path, length)
+	}
+	if err != nil {
+		return stream.WriteError(a.Path, err)
+	}
+	return nil
+}
+
 // startOver adds the way out to an error after which the file cannot be added to.
 func (a *Append) startOver(err error) error {
 	return hint.With(err, "name a new file, or move %s and %s away to start from the beginning", a.Path, positionPath(a.Path))
 }
 
 func (a *Append) add(piece []byte) error {
+	if err := a.journal.add(a.sum.Length(), piece); err != nil {
+		return err
+	}
 	n, err := a.file.Write(piece)
 	if _, _ = a.sum.Write(piece[:n]); err != nil { // a sum cannot fail
 		return stream.WriteError(a.Path, err)
@@ -144,28 +179,42 @@ func (a *Append) Commit(moved pipe.Position) error {
 	if err != nil {
 		return stream.WriteError(a.Path, err)
 	}
-	if info.Size() != a.sum.Length() || !stream.IsAt(a.file, a.Path) {
+	if !a.untouched() {
 		a.at.Writing = false // what is there now is not ours to cut off
 		return fmt.Errorf("%s has been changed, moved or removed by something else", a.Path)
 	}
-	a.account.Enter(added)
+	if a.flow.Account.Enter(added); a.at.Settings != nil || a.flow.Account.Totals().Read > 0 {
+		a.at.Settings = a.flow.Settings
+	}
 	a.at.Position.Apply(moved)
 	a.at.Prefix, a.at.Records, a.dirty = a.sum.Prefix(info), a.at.Records+added.Written, a.dirty || len(moved) > 0
+	if len(moved) > 0 && !a.savedAt.IsZero() {
+		a.at.Active = time.Now().UTC()
+	}
 	if a.savedAt.IsZero() {
 		a.at.Writing = true
-		return a.save()
+		return cmp.Or(a.journal.trim(), a.save())
 	}
 	if !a.dirty || time.Since(a.savedAt) < saveEvery {
 		return nil
 	}
 	select {
 	case err = <-a.saved:
+		if err == nil {
+			err = a.journal.trim()
+		}
 		at := a.at
 		at.Position, a.savedAt, a.dirty = maps.Clone(at.Position), time.Now(), false
 		go func() { a.saved <- cmp.Or(err, a.store(at)) }()
 	default:
 	}
 	return err
+}
+
+// untouched reports whether the file is still at its path, and as long as we have made it.
+func (a *Append) untouched() bool {
+	info, err := a.file.Stat()
+	return err == nil && info.Size() == a.sum.Length() && stream.IsAt(a.file, a.Path)
 }
 
 // save waits for any save under way, and then makes one of its own.
@@ -192,20 +241,28 @@ func (a *Append) Close(cause error) error {
 	if errors.Is(cause, consume.ErrRecreated) {
 		cause = a.startOver(cause)
 	}
+	if cause == nil || errors.Is(cause, context.Cause(a.flow.Stop)) {
+		a.at.Active = time.Now().UTC()
+	}
 	return cmp.Or(a.close(), cause) // a position that was not saved matters more than a signal
 }
 
 func (a *Append) close() error {
 	defer a.file.Close()
+	defer a.journal.close()
 	_ = a.settle() // a Commit has told of its error, or none counts on it
 	if a.savedAt.IsZero() {
 		return nil
 	}
-	if a.at.Writing && a.sum.Length() > a.at.Prefix.Length && stream.IsAt(a.file, a.Path) {
+	if a.at.Writing && a.sum.Length() > a.at.Prefix.Length && a.untouched() {
 		if err := os.Truncate(a.Path, a.at.Prefix.Length); err != nil {
 			return stream.WriteError(a.Path, err)
 		}
 	}
 	a.at.Writing = false
-	return a.save()
+	if err := a.save(); err != nil {
+		return err
+	}
+	a.journal.close()
+	return os.Remove(a.journal.path)
 }

@@ -89,3 +89,22 @@ func TestTheLayoutsOfVersion1AreRead(t *testing.T) {
 		}
 	}
 }
+
+func TestTheJournalProvesOnlyWhatWasWritten(t *testing.T) {
+	j, written := &journal{path: filepath.Join(t.TempDir(), "journal")}, bytes.Repeat([]byte("0123456789"), 1000)
+	defer j.close()
+	if err := errors.Join(j.trim(), j.add(0, written[:10]), j.trim(), j.add(10, written[10:5000]), j.trim(), j.add(5000, written[5000:])); err != nil {
+		t.Fatal(err)
+	}
+	for name, c := range map[string]struct {
+		content []byte
+		want    bool
+	}{
+		"all": {written, true}, "cut short at a page": {written[:2*pageSize], true}, "up to a write": {written[:5000], true},
+		"more": {append(slices.Clone(written), 'x'), false}, "other bytes": {bytes.ReplaceAll(written, []byte("90"), []byte("09")), false},
+	} {
+		if got := j.proves(bytes.NewReader(c.content), 10, int64(len(c.content))); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}

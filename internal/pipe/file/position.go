@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"time"
 
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/logfile"
@@ -14,15 +15,20 @@ import (
 
 // position is the content of the file that is kept beside one that is appended to.
 type position struct {
-	Version int          `json:"version"`
-	Source  pipe.Subject `json:"source"`
-	Layout  Layout       `json:"layout"`
+	Version  int           `json:"version"`
+	Source   pipe.Subject  `json:"source"`
+	Layout   Layout        `json:"layout"`
+	Settings pipe.Settings `json:"settings,omitzero"`
+	// Active is the last time at which a run read records, or ended without a fault.
+	Active time.Time `json:"active,omitzero"`
 	// Prefix is the part of the file that holds the records before Position.
 	Prefix   logfile.Prefix `json:"prefix"`
 	Position pipe.Position  `json:"position"`
 	Records  int64          `json:"records"`
-	// Writing is true where any bytes after the prefix are our own, and may be cut off.
+	// Writing is true while a run may write after the prefix.
 	Writing bool `json:"writing"`
+	// unjournaled is true of one that was stored as version 1.
+	unjournaled bool
 }
 
 func positionPath(file string) string { return file + ".position" }
@@ -58,7 +64,7 @@ func (p *position) decode(data []byte) error {
 	if err := json.Unmarshal(data, &v1); err != nil {
 		return err
 	}
-	p.Version, p.Position = pipe.Version, v1.Next.Position(nil)
+	p.Version, p.Position, p.unjournaled = pipe.Version, v1.Next.Position(nil), true
 	p.Layout, err = layoutOfV1(v1.Source.Format)
 	return err
 }

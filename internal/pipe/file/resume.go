@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -28,8 +29,9 @@ func (s *Source) checkResumable() error {
 	if s.Follow && len(s.Names) > 1 {
 		return hint.With(fmt.Errorf("%d files were given to follow", len(s.Names)), "name only the live file, whose rotated ones are found by themselves, and run one job for each log")
 	}
-	seen := make(map[string]bool)
-	for _, name := range s.Names {
+	names, seen, bySize := s.Names, make(map[string]bool), make(map[int64][]fs.FileInfo)
+	s.Names = nil
+	for _, name := range names {
 		path, err := filepath.Abs(name)
 		if err != nil {
 			return stream.ReadError(name, err)
@@ -44,15 +46,23 @@ func (s *Source) checkResumable() error {
 			return hint.With(fmt.Errorf("%s is not a regular file, so it cannot be resumed or followed", name), "write its content to a file, and name that")
 		case seen[path]:
 			return fmt.Errorf("%s is named twice, and a job sends a file once", name)
+		case slices.ContainsFunc(bySize[info.Size()], func(other fs.FileInfo) bool { return os.SameFile(info, other) }):
+			continue // a link to one that is named already
+		default:
+			bySize[info.Size()] = append(bySize[info.Size()], info)
 		}
-		seen[path], s.paths = true, append(s.paths, path)
+		seen[path], s.Names, s.paths = true, append(s.Names, name), append(s.paths, path)
 	}
 	return nil
 }
 
 // resume reads the files from the flow's position on, once it is clear that this is of them.
 func (s *Source) resume(f *pipe.Flow) error {
-	from, moved := maps.Clone(f.From), s.adoptMoved(f.From)
+	moved, err := s.recognise(f)
+	if err != nil {
+		return err
+	}
+	from := maps.Clone(f.From)
 	if from.Apply(moved); len(from) > 0 && !slices.ContainsFunc(s.paths, func(path string) bool { return from[path].File != nil }) {
 		return pipe.ErrOtherSource
 	}
@@ -99,8 +109,10 @@ func (s *Source) resume(f *pipe.Flow) error {
 				return readError(in.name, err)
 			}
 		}
-		in.src = in.file
-		if err := s.send(f, in); err != nil {
+		in.src = completeReader{f.Stop, in}
+		if err := s.send(f, in); errors.Is(err, errGrowing) {
+			s.Warn(fmt.Errorf("%s is still being written, so its unfinished last record is left for the next run", in.name))
+		} else if err != nil {
 			return err
 		}
 		in.file.Close()
@@ -109,27 +121,78 @@ func (s *Source) resume(f *pipe.Flow) error {
 	return nil
 }
 
-// adoptMoved gives the position of each file that is gone to a new one of the same
-// name and content, as after its folder was moved.
-func (s *Source) adoptMoved(from pipe.Position) (moved pipe.Position) {
+// recognise finds the files that the job knows under another path, and returns the entries that this moves.
+func (s *Source) recognise(f *pipe.Flow) (moved pipe.Position, err error) {
 	moved = make(pipe.Position)
-	for old, entry := range from {
-		if _, err := os.Stat(old); !errors.Is(err, fs.ErrNotExist) || s.Follow {
+	known := slices.Sorted(maps.Keys(f.From))
+	var prefixes []logfile.Prefix
+	for _, path := range known {
+		prefixes = append(prefixes, f.From[path].File.Prefix)
+	}
+	for i, path := range s.paths {
+		if f.From[path].File != nil || len(known) == 0 || s.Follow {
 			continue
 		}
-		for _, path := range s.paths {
-			if filepath.Base(path) != filepath.Base(old) || cmp.Or(from[path].File, moved[path].File) != nil {
-				continue
-			}
-			if file, err := logfile.Open(path, entry.File.Prefix); err == nil {
-				file.Close()
-				at := *entry.File
-				at.Path, moved[old], moved[path] = path, pipe.Entry{}, pipe.Entry{File: &at}
-				break
+		file, err := logfile.Open(path, logfile.Prefix{})
+		if err != nil {
+			return nil, readError(s.Names[i], err)
+		}
+		likeness := file.Compare(prefixes)
+		file.Close()
+		switch old, certain := choose(path, known, likeness, moved); {
+		case old == "" || !certain && f.MayChange:
+		case !certain:
+			return nil, hint.With(fmt.Errorf("%s begins with all that was sent of %s, which is gone, and may be the same file", s.Names[i], old),
+				"if it is, give it the name %s again; {waive} changed sends it as a new file", filepath.Base(old))
+		case isSame(path, old): // through a link
+			s.paths[i] = old
+		default:
+			at := *f.From[old].File
+			at.Path, moved[old], moved[path] = path, pipe.Entry{}, pipe.Entry{File: &at}
+		}
+	}
+	return moved, nil
+}
+
+// choose returns the known path whose file may be the one at path. That is certain by its
+// inode, or where the old one is gone and had the same name, as after its folder was moved.
+func choose(path string, known []string, likeness []logfile.Likeness, taken pipe.Position) (old string, certain bool) {
+	if i := slices.Index(likeness, logfile.Same); i >= 0 {
+		return known[i], true
+	}
+	for i, candidate := range known {
+		if _, adopted := taken[candidate]; likeness[i] == logfile.Unlike || adopted {
+			continue
+		}
+		if _, err := os.Stat(candidate); errors.Is(err, fs.ErrNotExist) {
+			if old = candidate; filepath.Base(old) == filepath.Base(path) {
+				return old, true
 			}
 		}
 	}
-	return moved
+	return old, false
+}
+
+func isSame(a, b string) bool {
+	first, err := os.Stat(a)
+	second, otherErr := os.Stat(b)
+	return err == nil && otherErr == nil && os.SameFile(first, second)
+}
+
+var errGrowing = errors.New("the file is still being written")
+
+// completeReader does not end inside a record that a writer may yet finish.
+type completeReader struct {
+	ctx context.Context
+	*input
+}
+
+func (r completeReader) Read(p []byte) (int, error) {
+	n, err := r.file.Read(p)
+	if errors.Is(err, io.EOF) && r.reader.MidRecord() && r.file.Growing(r.ctx) {
+		err = errGrowing
+	}
+	return n, err
 }
 
 // follow reads a log through its rotations. known is nil where it is read for the first time.

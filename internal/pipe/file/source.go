@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"sync/atomic"
 
 	"ksteady/internal/format"
@@ -27,6 +28,8 @@ type Source struct {
 	// Growth, unless zero, is how many times its own size a record may be as input.
 	Growth int
 	Follow bool
+	// Warn is told of a record that is left for the next run.
+	Warn func(error)
 
 	// paths are the names made absolute, where they can be read again.
 	paths      []string
@@ -37,8 +40,9 @@ type Source struct {
 
 // input is a file, or one generation of a log, that is being read.
 type input struct {
-	name string
-	src  io.Reader
+	name   string
+	src    io.Reader
+	reader *format.Reader
 	// file is nil where what has been read cannot be read again, and at is then only a count.
 	file *logfile.File
 	at   logfile.Position
@@ -141,6 +145,7 @@ func (s *Source) send(f *pipe.Flow, in *input) error {
 		opts.Resume = &in.at.Position
 	}
 	reader := format.NewReader(in.src, in.name, opts)
+	in.reader = reader
 	if once, ok := in.src.(*stream.Reader); ok {
 		once.MidRecord = reader.MidRecord
 	}
@@ -151,6 +156,7 @@ func (s *Source) send(f *pipe.Flow, in *input) error {
 			return cmp.Or(context.Cause(f.Stop), readError(in.name, err))
 		}
 		if !ended {
+			in.completeLine(&batch.Entries[0], opts)
 			in.line = batch.Entries[len(batch.Entries)-1].Line
 			if err := f.Write(&batch); err != nil && in.file != nil {
 				return err
@@ -175,6 +181,14 @@ func (s *Source) send(f *pipe.Flow, in *input) error {
 		}
 	}
 	return context.Cause(f.Stop)
+}
+
+// completeLine makes e hold all of its line, where that continues one which was sent unfinished.
+func (in *input) completeLine(e *record.Entry, opts format.ReadOptions) {
+	if in.file != nil && in.at.Unended && in.at.UTF16 == "" && e.Line == in.at.Line && e.Reject != nil && e.Reject.Oversized == nil {
+		delimiter := []byte(cmp.Or(string(opts.Delimiter), "\n"))
+		e.Reject.Input = slices.Concat(in.file.Before(in.at.Offset, delimiter, opts.MaxSize), e.Reject.Input)
+	}
 }
 
 func readError(name string, err error) error {

@@ -65,6 +65,7 @@ func open(path string, prefix Prefix, unpack unpacker) (_ *File, err error) {
 		f.Close()
 		return nil, err
 	}
+	f.born, _ = lifeOf(f.file)
 	f.recent = slices.Clone(f.sum.tail)
 	return f, nil
 }
@@ -108,7 +109,6 @@ func (f *File) skip(prefix Prefix) error {
 
 // follow makes the file a generation of a log, of which lines have been read.
 func (f *File) follow(since time.Time, lines Sample) {
-	f.born, _ = lifeOf(f.file)
 	f.since, f.lines, f.hasher = since, lines.clone(), &lineHasher{each: f.lines.add}
 }
 

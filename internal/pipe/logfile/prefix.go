@@ -31,10 +31,11 @@ type Prefix struct {
 	Size     int64     `json:"size"`
 	Modified time.Time `json:"modified"`
 
-	// The rest is kept only for a followed log.
-
 	// Born tells the file from a later one that is given the same inode.
 	Born time.Time `json:"born,omitzero"`
+
+	// The rest is kept only for a followed log.
+
 	// Since is a time before which no later generation was last written.
 	Since time.Time `json:"since,omitzero"`
 	Lines Sample    `json:"lines,omitzero"`

@@ -1,6 +1,7 @@
 package logfile
 
 import (
+	"errors"
 	"os"
 	"time"
 
@@ -21,4 +22,14 @@ func lifeOf(file *os.File) (born, deleted time.Time) {
 		deleted = time.Unix(stat.Ctime.Sec, int64(stat.Ctime.Nsec))
 	}
 	return born, deleted
+}
+
+// hasWriter reports whether any process has the file open for writing, which is when Linux
+// refuses a read lease. It is false where leases are not for us to take.
+func hasWriter(file *os.File) bool {
+	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
+	if err == nil {
+		_, _ = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_UNLCK) // closing the file ends it too
+	}
+	return errors.Is(err, unix.EAGAIN)
 }

@@ -8,3 +8,6 @@ import (
 )
 
 func lifeOf(*os.File) (born, deleted time.Time) { return born, deleted }
+
+// hasWriter cannot tell here.
+func hasWriter(*os.File) bool { return false }

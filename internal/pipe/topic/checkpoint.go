@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,24 +26,32 @@ type Checkpoint struct {
 	Sequence int64     `json:"sequence"`
 	Time     time.Time `json:"time"`
 	Instance Instance  `json:"instance"`
-	// Finished is true where the run came to the end of its source.
+	// Finished is true where the run came to the end of its source, and Stopped where it was told to end before that.
 	Finished bool `json:"finished"`
+	Stopped  bool `json:"stopped,omitempty"`
 	// Records counts those delivered by all runs.
 	Records int64        `json:"records"`
 	Failed  Failures     `json:"failed,omitzero"`
 	Source  pipe.Subject `json:"source"`
 	// Target is zero where each record names its topic.
-	Target Identity `json:"target,omitzero"`
+	Target   Identity      `json:"target,omitzero"`
+	Settings pipe.Settings `json:"settings,omitzero"`
+	// Active is the last time at which a run read records, or ended without a fault.
+	Active time.Time `json:"active,omitzero"`
 	Changes
 
 	// Position has a record of its own for each entry, whose key is the job's name, a colon
 	// and the entry's name. So a transaction writes only those that have moved.
 	Position pipe.Position `json:"-"`
+	// Pairs, of a copy, have a record each too, whose name is # and their slot.
+	Pairs []Pair `json:"-"`
 }
 
 // Changes says what any run of a job has done to records, which their offsets do not show.
 type Changes struct {
-	// Repartitioned records were placed by key, and Transformed ones passed through a command.
+	// Repartitioned records were placed by key, and Retimed ones given new timestamps.
+	// Transformed ones were passed through a command, or chosen by other settings.
+	Retimed       bool `json:"retimed,omitempty"`
 	Repartitioned bool `json:"repartitioned,omitempty"`
 	Transformed   bool `json:"transformed,omitempty"`
 }
@@ -62,8 +71,10 @@ func newInstance() Instance {
 // Failures counts a job's bad records.
 type Failures struct {
 	Records int64 `json:"records"`
-	// Unreported counts those that no exit code has told of yet.
-	Unreported int64 `json:"unreported"`
+	// Outstanding counts those that nobody has dealt with. They are in File, on Host.
+	Outstanding int64  `json:"outstanding"`
+	File        string `json:"file,omitempty"`
+	Host        string `json:"host,omitempty"`
 	// FileLength is that of the failed file with all of them in it.
 	FileLength int64 `json:"file_length"`
 }
@@ -89,14 +100,22 @@ func decodeCheckpoint(job string, records map[string][]byte) (c Checkpoint, unwr
 		}
 	}
 	for key, value := range records {
-		var entry pipe.Entry
-		if name, isEntry := strings.CutPrefix(key, job+":"); isEntry && c.Version < pipe.Version {
+		switch name, isEntry := strings.CutPrefix(key, job+":"); {
+		case !isEntry:
+		case c.Version < pipe.Version:
 			unwritten[name] = c.Position[name]
-		} else if isEntry {
+		case strings.HasPrefix(name, "#"):
+			slot, _ := strconv.Atoi(name[1:])
+			pair := Pair{Slot: slot}
+			err = cmp.Or(err, json.Unmarshal(value, &pair))
+			c.Pairs = append(c.Pairs, pair)
+		default:
+			var entry pipe.Entry
 			err = cmp.Or(err, json.Unmarshal(value, &entry))
 			c.Position[name] = entry
 		}
 	}
+	slices.SortFunc(c.Pairs, func(a, b Pair) int { return cmp.Compare(a.Sequence, b.Sequence) })
 	return c, unwritten, err
 }
 
@@ -118,6 +137,7 @@ func (c *Checkpoint) migrate(stored []byte) error {
 		}
 	}
 	err := json.Unmarshal(stored, &v1)
+	c.Active, c.Failed.Outstanding, c.Failed.Host = c.Time, c.Failed.Records, c.Instance.Host
 	c.Source = pipe.Subject{Framing: v1.Files.Framing, Delimiter: v1.Files.Delimiter}
 	for _, at := range v1.Files.Positions {
 		c.Position[at.Path] = pipe.Entry{File: at}
@@ -129,9 +149,9 @@ func (c *Checkpoint) migrate(stored []byte) error {
 	return err
 }
 
-// encode returns the records of the checkpoint, and of the entries that have moved. They
-// are told from a source's by having no origin.
-func (c *Checkpoint) encode(topic, job string, moved pipe.Position) (batch record.Batch) {
+// encode returns the records of the checkpoint, and of the entries and pairs that have changed.
+// They are told from a source's by having no origin.
+func (c *Checkpoint) encode(topic, job string, moved pipe.Position, pairs []Pair) (batch record.Batch) {
 	add := func(key string, value []byte) {
 		batch.Entries = append(batch.Entries, record.Entry{Record: record.Record{Topic: topic, Key: []byte(key), Value: value}})
 	}
@@ -141,6 +161,10 @@ func (c *Checkpoint) encode(topic, job string, moved pipe.Position) (batch recor
 			value = nil
 		}
 		add(job+":"+name, value)
+	}
+	for _, pair := range pairs {
+		value, _ := json.Marshal(pair)
+		add(fmt.Sprintf("%s:#%d", job, pair.Slot), value)
 	}
 	c.Time = time.Now().UTC()
 	head, _ := json.Marshal(c)

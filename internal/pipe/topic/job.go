@@ -31,8 +31,9 @@ type Job struct {
 	Target
 	// Name is the key of its checkpoint in Topic.
 	Name, Topic string
-	// Changes are those that this run makes.
-	Changes Changes
+	// MayStartOver accepts that its checkpoint has been lost, and MayLeaveUndelivered that
+	// the bad records of earlier runs never arrive.
+	MayStartOver, MayLeaveUndelivered bool
 
 	instance Instance
 	// checkpoint is as of the last transaction, which is unresolved where it failed, and may
@@ -57,6 +58,7 @@ type attempt struct {
 	// from is the checkpoint that it began with, and unwritten what its records lack.
 	from      Checkpoint
 	unwritten pipe.Position
+	adopted   []Pair
 	// writing ends the open transaction unfinished. A signal only stops the source, and
 	// leaves the flush timeout to commit what has been read.
 	writing    context.Context
@@ -77,7 +79,7 @@ type step struct {
 	intake  pipe.Intake
 }
 
-// Checkpoint returns the last that was written.
+// Checkpoint implements Writer.
 func (j *Job) Checkpoint() Checkpoint { return j.checkpoint }
 
 // CheckTarget refuses a job that has a checkpoint and whose target is missing, before
@@ -129,7 +131,7 @@ func (j *Job) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
 	if err != nil {
 		return terms, j.conclude(err)
 	}
-	terms.From = maps.Clone(j.from.Position)
+	terms.From, terms.Since = maps.Clone(j.from.Position), j.from.Active
 	terms.MaxSize, terms.SizeHint = j.producer.RecordLimit()
 	go j.commitSteps()
 	return terms, nil
@@ -158,32 +160,6 @@ func (j *Job) fence() error {
 		return err
 	})
 	return setup.Wait()
-}
-
-// load takes over the stored checkpoint, which also says how an unresolved transaction ended.
-func (j *Job) load() (err error) {
-	if j.from, j.unwritten, err = j.store.load(j.flow.Stop); err != nil {
-		return err
-	}
-	c, target := j.from, Identity{Name: j.Producer.Topic}
-	if t := j.Cluster.Snapshot().Topic(target.Name); t != nil {
-		target.ID = t.ID
-	}
-	if err := cmp.Or(c.checkTarget(target), c.checkSource(j.flow.Subject)); err != nil {
-		return err
-	}
-	if !j.rewound {
-		j.flow.Account.Update(func(t *pipe.Totals) { t.CarriedOver = c.Failed.Unreported })
-	} else if c.Instance == j.instance && c.Sequence == j.checkpoint.Sequence {
-		err = j.resolve(record.Delivered)
-	} else {
-		err = j.resolve(record.Failed)
-	}
-	j.Failed.Resume(c.Failed.FileLength)
-	c.Version, c.Instance, c.Source, c.Target, c.Finished = pipe.Version, j.instance, j.flow.Subject, Identity{target.Name, cmp.Or(target.ID, c.Target.ID)}, false
-	c.Changes, c.Position = Changes{c.Repartitioned || j.Changes.Repartitioned, c.Transformed || j.Changes.Transformed}, nil
-	j.checkpoint = c
-	return err
 }
 
 // resolve ends any unresolved transaction, and takes what will be read again out of the account.
@@ -226,6 +202,7 @@ func (j *Job) conclude(err error) error {
 	if err != nil && !errors.Is(err, pipe.ErrRewind) {
 		err = cmp.Or(context.Cause(j.writing), err)
 	}
+	j.leaveTrace()
 	j.abandon(nil)
 	if j.background.Wait(); j.producer != nil {
 		j.producer.Close()
@@ -241,22 +218,17 @@ func (j *Job) conclude(err error) error {
 }
 
 func (j *Job) announce() {
-	from, events := &j.from, j.Cluster.Config().Events
+	from := &j.from
 	e := event.Event{Kind: event.Resumed, Job: j.Name, Count: int(from.Records), To: event.Text(from.Position.String())}
 	switch {
 	case j.rewound:
 		e.Cause = event.TransactionLost
 	case from.Version == 0:
 		return
-	case !from.Finished:
+	case !from.Finished && !from.Stopped:
 		e.Cause = event.Unfinished
 	}
-	events.Publish(e)
-	// A kill between the last commit and the exit leaves this as the only sign of them.
-	if !j.rewound && from.Failed.Records > 0 && from.Failed.Unreported == 0 && j.Failed.Length() > 0 {
-		err := fmt.Errorf("earlier runs of job %s saved records that they could not deliver in %s; remove it once they have been dealt with", j.Name, j.Failed.Path)
-		events.Publish(event.Event{Kind: event.Warning, Job: j.Name, Cause: event.RecordsSaved, Err: err})
-	}
+	j.Cluster.Config().Events.Publish(e)
 }
 
 // explain adds the way out to the error of a job that cannot go on as it is.

@@ -117,7 +117,7 @@ func TestAResetOrAMigrationRewritesTheEntries(t *testing.T) {
 		old["j"] = []byte(head)
 		c, unwritten, err := decodeCheckpoint("j", old)
 		var got []string
-		for _, e := range c.encode("t", "j", unwritten).Entries {
+		for _, e := range c.encode("t", "j", unwritten, nil).Entries {
 			if got = append(got, string(e.Key)); e.Value == nil {
 				got[len(got)-1] += "="
 			}

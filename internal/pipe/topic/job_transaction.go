@@ -2,6 +2,7 @@ package topic
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"ksteady/internal/client"
 	"ksteady/internal/client/produce"
 	"ksteady/internal/pipe"
+	"ksteady/internal/pipe/failed"
 	"ksteady/internal/record"
 )
 
@@ -94,27 +96,46 @@ func (j *Job) transact(s step, more, claim bool) (_ bool, err error) {
 		return false, err
 	}
 	if claim {
-		t.run.Write(c.encode(j.Topic, j.Name, nil))
+		t.run.Write(c.encode(j.Topic, j.Name, nil, nil))
 	}
 	more = more && t.send(s)
 	// The checkpoint follows once every record has its outcome, so that the bad ones are saved and counted.
 	if t.unsettled.Wait(); t.run.Stopping().Err() == nil {
-		c.Records += t.outcomes.Written
-		c.Failed = Failures{c.Failed.Records + t.outcomes.Bad, c.Failed.Unreported + t.outcomes.Bad, j.Failed.Length()}
-		if !more {
-			c.Failed.Unreported, c.Finished = 0, j.cause == nil
-		}
-		t.run.Write(c.encode(j.Topic, j.Name, t.moved))
+		t.run.Write(t.seal(more))
 	}
-	if ended, failed := errors.AsType[*produce.TransactionError](t.run.Finish(nil)); failed {
+	if ended, lost := errors.AsType[*produce.TransactionError](t.run.Finish(nil)); lost {
 		t.outcome = ended.Outcome
 		return false, ended.Cause // the next run learns from the checkpoint how it ended
 	}
 	if !claim || t.outcomes.Written > 0 {
 		j.lost = 0
 	}
+	if t.outcomes.Written > 0 && j.flow.Account.Totals().Written == 0 {
+		failed.Stamp(j.Name, j.stamp())
+	}
 	j.unresolved, j.intake = nil, t.intake
 	return more, t.end(record.Delivered, nil)
+}
+
+// seal brings the checkpoint up to date, and returns its records.
+func (t *jobTransaction) seal(more bool) record.Batch {
+	j, c := t.job, &t.job.checkpoint
+	c.Records += t.outcomes.Written
+	c.Position.Apply(t.moved)
+	if j.addFailures(t.outcomes.Bad); !more {
+		c.Finished, c.Stopped = j.cause == nil, j.cause != nil && errors.Is(j.cause, context.Cause(j.flow.Stop))
+	}
+	if t.intake.Read > 0 {
+		c.Settings = j.flow.Settings
+	}
+	if t.intake.Read > j.intake.Read || c.Finished || c.Stopped {
+		c.Active = time.Now().UTC()
+	}
+	pairs := append(j.adopted, t.pairing.add(c.Position)...)
+	if j.adopted = nil; t.pairing != nil {
+		c.Pairs = t.pairing.pairs
+	}
+	return c.encode(j.Topic, j.Name, t.moved, pairs)
 }
 
 // send sends s and the steps after it until it is time to commit, and reports whether the source goes on.

@@ -18,6 +18,8 @@ type ledger struct {
 	account *pipe.Account
 	// unnamed is true where the first bad record ends the run, whose error names it.
 	unnamed bool
+	// pairing is nil unless the offsets of a copy are to be kept.
+	pairing *pairing
 	buf     []byte
 	// unread is true once nobody reads the receipts.
 	unread bool
@@ -26,13 +28,14 @@ type ledger struct {
 // settle takes a batch whose outcomes are final. After an error it has still saved and counted.
 func (l *ledger) settle(batch record.Batch) error {
 	defer batch.Recycle()
-	outcomes, undelivered := tally(batch)
+	outcomes, undelivered := l.tally(batch)
 	l.account.Enter(outcomes)
 	l.save(batch.Origin, undelivered)
 	return l.writeReceipts(batch)
 }
 
-func tally(batch record.Batch) (o pipe.Outcomes, undelivered []*record.Entry) {
+func (l *ledger) tally(batch record.Batch) (o pipe.Outcomes, undelivered []*record.Entry) {
+	l.pairing.see(batch)
 	for i := range batch.Entries {
 		e := &batch.Entries[i]
 		switch {
@@ -99,7 +102,7 @@ func (l *ledger) begin(rereadable bool) (t *transaction, err error) {
 // settle takes a batch whose entries all have their outcome. After an error the
 // transaction must not be committed.
 func (t *transaction) settle(batch record.Batch) (err error) {
-	outcomes, undelivered := tally(batch)
+	outcomes, undelivered := t.tally(batch)
 	t.outcomes.Add(outcomes)
 	t.account.Update(func(totals *pipe.Totals) { totals.Pending = t.outcomes })
 	if t.rereadable {

@@ -31,6 +31,15 @@ type Target struct {
 	Failed *failed.File
 	// Receipts, where set, is given a line for each record's outcome.
 	Receipts io.Writer
+	// Changes are those that this run makes.
+	Changes Changes
+}
+
+// Writer is a Sink or a Job.
+type Writer interface {
+	pipe.Sink
+	// Checkpoint returns what has been written, once a run whose source is tracked has ended.
+	Checkpoint() Checkpoint
 }
 
 // blame names the target's cluster in an error, unless that is the one which ended the reading.
@@ -55,6 +64,13 @@ type Sink struct {
 	transaction *transaction
 	// cutShort is true once a stop has ended the wait for a turn.
 	cutShort bool
+	position pipe.Position
+}
+
+// Checkpoint implements Writer.
+func (s *Sink) Checkpoint() Checkpoint {
+	s.ledger.pairing.add(s.position)
+	return Checkpoint{Changes: s.Changes, Position: s.position, Pairs: s.ledger.pairing.pairs}
 }
 
 // Open implements pipe.Sink.
@@ -83,7 +99,11 @@ func (s *Sink) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
 }
 
 // Commit implements pipe.Sink. It sends the records, and does not wait for their outcomes.
-func (s *Sink) Commit(pipe.Position) error {
+func (s *Sink) Commit(moved pipe.Position) error {
+	if s.position == nil && moved != nil {
+		s.position, s.ledger.pairing = make(pipe.Position), newPairing(s.flow.Subject, s.Producer.Topic, false, nil)
+	}
+	s.position.Apply(moved)
 	for _, batch := range s.take(s.flow.Stop) {
 		for i := 0; s.cutShort && i < len(batch.Entries); i++ { // their turns could take far too long
 			if e := &batch.Entries[i]; e.Outcome == 0 {

@@ -23,7 +23,6 @@ type Source struct {
 	Tracked bool
 
 	consumer atomic.Pointer[consume.Consumer]
-	position pipe.Position
 }
 
 // Subject implements pipe.Source.
@@ -51,18 +50,18 @@ func (s *Source) Place() string {
 	return ""
 }
 
-// Position returns how far a tracked read has come, with all runs before it.
-func (s *Source) Position() pipe.Position { return s.position }
-
 // Read implements pipe.Source.
 func (s *Source) Read(f *pipe.Flow) error {
 	opts := s.options(f)
 	if f.From == nil && !s.Tracked {
 		return s.read(f, opts, flusher{f})
 	}
-	s.position = make(pipe.Position)
-	maps.Copy(s.position, f.From)
-	opts.Resume = &consume.Resume{From: s.position.Next(), Reached: func(moved []consume.Next) error { return f.Commit(s.position.Advance(moved)) }}
+	position := make(pipe.Position)
+	maps.Copy(position, f.From)
+	if err := s.checkTombstones(f); err != nil {
+		return s.Cluster.Config().Blame(err)
+	}
+	opts.Resume = &consume.Resume{From: position.Next(), Reached: func(moved []consume.Next) error { return f.Commit(position.Advance(moved)) }}
 	return s.read(f, opts, tracker{f})
 }
 

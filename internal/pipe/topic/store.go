@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
@@ -41,6 +42,9 @@ type store struct {
 	open map[int64]map[string][]byte
 	// claimed is true once a record of this instance has been read.
 	claimed bool
+
+	// known is true once any record of the job has been read, even one that was aborted.
+	known atomic.Bool
 
 	mu        sync.Mutex
 	committed map[string][]byte
@@ -112,6 +116,7 @@ func (s *store) take(r *record.Record) error {
 	if string(job) != s.job {
 		return nil
 	}
+	s.known.Store(true)
 	switch producer, one := s.transaction.Producer, map[string][]byte{string(r.Key): bytes.Clone(r.Value)}; {
 	case producer == fetch.NoProducer: // as when the job is reset
 		s.commit(one)

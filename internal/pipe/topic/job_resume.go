@@ -1,0 +1,116 @@
+package topic
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"ksteady/internal/client"
+	"ksteady/internal/client/inspect"
+	"ksteady/internal/hint"
+	"ksteady/internal/pipe"
+	"ksteady/internal/pipe/failed"
+	"ksteady/internal/record"
+)
+
+// load takes over the stored checkpoint, once it is clear that this run continues it.
+func (j *Job) load() (err error) {
+	if j.from, j.unwritten, err = j.store.load(j.flow.Stop); err != nil {
+		return err
+	}
+	c, target := j.from, j.target()
+	if err := cmp.Or(c.checkTarget(target), c.checkSource(j.flow.Subject), j.checkNotLost()); err != nil {
+		return err
+	}
+	changed := c.Settings.Check(j.flow.Settings)
+	if changed != nil && !j.flow.MayChange {
+		return fmt.Errorf("job %s cannot go on: %w", j.Name, changed)
+	} else if changed != nil {
+		c.Settings = j.flow.Settings
+	}
+	switch { // the checkpoint says how an unresolved transaction has ended
+	case !j.rewound:
+		j.carryOver(&c.Failed)
+	case c.Instance == j.instance && c.Sequence == j.checkpoint.Sequence:
+		err = j.resolve(record.Delivered)
+	default:
+		err = j.resolve(record.Failed)
+	}
+	if j.ledger.pairing = newPairing(j.flow.Subject, target.Name, true, c.Pairs); err == nil && j.ledger.pairing != nil && c.Version == 1 {
+		var ends inspect.Offsets
+		ends, err = j.targetEnds()
+		j.adopted = j.ledger.pairing.adopt(c.Position, ends)
+	}
+	j.Failed.Resume(c.Failed.FileLength)
+	c.Version, c.Instance, c.Source, c.Target, c.Finished, c.Stopped = pipe.Version, j.instance, j.flow.Subject, Identity{target.Name, cmp.Or(target.ID, c.Target.ID)}, false, false
+	c.Changes = Changes{Repartitioned: c.Repartitioned || j.Changes.Repartitioned, Retimed: c.Retimed || j.Changes.Retimed, Transformed: c.Transformed || j.Changes.Transformed || changed != nil}
+	c.Position = maps.Clone(c.Position)
+	j.checkpoint = c
+	return err
+}
+
+func (j *Job) target() Identity {
+	if t := j.Cluster.Snapshot().Topic(j.Producer.Topic); t != nil {
+		return Identity{t.Name, t.ID}
+	}
+	return Identity{Name: j.Producer.Topic}
+}
+
+func (j *Job) targetEnds() (inspect.Offsets, error) {
+	return inspect.OffsetsAt(j.flow.Stop, j.Cluster, j.Cluster.Snapshot().PartitionsOf([]string{j.Producer.Topic}), inspect.Latest)
+}
+
+// carryOver keeps the bad records of earlier runs in the account, until they have been dealt with.
+func (j *Job) carryOver(f *Failures) {
+	if f.File = cmp.Or(f.File, j.Failed.Path); f.Outstanding == 0 || j.MayLeaveUndelivered || f.Host == j.instance.Host && failed.Cleared(f.File) {
+		*f = Failures{Records: f.Records, FileLength: f.FileLength}
+	}
+	j.flow.Account.Update(func(t *pipe.Totals) { t.CarriedOver, t.CarriedFile = f.Outstanding, f.File })
+}
+
+// addFailures enters bad records that have been saved.
+func (j *Job) addFailures(bad int64) {
+	f := &j.checkpoint.Failed
+	if f.Records, f.Outstanding, f.FileLength = f.Records+bad, f.Outstanding+bad, j.Failed.Length(); bad > 0 {
+		f.File, _ = filepath.Abs(j.Failed.Path) // without it, the next run's is taken
+		f.Host = j.instance.Host
+	}
+}
+
+// stamp is what this machine keeps of a job that has written, in case the cluster forgets it.
+func (j *Job) stamp() string {
+	return fmt.Sprintln(j.Cluster.Snapshot().ClusterID, j.Topic, j.target().Name, j.target().ID)
+}
+
+// ranBefore reports whether the coordinator has met the job's transactional ID, or this machine the job.
+func (j *Job) ranBefore() bool { return j.producer.Epoch() > 0 || failed.Stamped(j.Name, j.stamp()) }
+
+// checkNotLost refuses a job that has run before, and of which the job topic has no trace.
+// A reset leaves one. Nothing can be doubled in a target that has never held a record.
+func (j *Job) checkNotLost() error {
+	if j.store.known.Load() || j.MayStartOver || !j.ranBefore() {
+		return nil
+	}
+	ends, err := j.targetEnds()
+	if err != nil || len(ends) > 0 && slices.Max(slices.Collect(maps.Values(ends))) == 0 {
+		return err
+	}
+	return hint.With(fmt.Errorf("job %s has run before, and %s no longer has its checkpoint, so it would send everything again", j.Name, j.Topic),
+		"name the topic that has it with {job-topic}; {waive} lost-checkpoint starts over")
+}
+
+// leaveTrace writes a record for a new job that ends before its first transaction, so that
+// its next run does not take the checkpoint for lost.
+func (j *Job) leaveTrace() {
+	if j.producer == nil || j.started || j.store.known.Load() || j.ranBefore() {
+		return
+	}
+	ctx, cancel := j.Cluster.WithTimeout(j.flow.Abort, client.StallAfter)
+	defer cancel()
+	if run, err := j.producer.Start(client.Signals{Stop: ctx, Abort: ctx}, func(record.Batch) error { return nil }); err == nil {
+		run.Write(record.Batch{Entries: []record.Entry{{Record: record.Record{Topic: j.Topic, Key: []byte(j.Name + ":")}}}})
+		_ = run.Finish(nil) // at worst the next run asks
+	}
+}

@@ -1,0 +1,97 @@
+package topic
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"ksteady/internal/client/consume"
+	"ksteady/internal/client/fetch"
+	"ksteady/internal/client/inspect"
+	"ksteady/internal/event"
+	"ksteady/internal/hint"
+	"ksteady/internal/pipe"
+	"ksteady/internal/record"
+	"ksteady/internal/topology"
+)
+
+// quickRestart is a pause that is too short for a broker's two rounds of compaction.
+const quickRestart = 5 * time.Second
+
+// checkTombstones refuses to go on where compaction may have removed a tombstone since the
+// last run. The destination would keep that key for ever.
+func (s *Source) checkTombstones(f *pipe.Flow) error {
+	away := time.Since(f.Since)
+	if f.Since.IsZero() || away < quickRestart {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.From)) {
+		if t := s.Cluster.Snapshot().Topic(name); t == nil || t.ID.Replaces(f.From[name].Topic.ID) || !strings.Contains(inspect.TopicSetting(f.Stop, s.Cluster, name, "cleanup.policy"), "compact") {
+			continue
+		}
+		kept, _ := strconv.ParseInt(inspect.TopicSetting(f.Stop, s.Cluster, name, "delete.retention.ms"), 10, 64) // not known is none
+		if away.Milliseconds() <= kept {
+			continue
+		}
+		holes, err := s.firstHoles(f, name)
+		if err != nil {
+			return err
+		}
+		for _, hole := range holes {
+			if s.Options.OutOfRange == consume.ResetFail {
+				err := fmt.Errorf("the last run was %s ago, %s keeps tombstones for %s, and compaction has since removed %s/%d offset %d, so deleted keys may stay alive",
+					away.Round(time.Second), name, time.Duration(kept)*time.Millisecond, name, hole.Partition, hole.From)
+				return hint.With(err, "start over into an empty destination; {on-out-of-range} earliest goes on all the same")
+			}
+			f.Account.Miss(hole, nil)
+		}
+	}
+	return nil
+}
+
+// firstHoles returns, for each partition of a topic, the first offsets after the position that hold nothing.
+func (s *Source) firstHoles(f *pipe.Flow, topic string) (holes []event.Gap, err error) {
+	opts := consume.Options{Topics: []string{topic}, Partitions: s.Options.Partitions, Uncommitted: true, MaxBatch: s.Options.MaxBatch}
+	held, err := consume.Measure(f.Stop, s.Cluster, opts)
+	if err != nil {
+		return nil, err
+	}
+	// A partition of which nothing has been read has left no key behind.
+	opts.Spans = make(consume.Spans)
+	next, first := make(map[int32]int64), make(map[int32]int64)
+	for _, at := range f.From[topic].Topic.Partitions {
+		if tp := (topology.TopicPartition{Topic: topic, Partition: at.Partition}); at.Offset > at.Start {
+			next[at.Partition] = max(at.Offset, held[tp].Start)
+			opts.Spans[tp] = consume.Span{Start: next[at.Partition], End: held[tp].End}
+		}
+	}
+	reach := func(partition int32, offset int64) {
+		if _, found := first[partition]; !found && offset > next[partition] {
+			first[partition] = offset
+			holes = append(holes, event.Gap{Topic: topic, Partition: partition, From: next[partition], To: &offset, Cause: event.Compacted})
+		}
+		next[partition] = offset + 1
+	}
+	opts.OnBatch = func(tp topology.TopicPartition, t fetch.Transaction) {
+		if t.Marker != 0 {
+			next[tp.Partition]++
+		}
+	}
+	consumer, err := consume.New(f.Stop, s.Cluster, opts)
+	if err != nil {
+		return nil, err
+	}
+	err = consumer.Run(f.Signals, consume.Each(func(r *record.Record) error {
+		if reach(r.Partition, r.Offset); len(first) == len(opts.Spans) {
+			return consume.ErrEnough
+		}
+		return nil
+	}))
+	for tp, span := range opts.Spans {
+		reach(tp.Partition, span.End)
+	}
+	return holes, err
+}
