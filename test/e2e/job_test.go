@@ -9,6 +9,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"ksteady/test/proc"
 )
@@ -144,4 +147,35 @@ func TestRetentionThatHasPassedTheCheckpoint(t *testing.T) {
 			inOrder(t, "records", written(), slices.Concat(seq(0, 19), seq(25, 29)))
 		})
 	}
+}
+
+func TestAJobThatWasDownForLongerThanTombstonesAreKept(t *testing.T) {
+	t.Parallel()
+	source, target := newTopic(t, 1, "cleanup.policy=compact", "segment.ms=1", "min.cleanable.dirty.ratio=0", "delete.retention.ms=1"), newTopic(t, 1)
+	args := []string{"copy", source, target, "-e", "--job", newName(t)}
+	fill(t, source, 0, "deleted")
+	start(t, args...).Expect(0)
+	stopped := time.Now()
+	write(t, &kgo.Record{Topic: source, Key: []byte("deleted")})
+	eventually(t, "the tombstone is gone, and the pause is no quick restart", func() bool {
+		fill(t, source, 0, "other") // the cleaner never touches the last segment
+		return time.Since(stopped) > 6*time.Second && !slices.Contains(listed(t, source, "%k"), "deleted")
+	})
+	says(t, start(t, args...).Expect(1), "deleted keys may stay alive")
+	inOrder(t, "records after the refusal", settled(t, target), []string{"deleted"})
+	says(t, start(t, append(args, "--on-out-of-range", "earliest", "--summary")...).Expect(0), "perhaps with a tombstone")
+}
+
+// timeout sends its signal to the process, and then to its group.
+func TestASignalThatComesTwiceStillCommits(t *testing.T) {
+	t.Parallel()
+	target, input := newTopic(t, 1), newInputFile(t, seq(1, 100_000))
+	args := []string{"produce", target, string(input), "--job", newName(t), "--events", "json"}
+	p := start(t, append(args, "--rate", "1000")...)
+	waitForCommitted(t, p, target, 1)
+	p.Signal(syscall.SIGTERM).Signal(syscall.SIGTERM).Expect(143)
+	if resumed := start(t, args...).Expect(0).Err.String(); strings.Contains(resumed, "unfinished") {
+		t.Errorf("a clean stop was taken for an unfinished run: %s", resumed)
+	}
+	inOrder(t, "records", settled(t, target), seq(1, 100_000))
 }

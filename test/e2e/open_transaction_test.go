@@ -27,12 +27,17 @@ func TestAnOpenTransactionIsNamedAndMovesNoStart(t *testing.T) {
 	write(t, later...)
 
 	for _, flags := range [][]string{{"-e"}, {"--idle-timeout", "200ms"}} {
-		p := start(t, append([]string{"consume", topic}, flags...)...).Expect(0)
+		flags = append(flags, "--retry-timeout", "500ms", "-q")
+		p := start(t, append([]string{"consume", topic}, flags...)...).Expect(1)
 		inOrder(t, "records", p.Out.Lines(), seq(0, 4))
-		says(t, p, topic+"/0: a transaction is open at offset 5, so the read leaves out offsets 5 to 12 (8 in all)")
-		p = start(t, append([]string{"consume", topic, "-o", "10"}, flags...)...).Expect(0)
-		says(t, p, "open at offset 5, so the read leaves out offsets 10 to 12 (3 in all)")
+		says(t, p, "is open at offset 5, and holds back committed records")
+		says(t, start(t, append([]string{"consume", topic, "-o", "10"}, flags...)...).Expect(1), "is open at offset 5")
 	}
+	target := newTopic(t, 1)
+	for _, flags := range [][]string{{"-e"}, {"-e", "--job", newName(t)}, {"--verify"}} {
+		says(t, start(t, append([]string{"copy", topic, target, "--retry-timeout", "500ms"}, flags...)...).Expect(1), "is open at offset 5")
+	}
+	inOrder(t, "records up to its own", quietly(t, start(t, "consume", topic, "-o", "0:8")), seq(0, 4))
 	says(t, start(t, "consume", topic, "-o", "14", "-e").Expect(0), "going on at 13")
 	inOrder(t, "records before it", quietly(t, start(t, "consume", topic, "-o", "0:5")), seq(0, 4))
 
@@ -44,7 +49,10 @@ func TestAnOpenTransactionIsNamedAndMovesNoStart(t *testing.T) {
 		})
 		followers = append(followers, p)
 	}
+	bounded := start(t, "consume", topic, "-e")
+	waitFor(t, bounded, "it waits", func() bool { return strings.Contains(bounded.Err.String(), "holds back") })
 	end(kgo.TryCommit)
+	inOrder(t, "all records", bounded.Expect(0).Out.Lines(), seq(0, 12))
 	for _, p := range followers {
 		inOrder(t, "records", p.Expect(0).Out.Lines(), seq(10, 12))
 	}
