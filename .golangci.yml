@@ -41,7 +41,7 @@ linters:
             - pkg: ksteady/test
               desc: cmd and test are on top
         leaves:
-          files: ["**/internal/topology/*", "**/internal/hint/*", "**/internal/stream/*", "**/internal/record/*", "**/internal/text/*", "**/internal/sandbox/*", "**/internal/client/flow/*", "!$test"]
+          files: ["**/internal/topology/*", "**/internal/hint/*", "**/internal/stream/*", "**/internal/record/*", "**/internal/text/*", "**/internal/timeparse/*", "**/internal/sandbox/*", "**/internal/client/flow/*", "!$test"]
           list-mode: lax
           deny:
             - pkg: ksteady/internal

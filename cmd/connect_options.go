@@ -38,7 +38,9 @@ func (a *app) configureProducer(cmd *cobra.Command, o *produce.Options) error {
 	if err := a.connection.config.Writable("produce"); err != nil && !o.DryRun {
 		return err
 	}
-	a.warnOfSerializers(cmd)
+	if err := a.checkSerializers(cmd); err != nil {
+		return err
+	}
 	return a.connection.inheritProducer(cmd, o)
 }
 
@@ -76,7 +78,9 @@ func (a *app) configureConsumer(cmd *cobra.Command, o *consume.Options) error {
 	if err := a.configure(cmd); err != nil {
 		return err
 	}
-	a.warnOfDeserializers(cmd)
+	if err := a.checkDeserializers(cmd); err != nil {
+		return err
+	}
 	p := a.connection.settings.Consumer
 	if inheritFetching(cmd, o, p); o.ShareGroup != "" {
 		return nil

@@ -8,29 +8,37 @@ import (
 	"ksteady/internal/config"
 )
 
-// warnOfSerializers names the flags that do what the properties' serializers would,
-// unless the command line says how to write that part. Envelopes say so themselves.
-func (a *app) warnOfSerializers(cmd *cobra.Command) {
+// checkSerializers refuses to write a part otherwise than the properties' serializers would,
+// unless the command line says how to write it. Envelopes say so themselves.
+func (a *app) checkSerializers(cmd *cobra.Command) error {
 	for _, part := range []config.Part{config.Key, config.Value} {
 		written := part == config.Value || anyGiven(cmd, "key-delimiter", "key")
 		if err := a.connection.settings.Serializer(part); err != nil && written && !typeGiven(cmd, part) && !anyGiven(cmd, "json") {
-			a.console.Warn(err)
+			return err
 		}
 	}
+	return nil
 }
 
-// warnOfDeserializers is warnOfSerializers for the parts that are printed or searched.
-func (a *app) warnOfDeserializers(cmd *cobra.Command) {
+// checkDeserializers refuses to search a part that is not decoded as the properties say, since
+// that would find nothing. One that is only printed shows what it is, and gets a warning.
+func (a *app) checkDeserializers(cmd *cobra.Command) error {
 	format, decoded := cmd.Flag("format").Value.String(), cmd.Flag("decode").Value.String()
-	read := map[config.Part]bool{
-		config.Key:   strings.Contains(format, "%k") || anyGiven(cmd, "key-delimiter", "json", "pretty", "key"),
-		config.Value: strings.Contains(format, "%s") || format == "" || anyGiven(cmd, "grep", "where"),
+	searched := map[config.Part]bool{config.Key: anyGiven(cmd, "key"), config.Value: anyGiven(cmd, "grep", "where")}
+	printed := map[config.Part]bool{
+		config.Key:   strings.Contains(format, "%k") || anyGiven(cmd, "key-delimiter", "json", "pretty"),
+		config.Value: strings.Contains(format, "%s") || format == "",
 	}
 	for _, part := range []config.Part{config.Key, config.Value} {
-		if err := a.connection.settings.Deserializer(part); err != nil && read[part] && !typeGiven(cmd, part) && decoded != string(part) && decoded != string(decodeBoth) {
+		switch err := a.connection.settings.Deserializer(part); {
+		case err == nil || typeGiven(cmd, part) || decoded == string(part) || decoded == string(decodeBoth):
+		case searched[part]:
+			return err
+		case printed[part]:
 			a.console.Warn(err)
 		}
 	}
+	return nil
 }
 
 func typeGiven(cmd *cobra.Command, part config.Part) bool {

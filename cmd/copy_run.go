@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"ksteady/internal/client"
+	"ksteady/internal/client/produce"
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
@@ -33,6 +34,10 @@ func (a *app) copy(o *copyOptions) error {
 	}
 	defer source.Close()
 	defer target.Close()
+	o.producer.SourceRetention, err = produce.RetentionOf(a.signals.Stop, source, o.source)
+	if err = cmp.Or(source.Config().Blame(err), o.checkShape(target)); err != nil {
+		return err
+	}
 	c := &copier.Copier{
 		Source: copier.Side{Cluster: source, Topic: o.source}, Target: copier.Side{Cluster: target, Topic: o.producer.Topic},
 		Consumer: o.consumer, Create: o.producer.Create, Repartition: o.repartition, DryRun: o.producer.DryRun, Comparing: o.verify, Warn: a.console.Alert,
@@ -84,7 +89,7 @@ func (a *app) copy(o *copyOptions) error {
 
 // planCopy gives the pipe its stages, and puts any command before its sink.
 func (a *app) planCopy(o *copyOptions, c *copier.Copier, p *pipe.Pipe) error {
-	d := &decoding{which: o.decode, policy: stage.SetAside}
+	d := &decoding{which: o.decode, policy: stage.SetAside, keepsBytes: o.exec == ""}
 	d.registry, d.key.name, d.value.name = o.sourceRegistry, "key", "value"
 	decode, decodeErr := a.decodeStages(d, c.Source.Cluster, false, false)
 	translate, err := a.translateStages(o, c)
@@ -109,7 +114,7 @@ func (a *app) planCopy(o *copyOptions, c *copier.Copier, p *pipe.Pipe) error {
 	}
 	p.Sink = &command.Transform{
 		Command: a.execCommand(o.exec, "nothing of that batch was written"), Sink: p.Sink,
-		Then: append(append(then, translate...), route), MayDrop: a.moving.waives(waiveDropped),
+		Then: append(append(then, translate...), route), MayDrop: a.moving.waives(waiveDropped), IgnoreUnknown: a.moving.waives(waiveUnknownFields),
 	}
 	return cmp.Or(decodeErr, err)
 }

@@ -17,6 +17,7 @@ import (
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/record"
+	"ksteady/internal/timeparse"
 )
 
 // aliases lets the spellings of other tools stand for ours.
@@ -126,7 +127,7 @@ func parsed[T any](target *T, kind string, parse func(string) (T, error)) *parse
 
 // span is a flag for a length of time. Its default is what target holds.
 func span(target *time.Duration) pflag.Value {
-	v := parsed(target, "DURATION", parseDuration)
+	v := parsed(target, "DURATION", timeparse.Duration)
 	if *target != 0 {
 		v.text = strings.Replace(target.String(), "m0s", "m", 1)
 	}

@@ -19,6 +19,7 @@ import (
 	"ksteady/internal/lag"
 	"ksteady/internal/metadata"
 	"ksteady/internal/render"
+	"ksteady/internal/timeparse"
 	"ksteady/internal/topology"
 )
 
@@ -62,7 +63,7 @@ func parseLagLimit(text string) (*health.LagLimit, error) {
 	if n, err := strconv.ParseUint(text, 10, 63); err == nil {
 		return &health.LagLimit{Offsets: int64(n)}, nil
 	}
-	age, err := parseDuration(text)
+	age, err := timeparse.Duration(text)
 	if err != nil {
 		return nil, errors.New("write a number of offsets such as 1000, or a duration such as 5m")
 	}

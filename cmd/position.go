@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"ksteady/internal/client/consume"
+	"ksteady/internal/timeparse"
 )
 
 func parseTimePosition(text string) (consume.Position, error) {
-	t, err := parseTime(text, time.Now())
+	t, err := timeparse.Time(text, time.Now())
 	return consume.Position{Kind: consume.AtTime, Time: t}, err
 }
 

@@ -142,5 +142,14 @@ func (a *app) checkProduce(cmd *cobra.Command, o *produceOptions, args []string)
 		return err
 	}
 	o.input.Stdin = a.stdin
-	return o.input.Check(o.job != "")
+	o.input.Format.IgnoreUnknown = a.moving.waives(waiveUnknownFields)
+	o.input.Meant = file.Meant{Values: cmd.Flags().Changed("value-type"), Keyless: a.moving.waives(waiveKeyless)}
+	if err := o.input.Check(o.job != ""); err != nil {
+		return err
+	}
+	oldest, err := o.input.Vet()
+	if !o.route.Now && o.filter.Empty() {
+		o.producer.Oldest = oldest
+	}
+	return err
 }

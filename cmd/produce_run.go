@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"ksteady/internal/client"
-	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/pipe"
@@ -26,17 +25,14 @@ func (a *app) produce(o *produceOptions) error {
 		return err
 	}
 	defer cluster.Close()
+	if err := o.checkShape(cluster); err != nil {
+		return err
+	}
 	encoder, err := a.encoder(o, cluster)
 	if err != nil {
 		return err
 	}
-	p, stray := &pipe.Pipe{Source: &o.input, Account: &a.account}, envelopeCheck{keyDelimiter: o.input.Format.KeyDelimiter}
-	if slices.Contains([]format.Framing{format.Lines, format.Delimited, format.JSONDocuments}, o.input.Format.Framing) {
-		stray.warn, p.Stages = a.console.Warn, append(p.Stages, stage.Each(stray.see))
-	}
-	if p.Stages = append(p.Stages, o.route.Apply); o.envelopes {
-		p.Stages = append(p.Stages, warnOfSeconds(a.console.Warn))
-	}
+	p := &pipe.Pipe{Source: &o.input, Stages: []pipe.Stage{o.route.Apply}, Account: &a.account}
 	if !o.filter.Empty() {
 		p.Stages = append(p.Stages, stage.Filter(&o.filter))
 	}
@@ -55,7 +51,6 @@ func (a *app) produce(o *produceOptions) error {
 		a.console.Note("type records for " + cmp.Or(o.producer.Topic, "their topics") + "; Ctrl-D ends")
 	}
 	err = a.move(p, r)
-	stray.conclude()
 	if t := a.account.Totals(); o.input.Place() != "" && t.Written > 0 && t.Failed+t.Unanswered == 0 && !typed && o.job == "" {
 		a.console.Warn(errors.New("reading stopped " + o.input.Place()))
 	}
@@ -74,6 +69,9 @@ func (a *app) resendFlags(cmd *cobra.Command, o *produceOptions) []string {
 	}
 	if o.producer.Transaction && o.job == "" {
 		args = append(args, "--transaction")
+	}
+	if a.moving.waives(waiveExpired) {
+		args = append(args, "--waive", string(waiveExpired))
 	}
 	// The codec decides whether a large record fits.
 	return slices.Concat(args, a.connection.args(cmd), givenFlags(cmd, "partitioner", "compression", "key-type", "value-type"))

@@ -14,6 +14,7 @@ import (
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/stage"
 	"ksteady/internal/pipe/topic"
+	"ksteady/internal/record"
 	"ksteady/internal/render"
 	"ksteady/internal/render/metrics"
 )
@@ -104,6 +105,9 @@ func (r *report) conclude(cause error, place string) error {
 		place = ""
 	}
 	undelivered := r.undelivered(t, place)
+	if undelivered != nil && record.Refused(cause) && r.target.Failed.Saved > 0 && !r.target.Producer.DryRun {
+		undelivered = hint.With(undelivered, "what had been read and not sent is saved in %s", r.target.Failed.Path)
+	}
 	lesser := slices.DeleteFunc([]error{r.missing(t), r.deadLetters(t)}, func(err error) bool { return err == nil })
 	graver := slices.DeleteFunc([]error{r.undecoded(t), undelivered}, func(err error) bool { return err == nil })
 	if unknown := t.Summary().Unknown; cause == nil && unknown != t.Unanswered {

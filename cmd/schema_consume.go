@@ -35,6 +35,8 @@ type decoding struct {
 	which  decodeParts
 	policy stage.Policy
 	types  format.Converter
+	// keepsBytes is true where only filters see what is decoded, so that it cannot lose anything.
+	keepsBytes bool
 }
 
 func (d *decoding) register(cmd *cobra.Command) {
@@ -96,13 +98,7 @@ func (a *app) schemaDecoder(d *decoding, cluster *client.Cluster) (*schema.Decod
 		}
 		return schema.Source{Local: part.schema}
 	}
-	decoder := &schema.Decoder{Key: source(&d.key), Value: source(&d.value), Strict: d.policy == stage.Fail || d.policy == stage.SetAside}
-	decoder.OnPartial = func(r *record.Record) {
-		decoder.OnPartial = nil
-		a.console.Alert(hint.With(fmt.Errorf("%s: fields that the schema does not know are left out, here and perhaps later", r.Place()),
-			"check that the schema is as new as the records, and that it is the right message"))
-	}
-	return decoder, err
+	return &schema.Decoder{Key: source(&d.key), Value: source(&d.value), AllowPartial: d.keepsBytes || a.moving.waives(waiveUnknownFields)}, err
 }
 
 // suggestDecoding returns a stage that tells once of records that have more to show.

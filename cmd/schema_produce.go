@@ -62,7 +62,8 @@ func (a *app) checkEncoding(cmd *cobra.Command, o *produceOptions) error {
 		return err
 	}
 	if s.hasFile() && !o.register && !s.key.ref.InRegistry() && !s.value.ref.InRegistry() && cmd.Flags().Changed("registry") {
-		a.console.Warn(hint.With(errors.New("records that are encoded with a file get no schema ID, whatever --registry says"), "add --register, or name the schema's subject"))
+		return hint.With(errors.New("records that are encoded with a file get no schema ID, whatever --registry says"),
+			"add --register, or name the schema's subject; leave out --registry to send them without an ID")
 	}
 	if len(s.registry.URLs) > 0 && cmd.Flags().Changed("registry") {
 		var urls []string

@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 type clusterKey struct{}
 
 // TestScripts gives each script in testdata/script a simulated cluster of its
-// own, with the topic orders (three partitions) and the topic one.
+// own, with the topic orders (three partitions) and the topic one, which keep records of any age.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
@@ -46,7 +46,8 @@ func TestScripts(t *testing.T) {
 			env.Setenv("XDG_STATE_HOME", env.WorkDir+"/state")
 			env.Setenv("XDG_CONFIG_HOME", env.WorkDir+"/config")
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			return errors.Join(cluster.CreateTopic("orders", 3, nil), cluster.CreateTopic("one", 1, nil))
+			forever := map[string]string{"retention.ms": "-1"}
+			return errors.Join(cluster.CreateTopic("orders", 3, forever), cluster.CreateTopic("one", 1, forever))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": scriptExits, "await": scriptAwait, "topic": scriptTopic, "broker": scriptBroker,

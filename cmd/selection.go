@@ -13,6 +13,7 @@ import (
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/stage"
+	"ksteady/internal/timeparse"
 )
 
 // selection is the flags that say which records of a topic to read.
@@ -55,7 +56,7 @@ func registerValueFilters(cmd *cobra.Command, f *filter.Filter) {
 func (s *selection) check(cmd *cobra.Command, moving *movingFlags, resumable bool) error {
 	c := &s.consumer
 	timed := c.Start.Kind == consume.AtTime && c.End.Kind == consume.AtTime
-	if timed && c.End.Time.Before(c.Start.Time) && isClock(cmd.Flag("until").Value.String()) {
+	if timed && c.End.Time.Before(c.Start.Time) && timeparse.IsClock(cmd.Flag("until").Value.String()) {
 		c.End.Time = c.End.Time.AddDate(0, 0, 1) // that time of day is still to come
 	}
 	if timed && c.End.Time.Before(c.Start.Time) {

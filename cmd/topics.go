@@ -13,6 +13,7 @@ import (
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/metadata"
 	"ksteady/internal/render"
+	"ksteady/internal/timeparse"
 )
 
 // questionRetryTimeout is the default of a command that asks and exits. It outlasts
@@ -51,7 +52,7 @@ for 15s by default; then it prints what it could find out, and exits 1.`,
 	f.BoolVarP(&o.regex, "regex", "r", false, "each TOPIC is a regular expression for whole names")
 	f.BoolVarP(&o.json, "json", "J", false, "print JSON lines")
 	f.Var(parsed(&o.at, "TIME", func(text string) (*time.Time, error) {
-		t, err := parseTime(text, time.Now())
+		t, err := timeparse.Time(text, time.Now())
 		return &t, err
 	}), "at", "also give each partition's first offset at or after a time")
 	return cmd

@@ -138,17 +138,27 @@ func (w *writing) topics() (names []string) {
 	return names
 }
 
+// checkShape refuses a topic that exists already, and is not as --partitions and --replicas say.
+func (w *writing) checkShape(cluster *client.Cluster) error {
+	switch t := cluster.Snapshot().Topic(w.producer.Topic); {
+	case t == nil || len(t.Partitions) == 0:
+	case w.partitions > 0 && int64(len(t.Partitions)) != w.partitions:
+		return hint.With(fmt.Errorf("%s exists already, with %s", t.Name, render.Count(len(t.Partitions), "partition")), "leave out --partitions to write to it as it is")
+	case w.replicas > 0 && int64(len(t.Partitions[0].Replicas)) != w.replicas:
+		return hint.With(fmt.Errorf("%s exists already, with %s", t.Name, render.Count(len(t.Partitions[0].Replicas), "replica")), "leave out --replicas to write to it as it is")
+	}
+	return nil
+}
+
 // topicSink returns the sink that the flags describe, and the beginning of its report.
 func (a *app) topicSink(w *writing, cluster *client.Cluster, verb string) (pipe.Sink, *report) {
+	w.producer.AllowExpired = a.moving.waives(waiveExpired)
 	target := topic.Target{Cluster: cluster, Producer: w.producer, Rate: w.rate}
 	target.Failed = &failed.File{Path: w.failedPath, Fallback: a.console.Writer(a.signals.Abort), OnError: func(err error) {
 		a.console.Error(hint.With(err, "the undelivered records follow here instead"))
 	}}
 	if w.receipts {
 		target.Receipts = stream.NewWriter(a.signals.Stop, a.stdout)
-	}
-	if t := cluster.Snapshot().Topic(w.producer.Topic); t != nil && w.partitions > 0 && int64(len(t.Partitions)) != w.partitions {
-		a.console.Warn(fmt.Errorf("%s exists already, with %s", t.Name, render.Count(len(t.Partitions), "partition")))
 	}
 	if w.producer.DryRun {
 		verb = "checked"

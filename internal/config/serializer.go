@@ -34,23 +34,23 @@ func serializerRows() []row {
 	return classRows(slices.Compact(keys)...)
 }
 
-// Serializer returns a warning where a property names a class that writes the part
+// Serializer returns an error where a property names a class that writes the part
 // otherwise than as the text that is given, or else nil.
 func (s *Settings) Serializer(p Part) error {
-	return s.unusedClass(p, p.serializerKeys(), "written as given", "add {"+string(p)+"-schema} latest")
+	return s.unusedClass(p, p.serializerKeys(), "would be written as given", "add {"+string(p)+"-schema} latest")
 }
 
-// Deserializer is Serializer for reading.
+// Deserializer is Serializer for reading. JSON and UUIDs are stored as the text that they stand for.
 func (s *Settings) Deserializer(p Part) error {
-	return s.unusedClass(p, p.deserializerKeys(), "printed as they are stored", "add {decode} "+string(p))
+	return s.unusedClass(p, p.deserializerKeys(), "are read as they are stored", "add {decode} "+string(p), "json", "uuid")
 }
 
-func (s *Settings) unusedClass(p Part, keys []string, outcome, schemaFix string) error {
+func (s *Settings) unusedClass(p Part, keys []string, outcome, schemaFix string, asText ...string) error {
 	i := slices.IndexFunc(keys, func(key string) bool { return s.classes[key] != "" })
 	if i < 0 {
 		return nil
 	}
-	err := s.winner(keys[i]).blame(errors.New("ksteady runs no Java classes, so " + string(p) + "s are " + outcome))
+	err := s.winner(keys[i]).blame(errors.New("ksteady runs no Java classes, so " + string(p) + "s " + outcome))
 	// Both LongSerializer and Serdes$LongSerde give long.
 	kind := regexp.MustCompile(`^.*[.$]|kafka|(de)?serializer$|serde$`).ReplaceAllString(strings.ToLower(s.classes[keys[i]]), "")
 	switch kind {
@@ -61,11 +61,14 @@ func (s *Settings) unusedClass(p Part, keys []string, outcome, schemaFix string)
 	case "jacksonjson":
 		kind = "json"
 	}
+	const asIs = "{%[1]s-type} string takes them as they are"
 	switch {
+	case slices.Contains(asText, kind):
+		return nil
 	case slices.Contains([]string{"int", "long", "short", "float", "double", "uuid", "json"}, kind):
-		return hint.With(err, "add {%s-type} %s", p, kind)
+		return hint.With(err, "add {%[1]s-type} %[2]s; "+asIs, p, kind)
 	case regexp.MustCompile(`avro|protobuf|jsonschema`).MatchString(kind):
-		return hint.With(err, "%s", schemaFix)
+		return hint.With(err, "%[2]s; "+asIs, p, schemaFix)
 	default:
 		return hint.With(err, "add {%[1]s-type} hex or base64 for any bytes, or {%[1]s-type} string if they are text", p)
 	}

@@ -5,7 +5,7 @@ import "ksteady/internal/record"
 // IsDump reports whether line is an envelope as consume, a failed file or another
 // tool writes it. Other JSON that merely has a "value" is not.
 func IsDump(line []byte) bool {
-	if _, err := new(envelopeDecoder).decode(line, new(record.Record)); err != nil {
+	if _, err := (&envelopeDecoder{ignoreUnknown: true}).decode(line, new(record.Record)); err != nil {
 		return false
 	}
 	o := objectOf(line)

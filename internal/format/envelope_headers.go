@@ -73,7 +73,7 @@ func (d *envelopeDecoder) headerObject() {
 			d.set(&value, "header's value", d.base64(name))
 		default:
 			unknown = name
-			d.value()
+			d.passOver(name)
 		}
 	}
 	if key.data == nil {

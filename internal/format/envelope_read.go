@@ -12,6 +12,7 @@ import (
 	"ksteady/internal/record"
 
 	"ksteady/internal/hint"
+	"ksteady/internal/timeparse"
 )
 
 var (
@@ -44,6 +45,10 @@ type envelopeDecoder struct {
 	documents record.Documents // the current envelope's
 	// dump is true where the current envelope shows signs of another tool's conventions.
 	dump bool
+	// unknown is the name of a field in it that means nothing, which is an error without ignoreUnknown.
+	unknown       []byte
+	ignoreUnknown bool
+	remarks       map[string]bool // the names that isRemark has matched
 }
 
 // A field is a key or value, which an envelope can give under several names.
@@ -57,7 +62,7 @@ type field struct {
 func (d *envelopeDecoder) decode(text []byte, r *record.Record) (int, error) {
 	n, err := d.decodeEnvelope(text, r)
 	if !d.dump && !errors.Is(err, errNoValue) {
-		return n, err
+		return n, d.checkFields(err)
 	}
 	c := cursor{text: text}
 	if text = c.value(); c.err != nil {
@@ -68,11 +73,11 @@ func (d *envelopeDecoder) decode(text []byte, r *record.Record) (int, error) {
 		*r = record.Record{Partition: record.AnyPartition, Offset: -1}
 		_, err = d.decodeEnvelope(envelope, r)
 	}
-	return len(text), err
+	return len(text), d.checkFields(err)
 }
 
 func (d *envelopeDecoder) decodeEnvelope(text []byte, r *record.Record) (int, error) {
-	d.cursor, d.dump = cursor{text: text}, false
+	d.cursor, d.dump, d.unknown = cursor{text: text}, false, nil
 	if d.peek() != '{' {
 		return 0, errNotObject
 	}
@@ -120,7 +125,7 @@ func (d *envelopeDecoder) decodeEnvelope(text []byte, r *record.Record) (int, er
 				described = true
 			} else {
 				foreign, d.dump = true, d.dump || changesMeaning(name)
-				d.value()
+				d.passOver(name)
 			}
 		}
 	}
@@ -217,21 +222,23 @@ func (d *envelopeDecoder) partition() int32 {
 	return int32(n)
 }
 
+// timestamp takes a number for milliseconds, as a dump has them, and a string as a flag would.
 func (d *envelopeDecoder) timestamp() time.Time {
+	quoted := d.peek() == '"'
 	text := d.data()
 	if text == nil {
 		return time.Time{}
 	}
-	if ms, ok := wholeNumber(text); ok {
-		if ms == noTimestamp {
-			return time.Time{}
-		}
+	if ms, ok := wholeNumber(text); ok && (!quoted || !timeparse.LooksLikeSeconds(ms)) {
 		return time.UnixMilli(ms)
 	}
 	var t time.Time
-	if t.UnmarshalText(text) != nil {
-		d.fail(hint.With(fmt.Errorf("the timestamp %.40q is not a time", text),
-			"give whole milliseconds since 1970, or RFC 3339 such as 2026-01-02T15:04:05Z"))
+	if t.UnmarshalText(text) == nil { // the usual spelling, at a fraction of the cost
+		return t
+	}
+	t, err := timeparse.Time(string(text), time.Now())
+	if err != nil {
+		d.fail(hint.With(fmt.Errorf("the timestamp %.40q is not a time", text), "%v", err))
 	}
 	return t
 }

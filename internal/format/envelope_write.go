@@ -41,12 +41,9 @@ func Envelope(terminal bool) Format {
 	}
 }
 
-// noTimestamp is Kafka's timestamp for a record that has none.
-const noTimestamp = -1
-
 func millisOf(r *record.Record) int64 {
 	if r.Timestamp.IsZero() {
-		return noTimestamp
+		return record.NoTimestamp
 	}
 	return r.Timestamp.UnixMilli()
 }

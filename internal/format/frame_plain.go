@@ -69,7 +69,7 @@ func (d *delimitedFramer) next(e *record.Entry) bool {
 		case text && d.count == 1 && unended && bytes.IndexByte(f.data, '\r') >= 0:
 			reject(e, f, errBareCR)
 		default:
-			setPlain(e, f, &d.opts)
+			in.setPlain(e, f, &d.opts)
 		}
 		return true
 	}
@@ -95,7 +95,7 @@ func (w *wholeFramer) next(e *record.Entry) bool {
 	case w.done, !in.ended() && !in.holding():
 		return false
 	case in.ended():
-		setPlain(e, in.takeAll(), &w.opts)
+		in.setPlain(e, in.takeAll(), &w.opts)
 	default:
 		reject(e, in.takeAll(), cutShort(in.err))
 	}
@@ -160,7 +160,7 @@ func (p *prefixedFramer) complete(e *record.Entry, f frame) {
 	default:
 		f.data = f.data[prefixSize:]
 	}
-	setPlain(e, f, &p.opts)
+	p.in.setPlain(e, f, &p.opts)
 }
 
 func (p *prefixedFramer) truncated() error {

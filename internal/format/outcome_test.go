@@ -29,7 +29,7 @@ func TestEnvelopeSample(t *testing.T) {
 	wantEntries(t, text, envelopes,
 		`1 "k"="v" "h":null orders/1 @1766620800000`,
 		`2 "{\"name\":\"Zoë\"}\n" orders/0 @0`,
-		`3 ""=null "h":"" "h":"null" orders/0`,
+		`3 ""=null "h":"" "h":"null" orders/0 @-1`,
 		`4 "\xff"="\xff\x00\x80" "\xfe":"\x80" blobs/2 @1`)
 
 	var written []byte

@@ -37,6 +37,8 @@ type ReadOptions struct {
 	// EmptyIsNull makes an empty value null and, as in kcat, an empty key that
 	// KeyDelimiter split off.
 	EmptyIsNull bool
+	// IgnoreUnknown reads an envelope that has a field which means nothing, and leaves that out.
+	IgnoreUnknown bool
 	// MaxSize limits the bytes of a record's key, value and headers together,
 	// and with them the memory that the reader holds. Zero means 1 GiB.
 	MaxSize int
@@ -95,7 +97,10 @@ func NewReader(src io.Reader, file string, opts ReadOptions) *Reader {
 		if opts.Framing == Envelopes {
 			in.hold = maxEnvelopeSize(opts.MaxSize)
 		}
-		r.framer = &jsonFramer{in: in, opts: opts, line: max(from.Line, 1), indent: from.Indent, midLine: from.MidLine, inArray: from.InArray, damaged: from.Damaged}
+		r.framer = &jsonFramer{
+			in: in, opts: opts, decoder: envelopeDecoder{ignoreUnknown: opts.IgnoreUnknown},
+			line: max(from.Line, 1), indent: from.Indent, midLine: from.MidLine, inArray: from.InArray, damaged: from.Damaged,
+		}
 	}
 	return r
 }
@@ -127,6 +132,9 @@ func (r *Reader) MidRecord() bool {
 	return r.in.holding() || r.in.skipped < r.in.received
 }
 
+// Keyed reports whether any record so far has had the key delimiter.
+func (r *Reader) Keyed() bool { return r.in.keyed }
+
 func (r *Reader) ready(entries []record.Entry, limit int) []record.Entry {
 	if r.resumable && r.in.err != nil && !r.in.ended() {
 		return entries
@@ -141,7 +149,7 @@ func (r *Reader) ready(entries []record.Entry, limit int) []record.Entry {
 }
 
 // setPlain makes e the record whose bytes, key included, are f.
-func setPlain(e *record.Entry, f frame, opts *ReadOptions) {
+func (s *source) setPlain(e *record.Entry, f frame, opts *ReadOptions) {
 	if f.spool != nil {
 		size := f.spool.splitRecord(opts)
 		reject(e, f, opts.tooLarge(size))
@@ -150,7 +158,7 @@ func setPlain(e *record.Entry, f frame, opts *ReadOptions) {
 	e.Value = f.data
 	if len(opts.KeyDelimiter) > 0 {
 		if i := bytes.Index(f.data, opts.KeyDelimiter); i >= 0 {
-			e.Key, e.Value = f.data[:i:i], f.data[i+len(opts.KeyDelimiter):]
+			e.Key, e.Value, s.keyed = f.data[:i:i], f.data[i+len(opts.KeyDelimiter):], true
 			if opts.EmptyIsNull && i == 0 {
 				e.Key = nil
 			}

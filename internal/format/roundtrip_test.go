@@ -31,9 +31,7 @@ var (
 			Value:     anyBytes.Draw(t, "value"),
 			Headers:   rapid.SliceOfN(anyHeader, 0, 3).Draw(t, "headers"),
 		}
-		if ms := rapid.Int64Range(noTimestamp, math.MaxInt64).Draw(t, "timestamp"); ms != noTimestamp {
-			r.Timestamp = time.UnixMilli(ms)
-		}
+		r.Timestamp = time.UnixMilli(rapid.Int64Range(record.NoTimestamp, math.MaxInt64).Draw(t, "timestamp"))
 		return r
 	}), 0, 8)
 )

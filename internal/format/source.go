@@ -33,6 +33,7 @@ type source struct {
 	// These are offsets in the input: of its next read, of pending, and of the spool.
 	received, skipped, spoolAt int64
 
+	keyed    bool      // a record has had the key delimiter
 	sniffing bool      // the text's encoding is not known yet
 	utf16    ByteOrder // set where the text is UTF-16
 }

@@ -186,7 +186,7 @@ func jsonEncoder(terminal bool) encoder {
 }
 
 func appendRFC3339(dst []byte, r *record.Record) []byte {
-	if millisOf(r) == noTimestamp {
+	if !r.HasTime() {
 		return append(dst, '-')
 	}
 	return r.Timestamp.UTC().AppendFormat(dst, "2006-01-02T15:04:05.000Z")

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"strings"
 	"testing"
+	"time"
 
 	"ksteady/internal/record"
 
@@ -88,7 +89,7 @@ func TestTypedEnvelopesGiveBackTheBytes(t *testing.T) {
 			rapid.SampledFrom([][]byte{[]byte("123E4567-E89B-12D3-A456-426614174000"), []byte(`{"payload":"x","encoding":"text"}`), []byte(`"\ud83d"`), []byte("null")}),
 		)
 		c := Converter{Key: types.Draw(t, "key type"), Value: types.Draw(t, "value type")}
-		want := record.Record{Key: part.Draw(t, "key"), Value: part.Draw(t, "value")}
+		want := record.Record{Timestamp: time.UnixMilli(5), Key: part.Draw(t, "key"), Value: part.Draw(t, "value")}
 		r := want.Clone()
 		_ = c.Decode(&r) // what does not fit stays as it is
 		got := mustRead(t, bytes.NewReader(Envelope(rapid.Bool().Draw(t, "terminal"))(nil, &r)), envelopes)[0]

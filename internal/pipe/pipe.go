@@ -129,6 +129,8 @@ type Flow struct {
 	// Leftover, where the source has set it, returns input that was taken after the reading
 	// had stopped, as a failed entry. A sink that saves those asks as late as it can.
 	Leftover func() record.Batch
+	// Once is set by a source that cannot be read again, before its first Write.
+	Once bool
 
 	pipe *Pipe
 	// failure is the last error of a stage or the sink, and broken that of the sink.

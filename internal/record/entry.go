@@ -24,6 +24,18 @@ func (o Outcome) String() string {
 // ErrTooLarge is wrapped by the error of an entry that is past a limit on its size.
 var ErrTooLarge = errors.New("record is too large")
 
+// Refusal is an error which says that the whole run is a mistake. No entry is Bad for it.
+type Refusal struct{ Err error }
+
+func (r Refusal) Error() string { return r.Err.Error() }
+func (r Refusal) Unwrap() error { return r.Err }
+
+// Refused reports whether err wraps a Refusal.
+func Refused(err error) bool {
+	_, refused := errors.AsType[Refusal](err)
+	return refused
+}
+
 // Entry is one unit of input: a record or something that failed to be one,
 // where it came from, and what became of it.
 type Entry struct {

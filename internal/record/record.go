@@ -12,13 +12,16 @@ import (
 // AnyPartition is the partition of a record whose input names none.
 const AnyPartition int32 = -1
 
+// NoTimestamp is Kafka's timestamp, in milliseconds, for a record that has none.
+const NoTimestamp = -1
+
 // Record is one Kafka record. A nil Key, Value or header value is null, which
 // differs from empty.
 type Record struct {
 	Topic     string
 	Partition int32
 	Offset    int64
-	Timestamp time.Time // zero where there is none
+	Timestamp time.Time // zero where it is left to the time of sending
 	Key       []byte
 	Value     []byte
 	Headers   []Header
@@ -40,6 +43,11 @@ func (r *Record) Clone() Record {
 		}
 	}
 	return c
+}
+
+// HasTime reports whether the timestamp is neither left open nor NoTimestamp.
+func (r *Record) HasTime() bool {
+	return !r.Timestamp.IsZero() && r.Timestamp.UnixMilli() != NoTimestamp
 }
 
 // Size counts the bytes of the key, the value and the headers.

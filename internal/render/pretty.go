@@ -28,7 +28,7 @@ var jsonKey = regexp.MustCompile(`^( *)("(?:[^"\\]|\\.)*"):`)
 func (t Theme) Pretty() format.Format {
 	return func(dst []byte, r *record.Record) []byte {
 		heading := t.Bold.Render(fmt.Sprintf("%s/%d", Safe(r.Topic), r.Partition)) + fmt.Sprintf(" offset %d", r.Offset)
-		if !r.Timestamp.IsZero() {
+		if r.HasTime() {
 			heading += "  " + t.Faint.Render(r.Timestamp.Format(StreamTime))
 		}
 		dst = append(append(dst, heading...), '\n')

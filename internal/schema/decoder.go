@@ -11,7 +11,7 @@ import (
 )
 
 var errPartial = hint.With(errors.New("it has fields that the schema does not know"),
-	"check that the schema is as new as the records, and that it is the right message")
+	"check that the schema is as new as the records, and that it is the right message; {waive} unknown-fields decodes it without them")
 
 // Source says where the schema of a key or value comes from. The zero Source
 // leaves the part alone.
@@ -25,10 +25,9 @@ type Source struct {
 // Decoder turns keys and values into JSON. It is not safe for concurrent use.
 type Decoder struct {
 	Key, Value Source
-	// OnPartial is told of a part whose JSON lacks fields that its schema does not know.
-	OnPartial func(*record.Record)
-	// Strict makes such a part a DecodeError instead.
-	Strict bool
+	// AllowPartial decodes a part with fields that its schema does not know, and leaves those out.
+	// Otherwise that is a DecodeError.
+	AllowPartial bool
 
 	documents  record.Documents
 	key, value []byte
@@ -67,7 +66,7 @@ func (d *Decoder) part(ctx context.Context, r *record.Record, from Source, p par
 		return &DecodeError{string(p), err}
 	}
 	decoded, partial, err := s.read((*buf)[:0], p, payload)
-	if partial && d.Strict && err == nil {
+	if partial && !d.AllowPartial && err == nil {
 		err = errPartial
 	}
 	if err != nil {
@@ -75,9 +74,6 @@ func (d *Decoder) part(ctx context.Context, r *record.Record, from Source, p par
 			err = hint.With(err, "it may have a schema ID in front, which {decode} %s reads with a registry", p)
 		}
 		return &DecodeError{string(p), fmt.Errorf("it does not fit %s: %w", new(s), err)}
-	}
-	if partial && d.OnPartial != nil {
-		d.OnPartial(r)
 	}
 	*buf, *data, *doc = decoded.Text, decoded.Text, decoded
 	return nil

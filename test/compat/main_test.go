@@ -81,7 +81,7 @@ func newRig(t *testing.T, opts sandbox.Options) rig {
 	cluster, err := sandbox.Start(opts)
 	must(t, err)
 	t.Cleanup(cluster.Close)
-	must(t, cluster.CreateTopic("orders", 2, nil))
+	must(t, cluster.CreateTopic("orders", 2, map[string]string{"retention.ms": "-1"})) // the samples have old timestamps
 	return rig{cluster, t}
 }
 

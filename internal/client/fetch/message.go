@@ -9,6 +9,8 @@ import (
 	"github.com/pierrec/lz4/v4"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"ksteady/internal/record"
 )
 
 // message is a record in a format from before Kafka 0.11, which has magic 0 or 1.
@@ -43,7 +45,7 @@ func parseMessage(set []byte) (m message, rest []byte, err error) {
 	case 0:
 		var v kmsg.MessageV0
 		err = v.ReadFrom(raw)
-		m = message{v.Offset, v.Magic, v.Attributes, time.Time{}, v.Key, v.Value}
+		m = message{v.Offset, v.Magic, v.Attributes, time.UnixMilli(record.NoTimestamp), v.Key, v.Value}
 	case 1:
 		var v kmsg.MessageV1
 		err = v.ReadFrom(raw)

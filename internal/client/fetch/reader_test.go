@@ -6,7 +6,6 @@ import (
 	"math"
 	"reflect"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -17,7 +16,7 @@ import (
 const noEnd = math.MaxInt64
 
 // noTimestamp is the time of a record with magic 0.
-var noTimestamp = time.Time{}.UnixMilli()
+const noTimestamp = -1
 
 // reader takes answers through split and Item.Read, with no broker.
 type reader struct {

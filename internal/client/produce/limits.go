@@ -1,10 +1,13 @@
 package produce
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,12 +21,14 @@ import (
 	"ksteady/internal/event"
 	"ksteady/internal/hint"
 	"ksteady/internal/record"
+	"ksteady/internal/topology"
 )
 
 // limits is what a topic accepts. A broker refuses a whole batch for one bad
 // record, so each record is checked here, where it can fail alone.
 type limits struct {
 	sizeLimits
+	timeLimits
 	minISR   int // 0 where unknown
 	needsKey bool
 	past     int64 // how many milliseconds a timestamp may be behind
@@ -40,14 +45,12 @@ func (c topicConfigs) number(name string, fallback int64) int64 {
 	return fallback
 }
 
-// describeLimits reads a topic's limits. Where that is not allowed it assumes
-// Kafka's defaults.
-func describeLimits(ctx context.Context, c *client.Cluster, topic string, opts *Options) (limits, error) {
-	var configs topicConfigs
+// describeTopic reads the settings that limit a topic. They are nil where that is not allowed.
+func describeTopic(ctx context.Context, c *client.Cluster, topic string) (configs topicConfigs, err error) {
 	hangUps := 0
-	err := c.Retry(ctx, "describe "+topic, func(ctx context.Context) error {
+	err = c.Retry(ctx, "describe "+topic, func(ctx context.Context) error {
 		all, err := inspect.DescribeConfigs(ctx, c.Broker(c.Snapshot().Source), kmsg.ConfigResourceTypeTopic, []string{topic},
-			"max.message.bytes", "segment.bytes", "compression.type", "min.insync.replicas", "cleanup.policy",
+			"max.message.bytes", "segment.bytes", "compression.type", "min.insync.replicas", "cleanup.policy", "retention.ms",
 			"message.timestamp.type", "message.timestamp.before.max.ms", "message.timestamp.after.max.ms")
 		if code, ok := errors.AsType[*kerr.Error](err); err == nil || ok && !code.Retriable {
 			configs = all[topic]
@@ -61,15 +64,36 @@ func describeLimits(ctx context.Context, c *client.Cluster, topic string, opts *
 		}
 		return err
 	})
-	if err != nil {
-		return limits{}, err
+	return configs, err
+}
+
+// describeNewTopic returns the settings that a topic would have if it were created with own,
+// as far as one question to a broker tells.
+func describeNewTopic(ctx context.Context, c *client.Cluster, own map[string]string) topicConfigs {
+	ctx, cancel := c.WithTimeout(ctx, client.StallAfter)
+	defer cancel()
+	s, configs := c.Snapshot(), make(topicConfigs)
+	if len(s.Brokers) == 0 {
+		return own
 	}
-	return newLimits(configs, opts), nil
+	via := s.Brokers[max(slices.IndexFunc(s.Brokers, func(b topology.Broker) bool { return b.Addr() == s.Source }), 0)]
+	name := strconv.Itoa(int(via.ID))
+	all, _ := inspect.DescribeConfigs(ctx, c.Broker(via.Addr()), kmsg.ConfigResourceTypeBroker, []string{name},
+		"log.retention.ms", "log.retention.minutes", "log.retention.hours", "log.cleanup.policy", "log.message.timestamp.type")
+	for setting, value := range all[name] {
+		configs[strings.TrimPrefix(setting, "log.")] = value
+	}
+	if minutes := configs.number("retention.minutes", 60*configs.number("retention.hours", 0)); minutes != 0 {
+		configs["retention.ms"] = cmp.Or(configs["retention.ms"], strconv.FormatInt(minutes*time.Minute.Milliseconds(), 10))
+	}
+	maps.Copy(configs, own)
+	return configs
 }
 
 func newLimits(configs topicConfigs, opts *Options) limits {
 	l := limits{
 		sizeLimits: newSizeLimits(configs, opts),
+		timeLimits: newTimeLimits(configs, opts),
 		minISR:     int(configs.number("min.insync.replicas", 0)),
 		needsKey:   strings.Contains(configs["cleanup.policy"], "compact"),
 		past:       math.MaxInt64,
@@ -87,7 +111,7 @@ func (l *limits) check(r *record.Record, now time.Time) error {
 	if l.needsKey && r.Key == nil {
 		return hint.With(errors.New("no key, and the topic is compacted"), "give keys with {key-delimiter} or {key}")
 	}
-	if !r.Timestamp.IsZero() {
+	if r.HasTime() {
 		if age := now.UnixMilli() - r.Timestamp.UnixMilli(); age > l.past || -age > l.future {
 			err := fmt.Errorf("timestamp %s is outside what the topic allows", r.Timestamp.UTC().Format(time.RFC3339))
 			return hint.With(err, "{timestamp} now replaces the input's timestamps")

@@ -89,6 +89,9 @@ func (r *Run) adopt(res lookupResult) {
 	switch {
 	case res.found != nil:
 		r.topics.add(res.found)
+		for _, b := range r.pending {
+			r.screen(b)
+		}
 	case res.err == nil:
 		if d := r.topics.byName[res.topic]; d != nil {
 			r.widen(d, r.cluster.Snapshot().Topic(d.name))

@@ -15,6 +15,7 @@ import (
 	"ksteady/internal/client"
 	"ksteady/internal/client/wire"
 	"ksteady/internal/event"
+	"ksteady/internal/record"
 	"ksteady/internal/topology"
 )
 
@@ -60,6 +61,14 @@ type Options struct {
 	Create *client.TopicSpec
 	// DryRun checks each record, and calls it delivered without sending it. It creates no topic.
 	DryRun bool
+
+	// AllowExpired writes records that their topic's retention is about to delete.
+	AllowExpired bool
+	// SourceRetention is that of the topic which the records come from. Every topic holds some
+	// that are past its retention, so a target that keeps as long takes them all.
+	SourceRetention Retention
+	// Oldest, where set, is a record that is known to come. Topic is not created where it would lose that.
+	Oldest *record.Record
 
 	Partitioner Partitioner
 	// HashNullKeys places null and empty keys by the hash of no bytes, and so in one partition.

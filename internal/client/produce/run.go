@@ -158,6 +158,7 @@ func (r *Run) admit(batch record.Batch) {
 	b := newPendingBatch(batch)
 	r.pending = append(r.pending, b)
 	r.window.add(b)
+	r.screen(b)
 }
 
 // advance sends what can be sent, and settles what is done.

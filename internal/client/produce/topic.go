@@ -93,7 +93,7 @@ func (p *Producer) findDestination(ctx context.Context, name string) (*destinati
 		case spec == nil:
 			return nil, missing.Hinted("{create} creates it")
 		case p.opts.DryRun:
-			if d.limits = newLimits(spec.Configs, &p.opts); p.opts.MaxBytes == 0 {
+			if d.limits = newLimits(describeNewTopic(ctx, p.cluster, spec.Configs), &p.opts); p.opts.MaxBytes == 0 {
 				d.limits.advice = "the topic does not exist yet, so the limit is Kafka's default"
 			}
 			p.topics.widen(d, cmp.Or(int(spec.Partitions), maxGrowth))
@@ -101,7 +101,7 @@ func (p *Producer) findDestination(ctx context.Context, name string) (*destinati
 			return d, nil
 		default:
 			d.growable = spec.Partitions == 0
-			t, err = p.cluster.CreateTopic(ctx, name, *spec)
+			t, err = p.create(ctx, name)
 		}
 	} else if err == nil && p.opts.Create != nil && !slices.Contains(p.opts.OtherTopics, name) {
 		err = p.requireConfigs(ctx, name)
@@ -109,12 +109,25 @@ func (p *Producer) findDestination(ctx context.Context, name string) (*destinati
 	if err != nil {
 		return nil, err
 	}
-	if d.limits, err = describeLimits(ctx, p.cluster, name, &p.opts); err != nil {
+	configs, err := describeTopic(ctx, p.cluster, name)
+	if err != nil {
 		return nil, err
 	}
-	d.id = t.ID
+	d.id, d.limits = t.ID, newLimits(configs, &p.opts)
 	p.topics.widen(d, len(t.Partitions))
 	return d, nil
+}
+
+func (p *Producer) create(ctx context.Context, topic string) (*topology.Topic, error) {
+	if p.opts.Oldest != nil && topic == p.opts.Topic {
+		oldest, l := *p.opts.Oldest, newTimeLimits(describeNewTopic(ctx, p.cluster, p.opts.Create.Configs), &p.opts)
+		oldest.Topic = topic
+		// A retention that only the topic itself will tell of is checked then.
+		if err := l.loses(&oldest, time.Now()); err != nil && l.retention != 0 {
+			return nil, fmt.Errorf("%s was not created: %w", topic, err)
+		}
+	}
+	return p.cluster.CreateTopic(ctx, topic, *p.opts.Create)
 }
 
 // requireConfigs refuses a topic that exists already, with other settings than it was to be created with.

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
-	"time"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
@@ -186,8 +185,8 @@ func (d *DeadLetters) write() error {
 				headers = append(headers, record.Header{Key: "ksteady.dead-letter." + h[0], Value: []byte(h[1])})
 			}
 		}
-		// With its old timestamp, retention could delete it at once.
-		entries = append(entries, record.Entry{Record: record.Record{Topic: d.Producer.Topic, Partition: record.AnyPartition, Timestamp: time.Now(), Key: r.Key, Value: r.Value, Headers: headers}})
+		// It gets the present time: with its old timestamp, retention could delete it at once.
+		entries = append(entries, record.Entry{Record: record.Record{Topic: d.Producer.Topic, Partition: record.AnyPartition, Key: r.Key, Value: r.Value, Headers: headers}})
 	}
 	run, err := d.producer.Start(d.flow.Signals, func(record.Batch) error { return nil })
 	if err == nil {

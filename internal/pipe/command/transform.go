@@ -24,6 +24,8 @@ type Transform struct {
 	Then []pipe.Stage
 	// MayDrop counts a record for which it prints nothing as filtered. Otherwise that fails the batch.
 	MayDrop bool
+	// IgnoreUnknown is that of format.ReadOptions.
+	IgnoreUnknown bool
 
 	flow   *pipe.Flow
 	origin record.Origin
@@ -92,7 +94,11 @@ func (t *Transform) transform() ([]record.Batch, error) {
 	}
 	batches, entries, err := t.parse(&printed)
 	if err != nil {
-		return nil, hint.With(fmt.Errorf("%s printed something other than envelopes: %w", t.Name, err), "it must print JSON objects like those that it is given; %s", t.Fate)
+		fix := "it must print JSON objects like those that it is given"
+		if errors.Is(err, format.ErrUnknownField) {
+			fix = hint.Of(err)
+		}
+		return nil, hint.With(fmt.Errorf("%s printed something other than envelopes: %w", t.Name, err), "%s; %s", fix, t.Fate)
 	}
 	dropped := trace(t.given, entries)
 	if len(dropped) > 0 && !t.MayDrop {
@@ -109,7 +115,7 @@ func (t *Transform) transform() ([]record.Batch, error) {
 }
 
 func (t *Transform) parse(printed io.Reader) (batches []record.Batch, entries []*record.Entry, err error) {
-	for envelopes := format.NewReader(printed, "", format.ReadOptions{Framing: format.Envelopes}); ; {
+	for envelopes := format.NewReader(printed, "", format.ReadOptions{Framing: format.Envelopes, IgnoreUnknown: t.IgnoreUnknown}); ; {
 		batch, err := envelopes.Next(record.MaxBatch)
 		if errors.Is(err, io.EOF) {
 			return batches, entries, nil

@@ -48,7 +48,7 @@ func (c *Copier) Prepare(ctx context.Context) error {
 		return ErrSameTopic
 	}
 	c.partitions = len(target.Partitions)
-	c.checkTimestamps(ctx)
+	c.appendTime = inspect.TopicSetting(ctx, c.Target.Cluster, c.Target.Topic, "message.timestamp.type") == "LogAppendTime"
 	if c.Repartition || c.Comparing {
 		return nil
 	}
@@ -80,14 +80,6 @@ func (c *Copier) Widen(ctx context.Context, b *record.Batch) error {
 		b.Entries = b.Entries[:0]
 	}
 	return err
-}
-
-// checkTimestamps takes a target whose settings may not be read to keep them.
-func (c *Copier) checkTimestamps(ctx context.Context) {
-	const setting = "message.timestamp.type"
-	if c.appendTime = inspect.TopicSetting(ctx, c.Target.Cluster, c.Target.Topic, setting) == "LogAppendTime"; c.appendTime {
-		c.Warn(hint.With(fmt.Errorf("%s replaces the timestamps of the records", c.Target.Topic), "to keep them, set %s=CreateTime on it", setting))
-	}
 }
 
 // requirePartitions gives the target so many, or says that it has too few.

@@ -27,7 +27,10 @@ type Source struct {
 	// Growth, unless zero, is how many times its own size a record may be as input.
 	Growth int
 	Follow bool
+	Meant  Meant
 
+	// vetted has the names of the inputs that have been judged. It is nil without Vet, and none is then.
+	vetted map[string]bool
 	// paths are the names made absolute, where they can be read again.
 	paths      []string
 	read, size atomic.Int64
@@ -118,13 +121,14 @@ func (s *Source) Read(f *pipe.Flow) error {
 	if s.paths != nil {
 		return s.resume(f)
 	}
+	f.Once = s.size.Load() == 0
 	for _, name := range s.Names {
 		in, src := &input{name: name}, io.Reader(&opener{path: name})
 		if name == stream.Stdin {
 			in.name, src = "", s.Stdin
 		}
 		once := stream.NewReader(src, f.Stop.Done())
-		in.src, once.File = once, s.size.Load() > 0
+		in.src, once.File = once, !f.Once
 		f.Leftover = func() record.Batch { return in.leftover(once.Leftover()) }
 		if err := s.send(f, in); err != nil {
 			return err
@@ -144,8 +148,10 @@ func (s *Source) send(f *pipe.Flow, in *input) error {
 	if once, ok := in.src.(*stream.Reader); ok {
 		once.MidRecord = reader.MidRecord
 	}
+	judged := s.vetted == nil || s.vetted[in.name] || in.at.Offset > 0 || s.Follow && (len(s.vetted) > 0 || s.read.Load() > 0)
+	vet := vetter{sample: sample{Meant: s.Meant, opts: &opts, reader: reader}, flow: f, rereadable: in.file != nil, judged: judged}
 	for in.file == nil || f.Stop.Err() == nil {
-		batch, err := reader.Next(max(f.Room(), 1))
+		batch, err := vet.next(max(f.Room(), 1))
 		ended := errors.Is(err, io.EOF)
 		if err != nil && !ended {
 			return cmp.Or(context.Cause(f.Stop), readError(in.name, err))

@@ -16,6 +16,8 @@ import (
 type ledger struct {
 	*Target
 	account *pipe.Account
+	// flow is nil for a job.
+	flow *pipe.Flow
 	// unnamed is true where the first bad record ends the run, whose error names it.
 	unnamed bool
 	buf     []byte
@@ -26,10 +28,25 @@ type ledger struct {
 // settle takes a batch whose outcomes are final. After an error it has still saved and counted.
 func (l *ledger) settle(batch record.Batch) error {
 	defer batch.Recycle()
+	l.leaveRefused(&batch)
 	outcomes, undelivered := tally(batch)
 	l.account.Enter(outcomes)
 	l.save(batch.Origin, undelivered)
 	return l.writeReceipts(batch)
+}
+
+// leaveRefused takes the entries of a run that was refused before it wrote any out of the batch
+// and the account, where the same command can read them again.
+func (l *ledger) leaveRefused(batch *record.Batch) {
+	if l.flow == nil || slices.ContainsFunc(batch.Entries, func(e record.Entry) bool { return e.Outcome != record.Failed }) {
+		return
+	}
+	l.account.Update(func(t *pipe.Totals) {
+		if n := len(batch.Entries); t.Written+t.Unanswered == 0 && !l.flow.Once {
+			batch.Keep(func(e *record.Entry) bool { return !record.Refused(e.Err) })
+			t.Read -= int64(n - len(batch.Entries))
+		}
+	})
 }
 
 func tally(batch record.Batch) (o pipe.Outcomes, undelivered []*record.Entry) {

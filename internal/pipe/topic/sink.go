@@ -59,7 +59,7 @@ type Sink struct {
 
 // Open implements pipe.Sink.
 func (s *Sink) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
-	s.flow, s.rate, s.ledger = f, s.Rate, &ledger{Target: &s.Target, account: f.Account}
+	s.flow, s.rate, s.ledger = f, s.Rate, &ledger{Target: &s.Target, account: f.Account, flow: f}
 	opts, settle := s.Producer, s.ledger.settle
 	opts.FailFast, opts.MaxLeadingBad = opts.FailFast || opts.Transaction, maxLeadingBad
 	s.ledger.unnamed = opts.FailFast

@@ -1,4 +1,5 @@
-package cmd
+// Package timeparse reads times and durations as people and other programs write them.
+package timeparse
 
 import (
 	"errors"
@@ -11,8 +12,8 @@ import (
 
 var leadingDays = regexp.MustCompile(`^(\d{1,5})([dw])(.*)$`)
 
-// parseDuration reads Go's durations, and days and weeks.
-func parseDuration(text string) (time.Duration, error) {
+// Duration reads Go's durations, and days and weeks.
+func Duration(text string) (time.Duration, error) {
 	var days time.Duration
 	if m := leadingDays.FindStringSubmatch(text); m != nil {
 		n, _ := strconv.Atoi(m[1])
@@ -36,22 +37,25 @@ const (
 	maxEpochMillis  = 100_000_000_000_000
 )
 
+// LooksLikeSeconds reports whether Time would take the number n for epoch seconds.
+func LooksLikeSeconds(n int64) bool { return n >= minEpochSeconds && n < minEpochMillis }
+
 var errTime = errors.New("write a time ago (15m, 2d) or ahead (+10s), a time of day (03:00), today, yesterday, a date (2026-01-31), RFC 3339, or epoch seconds or milliseconds; one with spaces needs quotes")
 
-// parseTime reads a time ago or ahead, an epoch time, or a date, a time of day or both, which
+// Time reads a time ago or ahead, an epoch time, or a date, a time of day or both, which
 // are local unless they have a zone. A time of day alone is the last one that has passed.
-func parseTime(text string, now time.Time) (time.Time, error) {
+func Time(text string, now time.Time) (time.Time, error) {
 	text = strings.Join(strings.Fields(text), " ")
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil && n >= minEpochSeconds && n < maxEpochMillis {
-		if n < minEpochMillis {
+		if LooksLikeSeconds(n) {
 			n *= 1000
 		}
 		return time.UnixMilli(n), nil
 	}
-	if ahead, err := parseDuration(strings.TrimPrefix(text, "+")); err == nil && strings.HasPrefix(text, "+") {
+	if ahead, err := Duration(strings.TrimPrefix(text, "+")); err == nil && strings.HasPrefix(text, "+") {
 		return now.Add(ahead), nil
 	}
-	if ago, err := parseDuration(strings.TrimSuffix(text, " ago")); err == nil && text != "0" {
+	if ago, err := Duration(strings.TrimSuffix(text, " ago")); err == nil && text != "0" {
 		return now.Add(-ago), nil
 	}
 	if text == "now" {
@@ -66,7 +70,7 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 	day, clock, _ := strings.Cut(strings.ToLower(text), " ")
 	if back, named := map[string]int{"today": 0, "yesterday": 1}[day]; named {
 		text = strings.TrimSpace(now.AddDate(0, 0, -back).Format(time.DateOnly) + " " + clock)
-	} else if isClock(text) {
+	} else if IsClock(text) {
 		t, err := parseDate(now.Format(time.DateOnly)+" "+text, zone)
 		if t.After(now) {
 			t = t.AddDate(0, 0, -1)
@@ -76,7 +80,8 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 	return parseDate(text, zone)
 }
 
-var isClock = regexp.MustCompile(`^\d\d?:\d\d`).MatchString
+// IsClock reports whether a text starts with a time of day.
+var IsClock = regexp.MustCompile(`^\d\d?:\d\d`).MatchString
 
 // dateLayouts have no zone. Each takes a fraction of a second too, after a dot or a comma.
 var dateLayouts = []string{
