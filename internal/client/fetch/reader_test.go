@@ -81,6 +81,9 @@ func readByKgo(rp kmsg.FetchResponseTopicPartition, from, end int64) (entries []
 	fetched, next := kgo.ProcessFetchPartition(opts, &rp, kgoDecompressor, nil)
 	for _, r := range fetched.Records {
 		e := entry{offset: r.Offset, millis: r.Timestamp.UnixMilli(), key: r.Key, value: r.Value, epoch: r.LeaderEpoch}
+		if r.Timestamp.IsZero() { // magic 0
+			e.millis = noTimestamp
+		}
 		for _, h := range r.Headers {
 			e.headers = append(e.headers, kmsg.Header{Key: h.Key, Value: h.Value})
 		}

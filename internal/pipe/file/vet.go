@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// A pipe that looks like a mistake has holdTime, and holdBytes of input, to show that it is none.
+	// A pipe that looks like a mistake has holdTime, holdLines and holdBytes to show that it is none.
 	holdTime  = time.Second
+	holdLines = 50_000
 	holdBytes = 1 << 20
 	// vettedSize is the size past which a record of a file is not looked at.
 	vettedSize = 1 << 20
@@ -115,7 +116,7 @@ func (v *vetter) judge(limit int) {
 			v.held = append(v.held, batch)
 		}
 		open, mistake = v.mistake(errors.Is(err, io.EOF))
-		open = open && err == nil && !v.rereadable && v.reader.Position().Offset < holdBytes
+		open = open && err == nil && !v.rereadable && v.count < holdLines && v.reader.Position().Offset < holdBytes
 		if mistake != nil {
 			suspected.Store(&record.Refusal{Err: mistake})
 		}
