@@ -123,6 +123,7 @@ linters:
             - ksteady/internal/hint
             - ksteady/internal/metadata
             - ksteady/internal/record
+            - ksteady/internal/timeparse
             - ksteady/internal/stream
             - ksteady/internal/topology
           deny:
