@@ -41,7 +41,7 @@ linters:
             - pkg: ksteady/test
               desc: cmd and test are on top
         leaves:
-          files: ["**/internal/topology/*", "**/internal/hint/*", "**/internal/stream/*", "**/internal/record/*", "**/internal/text/*", "**/internal/sandbox/*", "**/internal/client/flow/*", "!$test"]
+          files: ["**/internal/topology/*", "**/internal/hint/*", "**/internal/stream/*", "**/internal/record/*", "**/internal/text/*", "**/internal/timeparse/*", "**/internal/sandbox/*", "**/internal/client/flow/*", "!$test"]
           list-mode: lax
           deny:
             - pkg: ksteady/internal
@@ -123,6 +123,7 @@ linters:
             - ksteady/internal/hint
             - ksteady/internal/metadata
             - ksteady/internal/record
+            - ksteady/internal/timeparse
             - ksteady/internal/stream
             - ksteady/internal/topology
           deny:

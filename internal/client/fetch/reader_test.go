@@ -6,7 +6,6 @@ import (
 	"math"
 	"reflect"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -17,7 +16,7 @@ import (
 const noEnd = math.MaxInt64
 
 // noTimestamp is the time of a record with magic 0.
-var noTimestamp = time.Time{}.UnixMilli()
+const noTimestamp = -1
 
 // reader takes answers through split and Item.Read, with no broker.
 type reader struct {
@@ -82,6 +81,9 @@ func readByKgo(rp kmsg.FetchResponseTopicPartition, from, end int64) (entries []
 	fetched, next := kgo.ProcessFetchPartition(opts, &rp, kgoDecompressor, nil)
 	for _, r := range fetched.Records {
 		e := entry{offset: r.Offset, millis: r.Timestamp.UnixMilli(), key: r.Key, value: r.Value, epoch: r.LeaderEpoch}
+		if r.Timestamp.IsZero() { // magic 0
+			e.millis = noTimestamp
+		}
 		for _, h := range r.Headers {
 			e.headers = append(e.headers, kmsg.Header{Key: h.Key, Value: h.Value})
 		}
