@@ -115,12 +115,13 @@ func scriptTopic(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// trim TOPIC OFFSET deletes the records before OFFSET in partition 0, as retention would.
+// trim TOPIC OFFSET [PARTITION] deletes the records before OFFSET, as retention would.
 func scriptTrim(ts *testscript.TestScript, _ bool, args []string) {
 	kafka, err := kgo.NewClient(kgo.SeedBrokers(clusterOf(ts).Addrs()...))
 	ts.Check(err)
 	defer kafka.Close()
-	_, err = kadm.NewClient(kafka).DeleteRecords(context.Background(), kadm.Offsets{args[0]: {0: {Topic: args[0], At: int64(atoi(ts, args[1]))}}})
+	p := atoi(ts, append(args, "0")[2])
+	_, err = kadm.NewClient(kafka).DeleteRecords(context.Background(), kadm.Offsets{args[0]: {p: {Topic: args[0], Partition: p, At: int64(atoi(ts, args[1]))}}})
 	ts.Check(err)
 }
 

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
@@ -55,8 +54,6 @@ type Sink interface {
 type Terms struct {
 	// From is where to go on. It is empty for new work, and nil where the sink keeps no position.
 	From Position
-	// Since is the last time at which a run was reading from there, if that is known.
-	Since time.Time
 	// MaxSize, unless zero, is the size past which no record can be written, and
 	// SizeHint the hint for one that is.
 	MaxSize  int
@@ -149,8 +146,9 @@ type Flow struct {
 // Room returns how many more entries to write before a Commit.
 func (f *Flow) Room() int { return f.pipe.Sink.Room() }
 
-// Write takes a batch through the stages to the sink. With an error, the entries that are
-// left in a borrowed batch have been written, and a Commit covers them.
+// Write takes a batch through the stages to the sink. After the error of a stage, the entries
+// that are left in a borrowed batch have been written, and a Commit covers them. After one of
+// the sink, every Commit fails.
 func (f *Flow) Write(b *record.Batch) error {
 	if f.broken != nil {
 		return f.broken

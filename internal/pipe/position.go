@@ -9,8 +9,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"ksteady/internal/client/consume"
+	"ksteady/internal/client/flow"
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe/logfile"
@@ -79,7 +81,9 @@ type Entry struct {
 
 // TopicPosition is how far a topic has been read. It does not change once it is in a Position.
 type TopicPosition struct {
-	ID         topology.TopicID    `json:"id,omitzero"`
+	ID topology.TopicID `json:"id,omitzero"`
+	// Current is when the reading began, or last had all that the topic held.
+	Current    time.Time           `json:"current,omitzero"`
 	Partitions []PartitionPosition `json:"partitions"`
 }
 
@@ -104,14 +108,15 @@ func (p Position) Apply(moved Position) {
 }
 
 // Advance enters partitions that have moved, and returns the entries that this has changed.
-func (p Position) Advance(partitions []consume.Next) (moved Position) {
+// current is as in TopicPosition, or zero.
+func (p Position) Advance(partitions []consume.Next, current time.Time) (moved Position) {
 	moved, first := make(Position), len(p) == 0
 	for _, next := range partitions {
 		t := moved[next.Topic].Topic
 		if t == nil {
-			t = &TopicPosition{ID: next.ID}
+			t = &TopicPosition{ID: next.ID, Current: time.Now().UTC()}
 			if old := p[next.Topic].Topic; old != nil && !next.ID.Replaces(old.ID) { // a pattern may meet a new topic of an old name
-				t.Partitions = slices.Clone(old.Partitions)
+				t.Current, t.Partitions = flow.Latest(current, old.Current).UTC(), slices.Clone(old.Partitions)
 			}
 			moved[next.Topic] = Entry{Topic: t}
 		}
@@ -167,11 +172,12 @@ type PartitionsV1 []struct {
 	Epoch  int32            `json:"leader_epoch"`
 }
 
-// Position returns the same in today's form, given the first offset read of each partition.
-func (v1 PartitionsV1) Position(starts map[int32]int64) Position {
+// Position returns the same in today's form, given the first offset read of each partition,
+// and when it was stored.
+func (v1 PartitionsV1) Position(starts map[int32]int64, stored time.Time) Position {
 	p := make(Position)
 	for _, next := range v1 { // they are in order
-		t := cmp.Or(p[next.Topic].Topic, &TopicPosition{ID: next.ID})
+		t := cmp.Or(p[next.Topic].Topic, &TopicPosition{ID: next.ID, Current: stored})
 		t.Partitions = append(t.Partitions, PartitionPosition{next.Partition, starts[next.Partition], next.Offset, next.Epoch})
 		p[next.Topic] = Entry{Topic: t}
 	}

@@ -120,6 +120,8 @@ type Consumer struct {
 	droppedOffsets map[topology.TopicID]map[int32]int64
 	bounded        bool
 	caughtUp       bool
+	// pinnedAt is when the ends were fixed, and emptyAt when a read without any last had nothing left.
+	pinnedAt, emptyAt time.Time
 }
 
 func newConsumer(cluster *client.Cluster, opts Options) *Consumer {

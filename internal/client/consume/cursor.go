@@ -22,8 +22,8 @@ type cursor struct {
 	start int64
 	// pinned is true where start was worked out from a Position.
 	pinned bool
-	// end is the first offset not to read.
-	end int64
+	// end is the first offset not to read, and highWatermark is as of when that was fixed.
+	end, highWatermark int64
 	// seek makes start win over a group's commit, once.
 	seek bool
 	// unmoved is true until a commit that the user asked to move has been.

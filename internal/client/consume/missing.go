@@ -41,12 +41,16 @@ func (c *Consumer) reportJump(tp topology.TopicPartition, from, to int64, why er
 	if err := c.announceJump(tp, from, to, why); err != nil {
 		return err
 	}
-	if to <= from {
-		to = math.MaxInt64
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.missUpTo(c.cursors[tp], from, to, fault.CauseOf(why))
+	switch cur := c.cursors[tp]; {
+	case to > from:
+		c.missUpTo(cur, from, to, fault.CauseOf(why))
+	case from < cur.end:
+		c.missUpTo(cur, from, math.MaxInt64, fault.CauseOf(why))
+	default:
+		c.miss(tp, from, nil, fault.CauseOf(why))
+	}
 	return nil
 }
 

@@ -96,12 +96,13 @@ func (c *Consumer) pinEnds(ctx context.Context, x extent, end Position) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.bounded = true
+	c.bounded, c.pinnedAt = true, time.Now()
 	for _, tp := range x.partitions {
 		if end.Kind == AtTime && found[tp] == stable[tp] { // the search ended at an open transaction
 			found[tp] = x.highWatermark[tp]
 		}
 		cur := c.cursors[tp]
+		cur.highWatermark = x.highWatermark[tp]
 		cur.start, cur.end = max(cur.start, x.start[tp]), min(found[tp], x.highWatermark[tp], cur.end)
 	}
 	return nil

@@ -1,6 +1,9 @@
 package consume
 
 import (
+	"slices"
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"ksteady/internal/client/fault"
@@ -31,7 +34,16 @@ type Resume struct {
 func (r *Resume) resumes() bool { return r != nil && len(r.From) > 0 }
 
 func (c *Consumer) pinResumed(x extent) error {
-	for _, next := range c.opts.Resume.From {
+	from, known := slices.Clone(c.opts.Resume.From), make(map[topology.TopicPartition]bool)
+	for _, next := range from {
+		known[next.TopicPartition] = true
+	}
+	for _, tp := range x.partitions {
+		if !known[tp] {
+			from = append(from, Next{TopicPartition: tp, Epoch: -1})
+		}
+	}
+	for _, next := range from {
 		tp := next.TopicPartition
 		if c.ids[tp.Topic].Replaces(next.ID) {
 			return recreated(tp.Topic)
@@ -97,4 +109,19 @@ func (c *Consumer) Position() (all []Next) {
 
 func (c *Consumer) nextOf(cur *cursor) Next {
 	return Next{cur.tp, c.ids[cur.tp.Topic], cur.from().Offset, cur.from().Epoch}
+}
+
+// CurrentAt returns the last time before which all records that were written are known to
+// be behind the Position, or zero.
+func (c *Consumer) CurrentAt() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, cur := range c.cursors {
+		if cur.later.Offset >= 0 {
+			return time.Time{}
+		} else if !c.bounded || cur.from().Offset < cur.highWatermark {
+			return c.emptyAt
+		}
+	}
+	return c.pinnedAt
 }

@@ -28,7 +28,9 @@ func (c *Consumer) checkStalls(ctx context.Context, out *output) error {
 		out.idleSince = time.Now()
 	}
 	c.mu.Lock()
-	c.caughtUp = time.Since(out.idleSince) >= caughtUpAfter
+	if c.caughtUp = time.Since(out.idleSince) >= caughtUpAfter; !c.bounded && !emptyAt.IsZero() {
+		c.emptyAt = emptyAt
+	}
 	c.mu.Unlock()
 	idle := c.opts.IdleTimeout > 0 && emptyAt.Sub(out.idleSince) >= c.opts.IdleTimeout
 	if blocked, err := c.checkHolds(ctx, idle); err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"slices"
 
@@ -54,7 +55,7 @@ func (t *Transform) Write(b *record.Batch) error {
 			t.failed.Add(b.Origin, e)
 		} else {
 			t.in.add(e, envelope)
-			t.given = append(t.given, place{e.From, e.Line})
+			t.given = append(t.given, place{e.From, e.Line, markOf(e)})
 		}
 	}
 	return nil
@@ -137,30 +138,42 @@ func (t *Transform) parse(printed io.Reader) (batches []record.Batch, entries []
 type place struct {
 	partition int32
 	offset    int64
+	mark      mark
 }
 
+// mark tells apart the records that share an offset, where a command has changed their partitions.
+type mark struct {
+	key    uint32
+	millis int64
+}
+
+func markOf(e *record.Entry) mark { return mark{crc32.ChecksumIEEE(e.Key), e.Timestamp.UnixMilli()} }
+
 // trace gives each printed entry the place of the record that it was made from, and returns
-// the records that nothing was made from. It goes by partition and offset, then by offset
-// alone, and takes the entries that are left for the records that are, if they are as many.
+// the records that nothing was made from. It chooses among those of the entry's offset, and
+// takes the entries that have none for the records that are left, if they are as many.
 func trace(given []place, printed []*record.Entry) (dropped []place) {
 	used, atOffset := make(map[place]bool, len(given)), make(map[int64][]place, len(given))
 	for _, p := range given {
 		atOffset[p.offset] = append(atOffset[p.offset], p)
 	}
 	claim := func(e *record.Entry, p place) { e.From, e.Line, used[p] = p.partition, p.offset, true }
-	var moved, nameless []*record.Entry
+	var nameless []*record.Entry
 	for _, e := range printed {
-		if p := (place{e.Partition, e.Offset}); slices.Contains(atOffset[p.offset], p) {
-			claim(e, p)
-		} else if len(atOffset[e.Offset]) > 0 {
-			moved = append(moved, e)
-		} else {
+		if len(atOffset[e.Offset]) == 0 {
 			e.From, e.Line, nameless = given[0].partition, given[0].offset, append(nameless, e)
+			continue
 		}
-	}
-	for _, e := range moved {
-		candidates := atOffset[e.Offset]
-		claim(e, candidates[max(slices.IndexFunc(candidates, func(p place) bool { return !used[p] }), 0)])
+		own := markOf(e)
+		likeness := func(p place) (score int) { // the mark counts most, and then the partition
+			for _, holds := range [...]bool{p.mark == own, p.partition == e.Partition, !used[p]} {
+				if score *= 2; holds {
+					score++
+				}
+			}
+			return score
+		}
+		claim(e, slices.MaxFunc(atOffset[e.Offset], func(a, b place) int { return likeness(a) - likeness(b) }))
 	}
 	dropped = slices.DeleteFunc(slices.Clone(given), func(p place) bool { return used[p] })
 	if len(nameless) != len(dropped) {

@@ -101,6 +101,16 @@ func (m *move) foreign(partition int32) (spans []consume.Span) {
 	return spans
 }
 
+// firstOwn returns the first offset from the given one on that the copy may have written.
+func (m *move) firstOwn(partition int32, offset int64) int64 {
+	for _, span := range m.foreign(partition) {
+		if span.Start <= offset && offset < span.End {
+			offset = span.End
+		}
+	}
+	return offset
+}
+
 // follow places the group where records have kept their partitions and their content.
 func (m *move) follow(ctx context.Context) error {
 	pairs, sources, targets, walks := m.copied.Pairs, make(consume.Spans), make(consume.Spans), make(map[int32]*walk)
@@ -116,8 +126,12 @@ func (m *move) follow(ctx context.Context) error {
 		}
 		source, target := m.sources[m.Source.partition(p)], m.targets[m.Target.partition(p)]
 		w.offset, w.end, w.whole = pairs[from].Target.Of(p), to.Target.Of(p), pairs[from].Source.Of(p) >= min(source.Start, read)
-		if walks[p] = w; pairs[from].Source.Of(p) < read {
-			sources[m.Source.partition(p)] = consume.Span{Start: max(pairs[from].Source.Of(p), source.Start), End: read}
+		if walks[p] = w; pairs[from].Source.Of(p) == read {
+			continue
+		}
+		// Without the first record after the pair, a walk could take later ones that are alike for those read.
+		if w.whole = w.whole && m.firstOwn(p, w.offset) >= target.Start; w.whole {
+			sources[m.Source.partition(p)] = consume.Span{Start: pairs[from].Source.Of(p), End: read}
 			targets[m.Target.partition(p)] = consume.Span{Start: max(w.offset, target.Start), End: min(w.end+1, target.End)}
 		}
 	}
@@ -221,11 +235,8 @@ func (m *move) check(ctx context.Context) error {
 	passed, ahead := make(map[int32][]consume.Span), make(map[int32][]consume.Span)
 	for p, place := range m.places {
 		tp, floor, end := m.Target.partition(p), m.floor(p), m.last().Target.Of(p)
-		held, ours := m.targets[tp], place.offset // ours is the first offset from there on that the copy may have written
+		held, ours := m.targets[tp], m.firstOwn(p, place.offset)
 		for _, span := range m.foreign(p) {
-			if span.Start <= ours && ours < span.End {
-				ours = span.End
-			}
 			if span.Start < place.offset && span.End > floor {
 				passed[p] = append(passed[p], consume.Span{Start: max(span.Start, floor), End: min(span.End, place.offset)})
 			}

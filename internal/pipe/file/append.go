@@ -2,7 +2,6 @@ package file
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -60,7 +59,7 @@ func (a *Append) Open(f *pipe.Flow) (_ pipe.Terms, err error) {
 	if err = a.resume(); err != nil {
 		a.file.Close()
 	}
-	return pipe.Terms{From: maps.Clone(a.at.Position), Since: cmp.Or(a.at.Active, a.at.Prefix.Modified)}, err
+	return pipe.Terms{From: maps.Clone(a.at.Position)}, err
 }
 
 func (a *Append) open() (err error) {
@@ -188,9 +187,6 @@ func (a *Append) Commit(moved pipe.Position) error {
 	}
 	a.at.Position.Apply(moved)
 	a.at.Prefix, a.at.Records, a.dirty = a.sum.Prefix(info), a.at.Records+added.Written, a.dirty || len(moved) > 0
-	if len(moved) > 0 && !a.savedAt.IsZero() {
-		a.at.Active = time.Now().UTC()
-	}
 	if a.savedAt.IsZero() {
 		a.at.Writing = true
 		return cmp.Or(a.journal.trim(), a.save())
@@ -240,9 +236,6 @@ func (a *Append) store(at position) error {
 func (a *Append) Close(cause error) error {
 	if errors.Is(cause, consume.ErrRecreated) {
 		cause = a.startOver(cause)
-	}
-	if cause == nil || errors.Is(cause, context.Cause(a.flow.Stop)) {
-		a.at.Active = time.Now().UTC()
 	}
 	return cmp.Or(a.close(), cause) // a position that was not saved matters more than a signal
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"time"
 
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/logfile"
@@ -19,8 +18,6 @@ type position struct {
 	Source   pipe.Subject  `json:"source"`
 	Layout   Layout        `json:"layout"`
 	Settings pipe.Settings `json:"settings,omitzero"`
-	// Active is the last time at which a run read records, or ended without a fault.
-	Active time.Time `json:"active,omitzero"`
 	// Prefix is the part of the file that holds the records before Position.
 	Prefix   logfile.Prefix `json:"prefix"`
 	Position pipe.Position  `json:"position"`
@@ -64,7 +61,7 @@ func (p *position) decode(data []byte) error {
 	if err := json.Unmarshal(data, &v1); err != nil {
 		return err
 	}
-	p.Version, p.Position, p.unjournaled = pipe.Version, v1.Next.Position(nil), true
+	p.Version, p.Position, p.unjournaled = pipe.Version, v1.Next.Position(nil, p.Prefix.Modified), true
 	p.Layout, err = layoutOfV1(v1.Source.Format)
 	return err
 }

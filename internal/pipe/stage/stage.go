@@ -32,14 +32,14 @@ func Limit(n int64, account *pipe.Account) pipe.Stage {
 	return func(_ context.Context, b *record.Batch) error {
 		var left int64
 		account.Update(func(t *pipe.Totals) { left = n - t.Passed() })
-		for i := range b.Entries {
-			if b.Entries[i].Dropped() {
-				continue
+		taken := 0
+		for ; left > 0 && taken < len(b.Entries); taken++ {
+			if !b.Entries[taken].Dropped() {
+				left--
 			}
-			if left--; left <= 0 {
-				b.Entries = b.Entries[:i+1]
-				return consume.ErrEnough
-			}
+		}
+		if b.Entries = b.Entries[:taken]; left <= 0 {
+			return consume.ErrEnough
 		}
 		return nil
 	}

@@ -36,8 +36,6 @@ type Checkpoint struct {
 	// Target is zero where each record names its topic.
 	Target   Identity      `json:"target,omitzero"`
 	Settings pipe.Settings `json:"settings,omitzero"`
-	// Active is the last time at which a run read records, or ended without a fault.
-	Active time.Time `json:"active,omitzero"`
 	Changes
 
 	// Position has a record of its own for each entry, whose key is the job's name, a colon
@@ -137,14 +135,14 @@ func (c *Checkpoint) migrate(stored []byte) error {
 		}
 	}
 	err := json.Unmarshal(stored, &v1)
-	c.Active, c.Failed.Outstanding, c.Failed.Host = c.Time, c.Failed.Records, c.Instance.Host
+	c.Failed.Outstanding, c.Failed.Host = c.Failed.Records, c.Instance.Host
 	c.Source = pipe.Subject{Framing: v1.Files.Framing, Delimiter: v1.Files.Delimiter}
 	for _, at := range v1.Files.Positions {
 		c.Position[at.Path] = pipe.Entry{File: at}
 	}
 	if old := v1.Copy; old != nil {
 		c.Source = pipe.Subject{Cluster: old.Cluster, Topics: []string{old.Topic}, Partitions: old.Partitions}
-		c.Changes, c.Position = old.Changes, old.Next.Position(old.Starts)
+		c.Changes, c.Position = old.Changes, old.Next.Position(old.Starts, c.Time)
 	}
 	return err
 }

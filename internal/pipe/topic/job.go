@@ -44,6 +44,8 @@ type Job struct {
 	// lost counts the transactions that have failed in a row, and rewound is true after any.
 	lost    int
 	rewound bool
+	// start is where a new copy began.
+	start pipe.Position
 
 	attempt
 }
@@ -117,7 +119,7 @@ func (j *Job) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
 		background: new(sync.WaitGroup), steps: make(chan step, 2), result: make(chan error, 1),
 	}
 	if err := j.CheckTarget(f.Stop); err != nil {
-		return terms, err
+		return terms, cmp.Or(err, j.resolve(record.Unknown))
 	}
 	j.writing, j.abandon = context.WithCancelCause(f.Abort)
 	if err = j.store.prepare(f.Stop); err == nil {
@@ -131,7 +133,7 @@ func (j *Job) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
 	if err != nil {
 		return terms, j.conclude(err)
 	}
-	terms.From, terms.Since = maps.Clone(j.from.Position), j.from.Active
+	terms.From = maps.Clone(j.from.Position)
 	terms.MaxSize, terms.SizeHint = j.producer.RecordLimit()
 	go j.commitSteps()
 	return terms, nil

@@ -20,6 +20,10 @@ func (j *Job) load() (err error) {
 	if j.from, j.unwritten, err = j.store.load(j.flow.Stop); err != nil {
 		return err
 	}
+	if len(j.from.Position) == 0 { // its first transaction was lost
+		maps.Copy(j.from.Position, j.start)
+		maps.Copy(j.unwritten, j.start)
+	}
 	c, target := j.from, j.target()
 	if err := cmp.Or(c.checkTarget(target), c.checkSource(j.flow.Subject), j.checkNotLost()); err != nil {
 		return err

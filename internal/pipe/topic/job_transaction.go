@@ -98,7 +98,12 @@ func (j *Job) transact(s step, more, claim bool) (_ bool, err error) {
 	if claim {
 		t.run.Write(c.encode(j.Topic, j.Name, nil, nil))
 	}
-	more = more && t.send(s)
+	if claim && len(c.Position) == 0 && len(c.Source.Topics) > 0 {
+		t.take(s) // where a copy starts may depend on when, so that is committed at once
+		j.start = s.moved
+	} else {
+		more = more && t.send(s)
+	}
 	// The checkpoint follows once every record has its outcome, so that the bad ones are saved and counted.
 	if t.unsettled.Wait(); t.run.Stopping().Err() == nil {
 		t.run.Write(t.seal(more))
@@ -127,9 +132,6 @@ func (t *jobTransaction) seal(more bool) record.Batch {
 	}
 	if t.intake.Read > 0 {
 		c.Settings = j.flow.Settings
-	}
-	if t.intake.Read > j.intake.Read || c.Finished || c.Stopped {
-		c.Active = time.Now().UTC()
 	}
 	pairs := append(j.adopted, t.pairing.add(c.Position)...)
 	if j.adopted = nil; t.pairing != nil {

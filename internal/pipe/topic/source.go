@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
@@ -45,7 +46,7 @@ func (s *Source) Progress() pipe.Progress {
 // Place implements pipe.Source.
 func (s *Source) Place() string {
 	if consumer := s.consumer.Load(); consumer != nil {
-		return "at " + pipe.Position{}.Advance(consumer.Position()).String()
+		return "at " + pipe.Position{}.Advance(consumer.Position(), time.Time{}).String()
 	}
 	return ""
 }
@@ -61,7 +62,9 @@ func (s *Source) Read(f *pipe.Flow) error {
 	if err := s.checkTombstones(f); err != nil {
 		return s.Cluster.Config().Blame(err)
 	}
-	opts.Resume = &consume.Resume{From: position.Next(), Reached: func(moved []consume.Next) error { return f.Commit(position.Advance(moved)) }}
+	opts.Resume = &consume.Resume{From: position.Next(), Reached: func(moved []consume.Next) error {
+		return f.Commit(position.Advance(moved, s.consumer.Load().CurrentAt()))
+	}}
 	return s.read(f, opts, tracker{f})
 }
 

@@ -1,6 +1,7 @@
 package topic
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,18 +22,22 @@ import (
 // quickRestart is a pause that is too short for a broker's two rounds of compaction.
 const quickRestart = 5 * time.Second
 
-// checkTombstones refuses to go on where compaction may have removed a tombstone since the
-// last run. The destination would keep that key for ever.
+const defaultTombstoneMillis = "86400000"
+
+// checkTombstones refuses to go on where compaction may have removed a tombstone that is
+// still to be read. The destination would keep that key for ever.
 func (s *Source) checkTombstones(f *pipe.Flow) error {
-	away := time.Since(f.Since)
-	if f.Since.IsZero() || away < quickRestart {
-		return nil
-	}
 	for _, name := range slices.Sorted(maps.Keys(f.From)) {
-		if t := s.Cluster.Snapshot().Topic(name); t == nil || t.ID.Replaces(f.From[name].Topic.ID) || !strings.Contains(inspect.TopicSetting(f.Stop, s.Cluster, name, "cleanup.policy"), "compact") {
+		at, t := f.From[name].Topic, s.Cluster.Snapshot().Topic(name)
+		away := time.Since(at.Current)
+		if away < quickRestart || t == nil || t.ID.Replaces(at.ID) {
 			continue
 		}
-		kept, _ := strconv.ParseInt(inspect.TopicSetting(f.Stop, s.Cluster, name, "delete.retention.ms"), 10, 64) // not known is none
+		// Where the settings cannot be read, the offsets themselves show any compaction.
+		if !strings.Contains(cmp.Or(inspect.TopicSetting(f.Stop, s.Cluster, name, "cleanup.policy"), "compact"), "compact") {
+			continue
+		}
+		kept, _ := strconv.ParseInt(cmp.Or(inspect.TopicSetting(f.Stop, s.Cluster, name, "delete.retention.ms"), defaultTombstoneMillis), 10, 64)
 		if away.Milliseconds() <= kept {
 			continue
 		}
@@ -42,7 +47,7 @@ func (s *Source) checkTombstones(f *pipe.Flow) error {
 		}
 		for _, hole := range holes {
 			if s.Options.OutOfRange == consume.ResetFail {
-				err := fmt.Errorf("the last run was %s ago, %s keeps tombstones for %s, and compaction has since removed %s/%d offset %d, so deleted keys may stay alive",
+				err := fmt.Errorf("the reading was last up to date %s ago, %s keeps tombstones for %s, and compaction has since removed %s/%d offset %d, so deleted keys may stay alive",
 					away.Round(time.Second), name, time.Duration(kept)*time.Millisecond, name, hole.Partition, hole.From)
 				return hint.With(err, "start over into an empty destination; {on-out-of-range} earliest goes on all the same")
 			}
