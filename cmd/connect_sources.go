@@ -149,7 +149,7 @@ func (s *sourceFlags) fromFlags(cmd *cobra.Command) (props []config.Property, er
 }
 
 func (s *sourceFlags) switches(cmd *cobra.Command) config.Switches {
-	switches := config.Switches{SASL: anyGiven(cmd, "sasl", "user", "password-file")}
+	switches := config.Switches{SASL: anyGiven(cmd, "sasl", "user", "password-file"), InheritedFile: s.fileChoice == fileChoice{}}
 	if anyGiven(cmd, "tls") {
 		switches.TLS = &s.tls
 	} else if s.insecure || anyGiven(cmd, "tls-ca", "tls-cert", "tls-key", "tls-server-name") {

@@ -124,6 +124,10 @@ func TestKeysAreJudged(t *testing.T) {
 	for text, want := range map[string]string{
 		"retries=3":                             "note f:1: retries is skipped",
 		"\nlingr.ms=1":                          "warning f:2: lingr.ms: no such property; did you mean linger.ms?",
+		"bootstrap.server=a":                    "error f:1: bootstrap.server: no such property; did you mean bootstrap.servers?",
+		"group_id=a":                            "error f:1: group_id: no such property; did you mean group.id?",
+		"transactional.id.prefix=a":             "warning f:1: transactional.id.prefix",
+		"group.id=${GROUP}":                     "error f:1: group.id: its ${...} names no config provider",
 		"schema.registry.novelty=1":             "warning f:1: schema.registry.novelty",
 		"bootstrap.servers=a # prod":            "error f:1: bootstrap.servers: a comment here",
 		`sasl.password="a"`:                     "warning f:1: sasl.password: the quotes",

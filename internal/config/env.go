@@ -32,7 +32,7 @@ func Environment(environ []string) []Property {
 		if key, ok := shortVariables[name]; ok {
 			p.Key = key
 			short = append(short, p)
-		} else if lookup(p.Key) != nil || guardsSecurity(p.Key) || misspelt(p.Key) || name == "TLS" {
+		} else if lookup(p.Key) != nil || guardsSecurity(p.Key) || misspelt(p.Key) || decides(p.Key) || name == "TLS" {
 			// Scripts have KSTEADY_ variables of their own, which are no typos.
 			long = append(long, p)
 		}

@@ -274,7 +274,7 @@ func TestKeysForOtherComponents(t *testing.T) {
 	} {
 		expectStart(t, file, outcome(t, file), want)
 	}
-	if s := must(resolve("producer.acks=1", args("consumer.group.id=g")...)); s.Producer.Acks != "" || len(s.Warnings) != 1 {
+	if s := must(resolve("producer.acks=1", args("consumer.client.rack=g")...)); s.Producer.Acks != "" || len(s.Warnings) != 1 {
 		t.Errorf("a prefix should be skipped in a file, and warned of in -X: %+v", s)
 	}
 }

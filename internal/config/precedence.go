@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -80,6 +82,39 @@ func otherBrokers(file, env []Property) (theirs Property, other bool) {
 	a, _ := ParseBrokers(written(file, ours))
 	b, _ := ParseBrokers(written(env, theirs))
 	return theirs, !slices.ContainsFunc(a.Addrs, func(addr string) bool { return slices.Contains(b.Addrs, addr) })
+}
+
+func clustersOf(props []Property) map[Layer][]string {
+	clusters := make(map[Layer][]string)
+	for _, p := range props {
+		if lookup(p.Key) == lookup(brokersKey) {
+			brokers, _ := ParseBrokers(written(props, p)) // one that cannot be read has nothing in common with another
+			clusters[p.Layer] = brokers.Addrs
+		}
+	}
+	return clusters
+}
+
+// checkLoginStaysHome refuses a user or a secret from a source that was not typed, and
+// whose own brokers have no address in common with those in effect.
+func (s *Settings) checkLoginStaysHome(inheritedFile bool) error {
+	inEffect := func(addr string) bool { return slices.Contains(s.Brokers.Addrs, addr) }
+	for _, key := range slices.Sorted(maps.Keys(s.winners)) {
+		p := s.winners[key]
+		home, named := s.clusters[p.Layer]
+		// What a JAAS entry holds is among the winners by its own keys.
+		login := key == "sasl.username" || key != jaasKey && strings.HasPrefix(key, "sasl.") && lookup(key).traits&hidden != 0
+		if !login || !named || slices.ContainsFunc(home, inEffect) {
+			continue
+		}
+		err := p.blame(fmt.Errorf("this login is for other brokers than those of %s", s.Source(brokersKey)))
+		if p.isVariable() {
+			return hint.With(err, "to use it there, unset the variable that names its brokers; otherwise unset the login's variables")
+		} else if p.Layer == FileLayer && inheritedFile {
+			return hint.With(err, "to use it there, name its file with {profile} or {config}, and the brokers with {brokers}; {config} %s reads no file", os.DevNull)
+		}
+	}
+	return nil
 }
 
 // last returns the last of props that sets a known key, in any spelling.

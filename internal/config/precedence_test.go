@@ -45,6 +45,32 @@ func TestVariablesUnderATypedFile(t *testing.T) {
 	}
 }
 
+func TestALoginThatWasNotTypedStaysWithItsBrokers(t *testing.T) {
+	const (
+		plain = "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\n"
+		prod  = "bootstrap.servers=prod:1,prod:2\n" + plain
+		login = "sasl.username=ann\nsasl.password=secret"
+	)
+	for _, tt := range []struct {
+		name, file, environ, typed string
+		inherited, refused         bool
+	}{
+		{"other brokers", prod + login, "", "bootstrap.servers=dev:1", true, true},
+		{"a token", prod + "sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token=t", "", "bootstrap.servers=dev:1", true, true},
+		{"its user, with a variable's password", prod + "sasl.username=ann", "KSTEADY_PASSWORD=p", "bootstrap.servers=dev:1", true, true},
+		{"a variable's password", plain + "sasl.username=ann", "KSTEADY_BROKERS=prod:1 KSTEADY_PASSWORD=p", "bootstrap.servers=dev:1", false, true},
+		{"one of its brokers", prod + login, "", "bootstrap.servers=prod:2", true, false},
+		{"a typed file", prod + login, "", "bootstrap.servers=dev:1", false, false},
+		{"a file for any brokers", plain + login, "", "bootstrap.servers=dev:1", true, false},
+		{"a login of its own", prod + login, "KSTEADY_PASSWORD=p", "bootstrap.servers=dev:1 sasl.username=bob", true, false},
+	} {
+		s := must(resolve(tt.file, append(Environment(strings.Fields(tt.environ)), args(strings.Fields(tt.typed)...)...)...))
+		if _, err := s.Secure(Switches{InheritedFile: tt.inherited}); (err != nil) != tt.refused || err != nil && !strings.Contains(err.Error(), "for other brokers") {
+			t.Errorf("%s: got %v", tt.name, err)
+		}
+	}
+}
+
 func TestReadOnlyIsNotLostByAccident(t *testing.T) {
 	for _, tt := range []struct {
 		file, environ string

@@ -23,6 +23,8 @@ type Switches struct {
 	// TLS is nil where no flag speaks of it.
 	TLS  *bool
 	SASL bool
+	// InheritedFile is true where no flag names the file.
+	InheritedFile bool
 }
 
 // Security is what a connection needs. A nil field is not in use.
@@ -43,6 +45,9 @@ func (s *Settings) Secure(flags Switches) (sec Security, err error) {
 	}
 	if s.Protocol.SASL {
 		if err := s.settleLogin(); err != nil {
+			return sec, err
+		}
+		if err := s.checkLoginStaysHome(flags.InheritedFile); err != nil {
 			return sec, err
 		}
 		if sec.SASL, err = s.SASL.Build(); err != nil {

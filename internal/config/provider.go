@@ -46,7 +46,7 @@ func providersOf(props []Property) providers {
 }
 
 // textOf returns the value of p with its references resolved, and warns of a
-// value that only looks like one.
+// value that only looks like one, or refuses it where it would change the result.
 func (s *Settings) textOf(p Property) (string, error) {
 	written := p.Value.Reveal()
 	if p.resolved {
@@ -55,8 +55,11 @@ func (s *Settings) textOf(p Property) (string, error) {
 	text, err := s.providers.expand(written)
 	// A command's ${NAME} is for the shell.
 	if text == written && placeholder.MatchString(text) && className(p.Key) != "command" {
-		s.Warnings = append(s.Warnings, hint.With(p.blame(errors.New("its ${...} names no config provider, and is used as text")),
-			"write ${env:NAME} or ${file:PATH:KEY}, or declare the provider in config.providers.NAME.class"))
+		const fix = "write ${env:NAME} or ${file:PATH:KEY}, or declare the provider in config.providers.NAME.class"
+		if decides(p.Key) {
+			return "", hint.With(errors.New("its ${...} names no config provider"), fix)
+		}
+		s.Warnings = append(s.Warnings, hint.With(p.blame(errors.New("its ${...} names no config provider, and is used as text")), fix))
 	}
 	return text, err
 }

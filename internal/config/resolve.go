@@ -22,7 +22,7 @@ func Resolve(props []Property) (*Settings, error) {
 	for ; len(props) > 0 && props[0].Layer == JVMLayer; props = props[1:] {
 		s.JVM[props[0].Key] = props[0]
 	}
-	s.providers = providersOf(props)
+	s.providers, s.clusters = providersOf(props), clustersOf(props)
 	props, err := s.expandLogin(props)
 	if err != nil {
 		return nil, err

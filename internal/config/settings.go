@@ -40,6 +40,8 @@ type Settings struct {
 
 	// winners has the property in effect for each row, by the row's first name.
 	winners map[string]Property
+	// clusters has the brokers of each layer that names any, whether or not they are in effect.
+	clusters map[Layer][]string
 	// faults has the errors of deferred rows, by the row's first name.
 	faults    map[string]error
 	providers providers

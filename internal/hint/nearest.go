@@ -24,6 +24,11 @@ func Nearest(typo string, names []string) []string {
 	return near[:min(len(near), 3)]
 }
 
+// Slip reports whether typo is name, but for case and at most two keystrokes.
+func Slip(typo, name string) bool {
+	return distance(strings.ToLower(typo), name) <= min(2, len(name)/3)
+}
+
 // distance counts the bytes to insert, delete or replace to turn a into b.
 func distance(a, b string) int {
 	row := make([]int, len(b)+1)
