@@ -123,7 +123,9 @@ func (r *Run) recordError(ps *partitionState, err error) error {
 	if causes := r.abandoned.Load(); causes != nil {
 		return causes.of(ps.tp)
 	}
-	err = fault.Write.OnTopic(ps.tp.Topic).Explain(err)
+	if err = fault.Write.OnTopic(ps.tp.Topic).Explain(err); !r.opts.Transaction {
+		err = explainLoss(err)
+	}
 	if r.failure.Load() == nil {
 		r.fail(fmt.Errorf("cannot write to %s: %w", ps.tp, err))
 		r.refusedBy.Store(ps)

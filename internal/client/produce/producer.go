@@ -15,7 +15,6 @@ import (
 	"ksteady/internal/client"
 	"ksteady/internal/client/wire"
 	"ksteady/internal/event"
-	"ksteady/internal/topology"
 )
 
 // Acks says who must have a record before it counts as delivered.
@@ -80,6 +79,8 @@ type Options struct {
 	// FailFast ends a run at its first bad entry, and MaxLeadingBad, unless zero, after so many with none good.
 	FailFast      bool
 	MaxLeadingBad int
+	// OutlastLoss goes on where a leader lacks records that were delivered, for a caller that reads them back.
+	OutlastLoss bool
 	// Unordered settles each batch the moment that it can be.
 	Unordered bool
 	// FlushTimeout bounds the wait for outstanding records once the run has
@@ -212,11 +213,9 @@ func (p *Producer) connect() error {
 		kgo.MaxBufferedRecords(1 << 30),
 		kgo.UnknownTopicRetries(-1),
 		kgo.WithHooks(throttleHook{p.cluster}, &p.endTxns),
-		kgo.ProducerOnDataLossDetected(func(topic string, partition int32) {
-			e := event.At(topology.TopicPartition{Topic: topic, Partition: partition}, event.Warning, event.Value{}, event.Value{})
-			e.Cause = event.ProducerStateLost
-			p.cluster.Publish(e)
-		}),
+	}
+	if !p.opts.OutlastLoss {
+		opts = append(opts, kgo.StopProducerOnDataLossDetected())
 	}
 	switch {
 	case p.opts.Transaction:

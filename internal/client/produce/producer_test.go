@@ -60,6 +60,27 @@ func TestProduceFaultsBehaveAsClassified(t *testing.T) {
 	}
 }
 
+func TestALeaderThatLacksDeliveredRecordsEndsTheRun(t *testing.T) {
+	t.Parallel()
+	for _, code := range []*kerr.Error{kerr.OutOfOrderSequenceNumber, kerr.UnknownProducerID} {
+		t.Run(code.Message, func(t *testing.T) {
+			r := clienttest.New(t, sandbox.Options{})
+			p, probe := r.Produce(produce.Options{}), r.Produce(produce.Options{OutlastLoss: true})
+			p.Deliver(0)
+			r.Refuse(kmsg.Produce, code, 1)
+			p.Send(0)
+			if err := p.Wait(); !errors.Is(err, code) || p.Outcomes()[1] == record.Delivered {
+				t.Errorf("ended with %v and %v", err, p.Outcomes())
+			}
+			if e := r.Event(event.GaveUp, "lacks records"); e.Cause != event.ProducerStateLost {
+				t.Errorf("the cause is %q", e.Cause)
+			}
+			r.Refuse(kmsg.Produce, code, 1)
+			probe.Deliver(0)
+		})
+	}
+}
+
 func TestOneCauseMakesOneLine(t *testing.T) {
 	r := clienttest.New(t, sandbox.Options{})
 	p := r.Produce(produce.Options{})

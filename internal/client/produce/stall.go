@@ -15,6 +15,7 @@ import (
 	"ksteady/internal/client/flow"
 	"ksteady/internal/client/wire"
 	"ksteady/internal/event"
+	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/topology"
 )
@@ -122,6 +123,15 @@ func (r *Run) awaitedReplica(s *metadata.Snapshot, p *topology.Partition) error 
 		}
 	}
 	return nil
+}
+
+// explainLoss says what it means where a leader does not know our last records.
+func explainLoss(err error) error {
+	if !errors.Is(err, kerr.OutOfOrderSequenceNumber) && !errors.Is(err, kerr.UnknownProducerID) {
+		return err
+	}
+	lost := &fault.Error{Text: "a leader lacks records that this run had delivered, as after an unclean election", Cause: event.ProducerStateLost, Permanent: true, Err: err}
+	return hint.With(lost, "compare the topic with the input, since the lost records are not saved; min.insync.replicas=2 and unclean.leader.election.enable=false prevent this")
 }
 
 // announceRefusal tells, once, of the permanent fault that ended the run.

@@ -40,7 +40,7 @@ func Connect(ctx context.Context, cfg client.Config, topic string) (*Probe, erro
 	p := &Probe{cluster: cluster, topic: topic, canaries: newCanaries(topic)}
 	p.consumer, err = consume.New(ctx, cluster, consume.Options{Topics: []string{topic}, Start: consume.Position{Kind: consume.AtEnd}, Uncommitted: true})
 	if err == nil {
-		p.producer, err = produce.New(ctx, cluster, produce.Options{Topic: topic, Unordered: true})
+		p.producer, err = produce.New(ctx, cluster, produce.Options{Topic: topic, Unordered: true, OutlastLoss: true})
 	}
 	if err != nil {
 		cluster.Close()
