@@ -127,15 +127,21 @@ func (a *app) lag(o *lagOptions) error {
 	}
 	render.WorstFirst(groups)
 	err = a.print(a.lagText(o, groups))
-	for _, g := range groups {
-		if len(o.groups) > 0 && o.limit == nil && g.Err == nil && g.Total().Unplaced {
-			a.console.Warn(fmt.Errorf("group %s has no commit and no partition, or none in a topic that you may describe, so its lag is not known", g.Name))
-		}
-	}
 	if sample.Unaged != nil && trouble == nil {
 		a.console.Warn(hint.With(fmt.Errorf("some ages are left blank, and a marker at the end may count as lag: %w", sample.Unaged), "%s", hint.Of(sample.Unaged)))
 	}
-	return cmp.Or(o.check(groups, cmp.Or(unlisted, trouble, unread(groups), sample.Unlisted)), err)
+	return cmp.Or(o.check(groups, cmp.Or(unlisted, trouble, unread(groups), sample.Unlisted, o.unplaced(groups))), err)
+}
+
+// unplaced fails where a group that was asked for has no partition to show a line for.
+func (o *lagOptions) unplaced(groups []*topology.Group) error {
+	for _, g := range groups {
+		if len(o.groups) > 0 && g.Err == nil && g.Total().Unplaced {
+			return hint.With(fmt.Errorf("group %s has no commit and no partition, or none in a topic that you may describe, so its lag is not known", g.Name),
+				"'ksteady topics' shows what its topics hold")
+		}
+	}
+	return nil
 }
 
 func (a *app) noGroups(o *lagOptions, unlisted error) error {
