@@ -78,11 +78,11 @@ func (a *app) configureConsumer(cmd *cobra.Command, o *consume.Options) error {
 	}
 	a.warnOfDeserializers(cmd)
 	p := a.connection.settings.Consumer
+	inheritOptional(cmd, "read-uncommitted", &o.Uncommitted, p.Uncommitted)
 	if inheritFetching(cmd, o, p); o.ShareGroup != "" {
 		return nil
 	}
 	inherit(cmd, "on-out-of-range", &o.OutOfRange, consume.OutOfRange(p.Reset.To))
-	inheritOptional(cmd, "read-uncommitted", &o.Uncommitted, p.Uncommitted)
 	if consume.OutOfRange(p.Reset.To) == consume.ResetLatest && !cmd.Flags().Changed("from-beginning") {
 		o.Fallback.Kind = consume.AtEnd
 	}
@@ -92,7 +92,7 @@ func (a *app) configureConsumer(cmd *cobra.Command, o *consume.Options) error {
 	if len(o.Partitions) == 0 && !slices.ContainsFunc(groupless, cmd.Flags().Changed) {
 		inheritGroup(cmd, &o.Group, p)
 	}
-	if err := a.connection.settings.Fault("partition.assignment.strategy"); err != nil && o.Group.Name != "" && !cmd.Flags().Changed("balancer") {
+	if err := a.connection.settings.Fault("partition.assignment.strategy"); err != nil && o.Group.Name != "" && !o.Group.NoCommit && !cmd.Flags().Changed("balancer") {
 		return err
 	}
 	o.Group.NeedsCommit = consume.OutOfRange(p.Reset.To) == consume.ResetFail && o.OutOfRange == consume.ResetFail && !cmd.Flags().Changed("from-beginning")

@@ -70,7 +70,7 @@ left stdout's pipe, or after the --exec command has exited 0.`,
 	choice(cmd, f, &c.Group.Balancer, "balancer", "", "how the group shares partitions", consume.CooperativeSticky, consume.Sticky, consume.Range, consume.RoundRobinBalancer)
 	f.StringVar(&c.Group.InstanceID, "instance-id", "", "be a static member with this `ID`")
 	f.Var(span(&c.Group.SessionTimeout), "session-timeout", "how long a classic group waits for a silent member")
-	f.BoolVar(&c.Group.NoCommit, "no-commit", false, "start from the group's commits, but make none")
+	f.BoolVar(&c.Group.NoCommit, "no-commit", false, "read from the group's commits without joining it, and make none")
 	f.StringVar(&c.ShareGroup, "share-group", "", "read as from a queue, in share group `NAME`")
 
 	f.StringVarP(&o.template, "format", "f", "", "print each record by a `FORMAT` with kcat's tokens, such as '%k %s\\n'")
@@ -85,7 +85,7 @@ left stdout's pipe, or after the --exec command has exited 0.`,
 	f.Var(parsed(&o.maxFailures, "N", parseLimit), "max-failures", "with --dead-letter, end the run where more than N records in a row fail (default 10)")
 	f.StringVar(&o.appendTo, "append-to", "", "append to `FILE`, each record once; the next run goes on from FILE.position")
 	o.decoding.register(cmd)
-	a.moving.register(cmd, waiveLate, waiveUnknownFields, waiveChanged)
+	a.moving.register(cmd, waiveLate, waiveUnknownFields, waiveChanged, waiveKeyless, waiveBacklog)
 	completeFlag(cmd, "group", a.completeGroups())
 	completeFlag(cmd, "dead-letter", a.completeTopics())
 	completeFlag(cmd, "share-group", a.completeGroups())
@@ -141,7 +141,7 @@ func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string)
 	if o.scope, err = scopeOf(args, o.regex); err != nil {
 		return err
 	}
-	c.Topics = o.scope.Topics
+	c.Topics, c.WaiveBacklog = o.scope.Topics, a.moving.waives(waiveBacklog)
 	if err := o.checkDeadLetter(); err != nil {
 		return err
 	}

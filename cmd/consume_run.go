@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"ksteady/internal/client"
@@ -27,7 +26,7 @@ func (a *app) consume(o *consumeOptions) error {
 	}
 	defer cluster.Close()
 	if o.regex && len(cluster.Snapshot().Topics) == 0 {
-		if o.consumer.End.Kind != consume.Unset || o.tail > 0 || o.latest {
+		if o.consumer.End.Kind != consume.Unset || o.consumer.IdleTimeout > 0 || o.tail > 0 || o.latest {
 			return noMatch("topic")
 		}
 		a.console.Warn(noMatch("topic"))
@@ -38,7 +37,7 @@ func (a *app) consume(o *consumeOptions) error {
 		}
 	}
 	onScreen := o.prints() && render.IsTerminal(a.stdout)
-	p := &pipe.Pipe{Source: o.source(cluster), Sink: a.output(o, cluster), Account: &a.account}
+	p := &pipe.Pipe{Source: a.source(o, cluster), Sink: a.output(o, cluster), Account: &a.account}
 	if p.Stages, err = a.decodeStages(&o.decoding, cluster, o.pretty, onScreen); err != nil {
 		return err
 	}
@@ -49,14 +48,10 @@ func (a *app) consume(o *consumeOptions) error {
 	}
 	// A progress line would run into records on the screen, or those that a pipe's reader prints there.
 	r.showProgress = o.appendTo != "" || o.prints() && !onScreen && !stream.IsPipe(a.stdout)
-	err = a.move(p, r)
-	if latest, ok := p.Source.(*topic.Latest); ok && latest.Keyless > 0 {
-		a.console.Warn(fmt.Errorf("--latest passed over %s without a key", render.Count(latest.Keyless, "record")))
-	}
-	return err
+	return a.move(p, r)
 }
 
-func (o *consumeOptions) source(cluster *client.Cluster) pipe.Source {
+func (a *app) source(o *consumeOptions, cluster *client.Cluster) pipe.Source {
 	source := &topic.Source{Cluster: cluster, Options: o.consumer}
 	if o.regex {
 		source.Patterns = o.topics
@@ -65,7 +60,7 @@ func (o *consumeOptions) source(cluster *client.Cluster) pipe.Source {
 	case o.tail > 0:
 		return &topic.Tail{Source: source, N: int(o.tail), Sifted: !o.filter.Empty()}
 	case o.latest:
-		return &topic.Latest{Source: source}
+		return &topic.Latest{Source: source, WaiveKeyless: a.moving.waives(waiveKeyless) || len(o.filter.Keys) > 0}
 	}
 	return source
 }

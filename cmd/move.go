@@ -24,6 +24,7 @@ const (
 	waiveUndelivered    waiver = "undelivered"
 	waiveUnknownFields  waiver = "unknown-fields"
 	waiveKeyless        waiver = "keyless"
+	waiveBacklog        waiver = "backlog"
 )
 
 // movingFlags are the flags of every command that moves records.

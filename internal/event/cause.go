@@ -25,6 +25,8 @@ const (
 	Unassigned Cause = "unassigned"
 	// HeldByTransaction is a partition whose next records wait behind an open transaction.
 	HeldByTransaction Cause = "held_by_transaction"
+	// ProducerStateLost is a leader that lacks records which were acknowledged.
+	ProducerStateLost Cause = "producer_state_lost"
 	// Service is a fault of something other than the cluster, such as a registry.
 	Service Cause = "service"
 )
@@ -62,12 +64,8 @@ const (
 // What a warning is about.
 const (
 	NotSubscribed     Cause = "not_subscribed"
-	OtherMembers      Cause = "other_members"
 	SlowJoin          Cause = "slow_join"
 	AckFailed         Cause = "ack_failed"
-	ShareReadsAborted Cause = "share_reads_aborted"
-	ShareStartsAtEnd  Cause = "share_starts_at_end"
-	ProducerStateLost Cause = "producer_state_lost"
 	TransactionOpen   Cause = "transaction_open"
 	NoGroup           Cause = "no_group"
 	RecordsSaved      Cause = "records_saved"

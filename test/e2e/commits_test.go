@@ -18,15 +18,10 @@ func TestAReadWithAPositionLeavesALiveGroupAlone(t *testing.T) {
 		spread(t, topic, 2, seq(1, 10)...)
 		member := start(t, g.args(topic, "--events", "json")...)
 		waitForLines(t, member, 10)
-		for _, flags := range [][]string{{"-o", "0:0"}, {"-o", "end", "-e"}, {"-o", "-2", "-n", "1"}, {"--since", "1h", "--idle-timeout", "1s"}} {
+		for _, flags := range [][]string{{"-o", "0:0"}, {"-o", "end", "-e"}, {"-o", "-2", "-n", "1"}, {"--since", "1h", "--idle-timeout", "1s"}, {"-o", "3"}, {"--since", "1h"}} {
 			says(t, start(t, g.args(topic, flags...)...).Expect(1), "has other members")
 		}
 		equal(t, "revocations", len(events(t, &member.Err, event.Revoked)), 0)
-
-		follower := start(t, g.args(topic, "-o", "3", "--events", "json")...)
-		waitForLines(t, follower, 2)
-		equal(t, "warning", events(t, &follower.Err, event.Warning)[0].Cause, event.OtherMembers)
-		equal(t, "commits moved", len(events(t, &follower.Err, event.CommitMoved)), 1)
 		inAnyOrder(t, "records", interrupt(member), seq(1, 10))
 	})
 }

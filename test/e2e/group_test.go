@@ -63,13 +63,22 @@ func TestExplicitOffsetSeeksOnce(t *testing.T) {
 	})
 }
 
-func TestNoCommit(t *testing.T) {
+func TestNoCommitReadsBesideAMember(t *testing.T) {
 	inBothProtocols(t, func(t *testing.T, g group) {
-		topic := newTopic(t, 1)
+		topic := newTopic(t, 2)
 		fill(t, topic, 0, seq(0, 9)...)
+		fill(t, topic, 1, seq(10, 11)...)
 		g.commit(t, topic, 4)
-		inOrder(t, "records", consume(t, topic, g.flags("-e", "--no-commit")...), seq(4, 9))
+		member := start(t, append(g.stuck(topic), "--events", "json")...)
+		g.waitForMembers(t, 1, 2)
+		inAnyOrder(t, "records", consume(t, topic, g.flags("-e", "--no-commit")...), seq(4, 11))
+
+		deleteBefore(t, topic, 6)
+		late := start(t, g.args(topic, "-e", "--no-commit")...).Expect(3)
+		inAnyOrder(t, "records that are left", late.Out.Lines(), seq(6, 11))
+		says(t, late, "missing: "+topic+"/0 offsets 4 to 5")
 		equal(t, "commit", g.committed(t, topic), 4)
+		equal(t, "revocations", len(events(t, &member.Err, event.Revoked)), 0)
 	})
 }
 

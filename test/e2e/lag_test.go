@@ -97,7 +97,7 @@ func TestLagAgreesWithKafkasTool(t *testing.T) {
 	for _, protocol := range protocols {
 		g := group{newName(t), protocol}
 		commitEach(t, g.name, topic, 4, 10)
-		start(t, g.args(topic, "--no-commit")...)
+		start(t, g.stuck(topic)...)
 		g.waitForMembers(t, 1, 3)
 		names, describe = append(names, g.name), append(describe, "--group", g.name)
 	}
@@ -242,7 +242,7 @@ func TestAMemberThatDoesNotCommitIsStuck(t *testing.T) {
 		commitEach(t, g.name, topic, 1, 0)
 		equal(t, "status without members", lagOf(t, g.name, "--over", "1s")[0].Status, topology.NoMembers)
 
-		start(t, g.args(topic, "--no-commit")...)
+		start(t, g.stuck(topic)...)
 		g.waitForMembers(t, 1, 2)
 		lines := lagOf(t, g.name, "--over", "2s")
 		equal(t, "statuses", []topology.LagStatus{lines[0].Status, lines[1].Status}, []topology.LagStatus{topology.Stuck, topology.Idle})

@@ -35,6 +35,11 @@ func (g group) args(topic string, more ...string) []string {
 	return append([]string{"consume", topic}, g.flags(more...)...)
 }
 
+// stuck returns the command line of a member that never gets past its first batch.
+func (g group) stuck(topic string) []string {
+	return g.args(topic, "--exec", "while kill -0 $PPID; do sleep 0.1; done")
+}
+
 type member struct {
 	instanceID *string
 	partitions int

@@ -52,7 +52,7 @@ func TestSeekRefusesMembersAndIsUndone(t *testing.T) {
 		topic := newTopic(t, 2)
 		spread(t, topic, 2, seq(0, 19)...)
 		g.commit(t, topic, 3)
-		member := start(t, g.args(topic, "--no-commit")...)
+		member := start(t, g.stuck(topic)...)
 		g.waitForMembers(t, 1, 2)
 		refused := start(t, "seek", g.name, topic, "-o", "end").Expect(1)
 		says(t, refused, "has members")

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -27,24 +26,36 @@ func TestShareGroupGivesEachRecordOnce(t *testing.T) {
 	inAnyOrder(t, "later records", consume(t, topic, "--share-group", name, "-n", "2"), seq(31, 32))
 }
 
-// The cluster decides whether a share group gets aborted records, and by default
-// it does. We promise committed records only, so that must not pass in silence.
 func TestShareGroupDoesNotPassOffAbortedRecords(t *testing.T) {
 	t.Parallel()
 	name := newShareGroup(t)
 	topic := newTopic(t, 1)
 	transact(t, topic, "aborted")(kgo.TryAbort)
 	fill(t, topic, 0, "plain")
-
-	consumer := start(t, "consume", topic, "--share-group", name, "-n", "1").Expect(0)
-	if !slices.Equal(consumer.Out.Lines(), []string{"plain"}) {
-		says(t, consumer, "share.isolation.level")
-	}
+	inOrder(t, "records", consume(t, topic, "--share-group", name, "-n", "1"), []string{"plain"})
+	says(t, start(t, "consume", topic, "--share-group", newName(t), "--waive", "backlog").Expect(1), "would read aborted records")
 }
 
-// newShareGroup returns one that begins at the start, which only the cluster's
-// settings can ask for. Call it before newTopic: a broker that knows the topic
-// has then seen the setting too.
+func TestShareGroupStartsAtTheEndOnlyWhereThatIsAccepted(t *testing.T) {
+	t.Parallel()
+	topic := newTopic(t, 1)
+	fill(t, topic, 0, "old")
+	args := []string{"consume", topic, "--share-group", newName(t), "--read-uncommitted", "-n", "1"}
+	says(t, start(t, args...).Expect(1), "--waive backlog")
+
+	first := start(t, append(args, "--waive", "backlog")...)
+	eventually(t, "it has a place, and takes a record", func() bool {
+		fill(t, topic, 0, "new")
+		return len(first.Out.Lines()) > 0
+	})
+	inOrder(t, "records", first.Expect(0).Out.Lines(), []string{"new"})
+	fill(t, topic, 0, "new")
+	inOrder(t, "records once it has a place", start(t, args...).Expect(0).Out.Lines(), []string{"new"})
+}
+
+// newShareGroup returns one that reads committed records from the start, which only the
+// cluster's settings can ask for. Call it before newTopic: a broker that knows the topic
+// has then seen the settings too.
 func newShareGroup(t *testing.T) string {
 	t.Helper()
 	name := newName(t)
@@ -52,7 +63,9 @@ func newShareGroup(t *testing.T) string {
 	req.Resources = []kmsg.IncrementalAlterConfigsRequestResource{{
 		ResourceType: kmsg.ConfigResourceTypeGroupConfig,
 		ResourceName: name,
-		Configs:      []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "share.auto.offset.reset", Value: new("earliest")}},
+		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{
+			{Name: "share.auto.offset.reset", Value: new("earliest")}, {Name: "share.isolation.level", Value: new("read_committed")},
+		},
 	}}
 	resp, err := req.RequestWith(patiently(t), client)
 	check(t, err)

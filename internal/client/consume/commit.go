@@ -93,7 +93,7 @@ func (g *group) commitLocked(ctx context.Context) error {
 	dirty := make(map[string]map[int32]kgo.EpochOffset)
 	c.mu.Lock()
 	for tp, cur := range c.cursors {
-		if next := cur.reached(); cur.placed && next.Offset >= 0 && next != cur.committed && !g.opts.NoCommit && !g.withheld {
+		if next := cur.reached(); cur.placed && next.Offset >= 0 && next != cur.committed && !g.withheld {
 			nest(dirty, tp, next)
 		}
 	}

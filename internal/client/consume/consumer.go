@@ -73,6 +73,8 @@ type Options struct {
 
 	Group      GroupOptions
 	ShareGroup string
+	// WaiveBacklog lets a share group start at the end of a partition that it has not read before.
+	WaiveBacklog bool
 }
 
 // Progress is how far a Consumer has come.
@@ -96,7 +98,7 @@ type Consumer struct {
 	// kafka keeps the membership of either kind of group. Both are nil outside one.
 	kafka      *client.ManagedClient
 	membership *membership
-	group      *group // nil outside a consumer group
+	group      *group // nil unless it is a member of a consumer group
 	share      *share // nil outside a share group
 
 	// printing is held from taking records until they are flushed, so that a
@@ -107,7 +109,7 @@ type Consumer struct {
 	seen *metadata.Snapshot
 	// endsAt is when to fix the ends, where End is a time still to come.
 	endsAt time.Time
-	// admin is nil until an open transaction has to be named.
+	// admin is nil until a coordinator has to be asked.
 	admin *inspect.Admin
 
 	// mu guards these, and every cursor.
@@ -161,8 +163,10 @@ func (c *Consumer) prepare(ctx context.Context) error {
 	if err := c.connect(ctx); err != nil {
 		return err
 	}
-	if err := c.checkMove(ctx); err != nil {
-		return err
+	if c.movesCommits() {
+		if err := c.group.requireAlone(ctx); err != nil {
+			return err
+		}
 	}
 	return c.pin(ctx)
 }
@@ -205,7 +209,7 @@ func (c *Consumer) connect(ctx context.Context) (err error) {
 			Wait: o.fetchWait(), MaxBytes: o.FetchBytes, PartitionBytes: o.PartitionBytes, MaxBatch: o.MaxBatch,
 		})
 	}
-	if o.Group.Name != "" {
+	if o.Group.joins() {
 		c.group = &group{consumer: c, opts: o.Group}
 		opts = c.group.options()
 	}
@@ -214,7 +218,7 @@ func (c *Consumer) connect(ctx context.Context) (err error) {
 	}
 	c.membership = newMembership(c.cluster, cmp.Or(o.Group.Name, o.ShareGroup))
 	if c.kafka, err = c.cluster.NewClient(wire.Tap{Group: c.membership.tap}, opts...); err == nil && c.share != nil {
-		c.share.warnOfSettings(ctx)
+		err = c.share.checkSettings(ctx)
 	}
 	return err
 }

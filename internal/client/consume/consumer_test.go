@@ -186,6 +186,22 @@ func TestMembersShareWithoutRepeats(t *testing.T) {
 	}
 }
 
+func TestAMemberThatJoinsMeanwhileStopsAMove(t *testing.T) {
+	r := clienttest.New(t, sandbox.Options{})
+	r.Produce(produce.Options{}).Deliver(0, 1, 2)
+	group := consume.GroupOptions{Name: "g"}
+	r.Consume(consume.Options{Group: group}).Expect(0, 1, 2)
+	r.Fake().ControlKey(int16(kmsg.DescribeGroups), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		resp := req.ResponseKind().(*kmsg.DescribeGroupsResponse)
+		resp.Groups = []kmsg.DescribeGroupsResponseGroup{{Group: "g", State: "Empty"}}
+		return resp, nil, true
+	})
+	mover := r.Consume(consume.Options{Group: group, Start: consume.Position{Kind: consume.AtStart}})
+	if err := mover.Wait(); err == nil || !strings.Contains(err.Error(), "has other members") || len(mover.Read())+len(r.EventsOf(event.CommitMoved)) > 0 {
+		t.Errorf("ended with %v after reading %v", err, mover.Read())
+	}
+}
+
 func TestAForeignAssignmentIsDroppedWithAWarning(t *testing.T) {
 	r := clienttest.New(t, sandbox.Options{})
 	r.Must(r.CreateTopic("foreign", 1, nil))
@@ -219,7 +235,7 @@ func TestAStartThatIsNeverFoundIsAStall(t *testing.T) {
 	}{
 		"no offsets":     {kmsg.ListOffsets, kerr.NotLeaderForPartition, consume.Options{}},
 		"no commits":     {kmsg.OffsetFetch, kerr.UnstableOffsetCommit, consume.Options{Group: consume.GroupOptions{Name: "g"}}},
-		"no share group": {kmsg.ShareGroupHeartbeat, kerr.CoordinatorNotAvailable, consume.Options{ShareGroup: "s"}},
+		"no share group": {kmsg.ShareGroupHeartbeat, kerr.CoordinatorNotAvailable, consume.Options{ShareGroup: "s", Uncommitted: true, WaiveBacklog: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := clienttest.New(t, sandbox.Options{})
@@ -251,7 +267,7 @@ func TestABoundedReadEndsWhenTheLogHasShrunk(t *testing.T) {
 
 func TestLimitedShareReadsSkipNothing(t *testing.T) {
 	r := clienttest.New(t, sandbox.Options{})
-	r.Fake().SetGroupConfigs("s", map[string]string{"share.auto.offset.reset": "earliest"})
+	r.Fake().SetGroupConfigs("s", map[string]string{"share.auto.offset.reset": "earliest", "share.isolation.level": "read_committed"})
 	r.Produce(produce.Options{}).Deliver(0, 0, 0, 0, 0, 0, 0, 0)
 	for want := range 8 {
 		c := r.Consume(consume.Options{ShareGroup: "s", Limit: 1})

@@ -48,10 +48,13 @@ type GroupOptions struct {
 	Balancer       Balancer
 	InstanceID     string
 	SessionTimeout time.Duration
-	NoCommit       bool
+	// NoCommit reads every partition from the group's commits, and does not join it.
+	NoCommit bool
 	// NeedsCommit makes it an error where a partition has no commit and no Start.
 	NeedsCommit bool
 }
+
+func (o GroupOptions) joins() bool { return o.Name != "" && !o.NoCommit }
 
 const (
 	// rebalanceTimeout is how long a member that is blocked on its output can
@@ -131,6 +134,7 @@ func (c *Consumer) requireGroupSupport(ctx context.Context) error {
 	switch {
 	case c.opts.ShareGroup != "":
 		return c.cluster.Require(ctx, "share groups", kmsg.ShareGroupHeartbeat, 1, "4.2")
+	case c.opts.Group.NoCommit:
 	case c.opts.Group.Protocol == ServerSide:
 		return c.cluster.Require(ctx, "the consumer group protocol", kmsg.ConsumerGroupHeartbeat, 1, "4.0")
 	case c.opts.Group.InstanceID != "":
@@ -139,11 +143,12 @@ func (c *Consumer) requireGroupSupport(ctx context.Context) error {
 	return nil
 }
 
-func (g *group) assigned(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
+func (g *group) assigned(ctx context.Context, _ *kgo.Client, topics map[string][]int32) {
 	c := g.consumer
+	refusal := g.checkWholeMove(ctx, topics)
 	var ours, foreign []topology.TopicPartition
 	c.mu.Lock()
-	g.joined, g.trouble = true, nil
+	g.joined, g.trouble, g.failure = true, nil, cmp.Or(g.failure, refusal)
 	for _, tp := range topology.Flatten(topics) {
 		if _, known := c.ids[tp.Topic]; !known {
 			foreign = append(foreign, tp)

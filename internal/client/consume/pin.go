@@ -23,6 +23,11 @@ func (c *Consumer) pin(ctx context.Context) error {
 		c.subscribe(partitions)
 		return nil
 	}
+	// They come before the ends, which live members would otherwise have passed.
+	commits, err := c.commitsToRead(ctx)
+	if err != nil {
+		return err
+	}
 	start, end := cmp.Or(c.opts.Start, c.opts.Fallback), c.opts.End
 	if c.opts.Resume.resumes() {
 		start = Position{}
@@ -48,6 +53,9 @@ func (c *Consumer) pin(ctx context.Context) error {
 	}
 	for _, tp := range partitions {
 		c.cursors[tp].seek, c.cursors[tp].unmoved = c.opts.Start.Kind != Unset, c.movesCommits()
+	}
+	if c.opts.Group.NoCommit {
+		return c.placeAll(commits)
 	}
 	c.subscribe(partitions)
 	return nil

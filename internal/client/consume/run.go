@@ -36,7 +36,7 @@ func (c *Consumer) Run(signals client.Signals, sink Sink) error {
 		err = c.step(ctx, out)
 	}
 	if errors.Is(err, ErrEnough) {
-		err = cmp.Or(c.checkRecoveries(), c.checkMoved())
+		err = c.checkRecoveries()
 	}
 	if c.fetcher != nil {
 		c.fetcher.Close() // the last commit need not share the line

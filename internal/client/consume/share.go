@@ -8,12 +8,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/fault"
 	"ksteady/internal/client/fetch"
-	"ksteady/internal/client/inspect"
 	"ksteady/internal/event"
 	"ksteady/internal/hint"
 	"ksteady/internal/record"
@@ -69,12 +67,8 @@ func (s *share) acknowledged(_ *kgo.Client, results kgo.ShareAckResults) {
 	s.refusal = err
 	s.mu.Unlock()
 	if first {
-		s.warn(event.AckFailed, fault.Explain(err))
+		s.cluster.Publish(event.Event{Kind: event.Warning, Group: s.name, Cause: event.AckFailed, Err: fault.Explain(err)})
 	}
-}
-
-func (s *share) warn(cause event.Cause, err error) {
-	s.cluster.Publish(event.Event{Kind: event.Warning, Group: s.name, Cause: cause, Err: err})
 }
 
 // flushAcks sends the last acknowledgements.
@@ -88,20 +82,4 @@ func (s *share) flushAcks(ctx context.Context) error {
 		return hint.With(fmt.Errorf("cannot acknowledge to share group %s: %w", s.name, fault.Explain(err)), "the last records will be delivered again")
 	}
 	return nil
-}
-
-// warnOfSettings tells where the group's own settings, which a member cannot
-// override, give other records than a plain read would.
-func (s *share) warnOfSettings(ctx context.Context) {
-	const isolation, reset = "share.isolation.level", "share.auto.offset.reset"
-	ctx, cancel := s.cluster.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	// Settings that cannot be read are taken to be Kafka's defaults.
-	all, _ := inspect.DescribeConfigs(ctx, s.consumer.kafka, kmsg.ConfigResourceTypeGroupConfig, []string{s.name}, isolation, reset)
-	if all[s.name][isolation] != "read_committed" && !s.consumer.opts.Uncommitted {
-		s.warn(event.ShareReadsAborted, nil)
-	}
-	if value := all[s.name][reset]; value == "" || value == "latest" {
-		s.warn(event.ShareStartsAtEnd, nil)
-	}
 }

@@ -1,9 +1,9 @@
 package consume
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -15,51 +15,28 @@ import (
 	"ksteady/internal/topology"
 )
 
-// movesCommits reports whether the user has given a start that replaces a group's commits.
-func (c *Consumer) movesCommits() bool {
-	return c.group != nil && c.opts.Start.Kind != Unset && !c.opts.Group.NoCommit
+// commitsToRead returns the commits of a group that is not joined.
+func (c *Consumer) commitsToRead(ctx context.Context) (_ inspect.Offsets, err error) {
+	if !c.opts.Group.NoCommit {
+		return nil, nil
+	}
+	if c.admin, err = inspect.NewAdmin(c.cluster); err != nil {
+		return nil, err
+	}
+	return c.admin.Commits(ctx, c.opts.Group.Name)
 }
 
-// checkMove looks for other members before a start is put in place of the group's
-// commits. A member can move only its own partitions, and one that soon leaves
-// hands them back, moved, to members that never asked for it.
-func (c *Consumer) checkMove(ctx context.Context) error {
-	if !c.movesCommits() {
-		return nil
-	}
-	o := c.opts
-	group, err := inspect.AdminOn(c.cluster, c.kafka).Group(ctx, o.Group.Name)
-	if err != nil {
-		return err
-	}
-	others := slices.DeleteFunc(group.Members, func(m topology.Member) bool { return m.Instance != "" && m.Instance == o.Group.InstanceID })
-	if len(others) == 0 {
-		return nil
-	}
-	if o.End.Kind == Unset && o.Limit == 0 && o.IdleTimeout == 0 {
-		c.cluster.Publish(event.Event{Kind: event.Warning, Group: o.Group.Name, Cause: event.OtherMembers})
-		return nil
-	}
-	err = fmt.Errorf("group %s has other members, such as %q at %s, and this read would move only some of its commits", o.Group.Name, others[0].Client, others[0].Address())
-	return hint.With(err, "to move the whole group, stop its members and use 'ksteady seek %s'; to only look, leave out {group}", o.Group.Name)
-}
-
-// checkMoved fails a read that has reached its end with some commits left as they were.
-func (c *Consumer) checkMoved() error {
+// placeAll starts to fetch every partition, where a member that was given them all would.
+func (c *Consumer) placeAll(commits inspect.Offsets) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var unmoved []topology.TopicPartition
 	for tp, cur := range c.cursors {
-		if cur.unmoved && c.bounded && c.group.settled {
-			unmoved = append(unmoved, tp)
+		if offset, committed := commits[tp]; committed {
+			cur.committed = at(offset)
 		}
+		cur.owned = true
 	}
-	if len(unmoved) == 0 {
-		return nil
-	}
-	slices.SortFunc(unmoved, topology.TopicPartition.Compare)
-	err := fmt.Errorf("another member joined group %s, so the commits of %s were not moved", c.opts.Group.Name, topology.Name(unmoved))
-	return hint.With(err, "stop it, and run this again")
+	return c.place(slices.Collect(maps.Values(c.cursors)))
 }
 
 // adjust starts to fetch each newly assigned partition. kgo passes the commits,
@@ -76,15 +53,8 @@ func (g *group) adjust(_ context.Context, commits map[string]map[int32]kgo.Offse
 			}
 		}
 	}
-	slices.SortFunc(cursors, func(a, b *cursor) int { return a.tp.Compare(b.tp) })
-	if g.failure = cmp.Or(g.failure, g.admit(cursors)); g.failure != nil {
-		return nil, nil
-	}
-	var assignments []fetch.Assignment
-	for _, cur := range cursors {
-		if from := cur.resume(); !cur.done {
-			assignments = append(assignments, c.assignment(cur, from))
-		}
+	if g.failure == nil {
+		g.failure = c.place(cursors)
 	}
 	// A partition that comes later has been another member's, and going back
 	// on it now would surprise everyone.
@@ -93,8 +63,23 @@ func (g *group) adjust(_ context.Context, commits map[string]map[int32]kgo.Offse
 			cur.seek = false
 		}
 	}
-	c.fetcher.Assign(assignments...)
 	return nil, nil
+}
+
+// place starts to fetch for cursors that have their commits. It needs c.mu.
+func (c *Consumer) place(cursors []*cursor) error {
+	slices.SortFunc(cursors, func(a, b *cursor) int { return a.tp.Compare(b.tp) })
+	if err := c.admit(cursors); err != nil {
+		return err
+	}
+	var assignments []fetch.Assignment
+	for _, cur := range cursors {
+		if from := cur.resume(); !cur.done {
+			assignments = append(assignments, c.assignment(cur, from))
+		}
+	}
+	c.fetcher.Assign(assignments...)
+	return nil
 }
 
 // resume returns where to read from, given the group's commit.
@@ -123,23 +108,24 @@ func (cur *cursor) resume() kgo.EpochOffset {
 
 // admit announces the commits that are about to be replaced, and refuses a
 // partition that has none where one is needed. It needs c.mu.
-func (g *group) admit(cursors []*cursor) error {
+func (c *Consumer) admit(cursors []*cursor) error {
+	g := c.opts.Group
 	var without []topology.TopicPartition
 	var moves []event.Event
 	for _, cur := range cursors {
 		switch commit := cur.committed.Offset; {
-		case commit < 0 && !cur.seek && g.opts.NeedsCommit && cur.next.Offset < 0 && cur.end > 0:
+		case commit < 0 && !cur.seek && g.NeedsCommit && cur.next.Offset < 0 && cur.end > 0:
 			without = append(without, cur.tp)
-		case commit >= 0 && cur.seek && commit != cur.start && !g.opts.NoCommit:
+		case commit >= 0 && cur.seek && commit != cur.start && g.joins():
 			e := event.At(cur.tp, event.CommitMoved, event.Number(commit), event.Number(cur.start))
-			e.Group = g.opts.Name
+			e.Group = g.Name
 			moves = append(moves, e)
 		}
 	}
 	if len(without) > 0 {
-		err := fmt.Errorf("group %s has no commit for %s, and auto.offset.reset allows no other start", g.opts.Name, topology.Name(without))
+		err := fmt.Errorf("group %s has no commit for %s, and auto.offset.reset allows no other start", g.Name, topology.Name(without))
 		return hint.With(err, "say where to start with {offset}, {since} or {from-beginning}")
 	}
-	g.consumer.cluster.Publish(moves...)
+	c.cluster.Publish(moves...)
 	return nil
 }

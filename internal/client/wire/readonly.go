@@ -13,8 +13,6 @@ func onlyReads(key kmsg.Key) bool {
 	case kmsg.ApiVersions, kmsg.SASLHandshake, kmsg.SASLAuthenticate, kmsg.Metadata, kmsg.FindCoordinator,
 		kmsg.Fetch, kmsg.OffsetFetch, kmsg.OffsetForLeaderEpoch:
 		return true
-	case kmsg.JoinGroup, kmsg.SyncGroup, kmsg.Heartbeat, kmsg.LeaveGroup, kmsg.ConsumerGroupHeartbeat:
-		return true // for a member that commits nothing
 	}
 	name := key.Name()
 	return strings.HasPrefix(name, "List") || strings.Contains(name, "Describe")

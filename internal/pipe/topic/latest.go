@@ -19,8 +19,8 @@ import (
 // first pass finds their offsets, and a second reads them, so no value is held.
 type Latest struct {
 	*Source
-	// Keyless counts the records that were left out for having no key, once Read has returned.
-	Keyless int64
+	// WaiveKeyless leaves out the records that have no key, where they would be refused.
+	WaiveKeyless bool
 
 	second atomic.Bool
 }
@@ -59,10 +59,10 @@ func (l *Latest) Read(f *pipe.Flow) (err error) {
 	}
 	keys := newKeyIndex()
 	defer keys.close()
+	var others int
 	err = l.read(f, opts, consume.Each(func(r *record.Record) error {
-		if r.Key == nil {
-			l.Keyless++
-			return nil
+		if others++; r.Key == nil {
+			return l.keyless(r)
 		}
 		return keys.add(keyOf(r), sighting{offset: r.Offset, millis: r.Timestamp.UnixMilli(), partition: numberOf(r), tombstone: r.Value == nil})
 	}))
@@ -74,10 +74,12 @@ func (l *Latest) Read(f *pipe.Flow) (err error) {
 		return err
 	}
 	for i, tp := range partitions {
+		others -= len(wanted[i])
 		if spans[tp] = (consume.Span{}); len(wanted[i]) > 0 {
 			spans[tp] = consume.Span{Start: wanted[i][0], End: wanted[i][len(wanted[i])-1] + 1}
 		}
 	}
+	passOver(f, others)
 	l.second.Store(true)
 	p := &picker{flusher: flusher{f}, wanted: wanted, numberOf: numberOf}
 	if err := l.read(f, opts, p); err != nil || errors.Is(p.err, consume.ErrEnough) {
@@ -87,6 +89,18 @@ func (l *Latest) Read(f *pipe.Flow) (err error) {
 		return removed(partitions[i], wanted[i][0])
 	}
 	return nil
+}
+
+func (l *Latest) keyless(r *record.Record) error {
+	if l.WaiveKeyless {
+		return nil
+	}
+	return hint.With(fmt.Errorf("%s has no key, so it is the last of none", r.Place()), "{waive} keyless leaves out such records; {tail} prints the newest records, whatever their keys")
+}
+
+// passOver enters records that were read, and that others were chosen over, as filtered.
+func passOver(f *pipe.Flow, records int) {
+	f.Account.Update(func(t *pipe.Totals) { t.Read, t.Filtered = t.Read+int64(records), t.Filtered+int64(records) })
 }
 
 func removed(tp topology.TopicPartition, offset int64) error {

@@ -73,9 +73,13 @@ func (t *Tail) search(opts consume.Options) error {
 
 func (t *Tail) take(b *record.Batch) (err error) {
 	wanted := func(e *record.Entry) bool { return len(t.found) < t.N || compareAges(&e.Record, &t.found[0]) > 0 }
-	if b.Keep(wanted); t.Sifted {
+	given := len(b.Entries)
+	b.Keep(wanted)
+	older := given - len(b.Entries)
+	if t.Sifted {
 		err = t.flow.Sift(b)
 	}
+	passOver(t.flow, older+max(len(t.found)+len(b.Entries)-t.N, 0))
 	for i := range b.Entries {
 		e := &b.Entries[i]
 		switch e.Undecode(); {
