@@ -159,6 +159,9 @@ func (r *report) missing(t pipe.Totals) error {
 		return nil
 	}
 	err := errors.New("records are missing: " + render.Gaps(gaps...))
+	if gaps[0].Cause == event.DeliveryLimit {
+		return hint.With(err, "they are still in the topic, where -p and -o read them")
+	}
 	if gaps[0].Cause == event.Late {
 		return hint.With(err, "a read that keeps its place stops at the first record past --until, and a later --until goes on from there; --waive late accepts that")
 	}

@@ -44,6 +44,8 @@ const (
 	Deleted   Cause = "topic_deleted"
 	// Late is a record of a time range that lies behind a later one, where the read has to stop.
 	Late Cause = "late"
+	// DeliveryLimit is a record that was handed back to a share group after its last delivery.
+	DeliveryLimit Cause = "delivery_limit"
 	// Rotated is a followed file whose lines were gone before they could be read.
 	Rotated Cause = "rotated"
 )

@@ -12,13 +12,14 @@ import (
 const maxGaps = 8
 
 var gapCauses = map[event.Cause]string{
-	event.OutOfRange:  "no longer in the log",
-	event.LogDiverged: "the log was truncated",
-	event.LogShrank:   "the log has shrunk",
-	event.Recreated:   "the topic was deleted and created again",
-	event.Deleted:     "the topic was deleted",
-	event.Late:        "behind a record that is past the end of the time range",
-	event.Rotated:     "lost in a rotation",
+	event.OutOfRange:    "no longer in the log",
+	event.LogDiverged:   "the log was truncated",
+	event.LogShrank:     "the log has shrunk",
+	event.Recreated:     "the topic was deleted and created again",
+	event.Deleted:       "the topic was deleted",
+	event.DeliveryLimit: "the share group delivers it no more",
+	event.Late:          "behind a record that is past the end of the time range",
+	event.Rotated:       "lost in a rotation",
 }
 
 // Gaps names what is missing, and why.

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -51,6 +52,17 @@ func TestShareGroupStartsAtTheEndOnlyWhereThatIsAccepted(t *testing.T) {
 	inOrder(t, "records", first.Expect(0).Out.Lines(), []string{"new"})
 	fill(t, topic, 0, "new")
 	inOrder(t, "records once it has a place", start(t, args...).Expect(0).Out.Lines(), []string{"new"})
+}
+
+func TestShareGroupNamesTheRecordThatItDrops(t *testing.T) {
+	t.Parallel()
+	name := newShareGroup(t)
+	topic := newTopic(t, 1)
+	fill(t, topic, 0, "poison")
+	for delivery := 1; delivery <= 5; delivery++ {
+		said := start(t, "consume", topic, "--share-group", name, "--exec", "false").Expect(1).Err.String()
+		equal(t, "whether it is missing", strings.Contains(said, "missing: "+topic+"/0 offset 0"), delivery == 5)
+	}
 }
 
 // newShareGroup returns one that reads committed records from the start, which only the

@@ -28,6 +28,8 @@ type share struct {
 	name     string
 	batch    record.Batch
 	faults   map[topology.TopicPartition]shareFault
+	// maxDeliveries is how often the group offers a record before it drops it.
+	maxDeliveries int
 
 	mu sync.Mutex
 	// answeredAt is the last time that a broker answered a fetch, and resumesAt
@@ -68,6 +70,20 @@ func (s *share) acknowledged(_ *kgo.Client, results kgo.ShareAckResults) {
 	s.mu.Unlock()
 	if first {
 		s.cluster.Publish(event.Event{Kind: event.Warning, Group: s.name, Cause: event.AckFailed, Err: fault.Explain(err)})
+	}
+}
+
+// handedBack takes a record that goes back to the group, which drops it after its last delivery.
+func (s *share) handedBack(k *kgo.Record) {
+	if int(k.DeliveryCount()) >= s.maxDeliveries {
+		s.consumer.miss(topology.TopicPartition{Topic: k.Topic, Partition: k.Partition}, k.Offset, new(k.Offset+1), event.DeliveryLimit)
+	}
+}
+
+// OnFetchRecordUnbuffered sees the records that were fetched ahead, and never polled.
+func (s *share) OnFetchRecordUnbuffered(k *kgo.Record, polled bool) {
+	if !polled {
+		s.handedBack(k)
 	}
 }
 

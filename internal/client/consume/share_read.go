@@ -45,8 +45,9 @@ func (s *share) OnBrokerThrottle(b kgo.BrokerMetadata, pause time.Duration, _ bo
 	s.resumesAt = flow.Latest(s.resumesAt, time.Now().Add(pause))
 }
 
-// deliver accepts the records that were flushed, and hands the rest back. Left
-// alone, kgo would accept them all at the next poll.
+// deliver accepts the records that were flushed, and leaves any over only with an error.
+// No poll may follow that, since kgo would accept them. It hands them back as it leaves; any
+// earlier, and our own next fetch would use up another of their deliveries.
 func (s *share) deliver(ctx context.Context, out *output) (err error) {
 	poll, cancel := context.WithTimeout(ctx, client.TickEvery)
 	fetches := s.consumer.kafka.PollFetches(poll)
@@ -68,12 +69,11 @@ func (s *share) deliver(ctx context.Context, out *output) (err error) {
 	if len(records) > 0 {
 		err = out.finish(err, flushed)
 	}
-	for i, k := range records {
-		if i < accepted {
-			k.Ack(kgo.AckAccept)
-		} else {
-			k.Ack(kgo.AckRelease)
-		}
+	for _, k := range records[:accepted] {
+		k.Ack(kgo.AckAccept)
+	}
+	for _, k := range records[accepted:] {
+		s.handedBack(k)
 	}
 	fetches.EachError(func(topic string, partition int32, cause error) {
 		err = cmp.Or(err, s.failed(topology.TopicPartition{Topic: topic, Partition: partition}, cause))

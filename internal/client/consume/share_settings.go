@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -17,18 +18,16 @@ import (
 // checkSettings refuses a group whose own settings, which a member cannot override, would
 // print aborted records or skip some. Those that may not be read count as Kafka's defaults.
 func (s *share) checkSettings(ctx context.Context) error {
-	const isolation, reset = "share.isolation.level", "share.auto.offset.reset"
+	const isolation, reset, deliveries = "share.isolation.level", "share.auto.offset.reset", "share.delivery.count.limit"
 	o := s.consumer.opts
-	if o.Uncommitted && o.WaiveBacklog {
-		return nil
-	}
 	settings, unread := inspect.Ask(ctx, s.cluster, "read the settings of share group "+s.name, func(ctx context.Context) (map[string]string, error) {
-		all, err := inspect.DescribeConfigs(ctx, s.consumer.kafka, kmsg.ConfigResourceTypeGroupConfig, []string{s.name}, isolation, reset)
+		all, err := inspect.DescribeConfigs(ctx, s.consumer.kafka, kmsg.ConfigResourceTypeGroupConfig, []string{s.name}, isolation, reset, deliveries)
 		return all[s.name], fault.DescribeConfigs.OnGroup(s.name).Explain(err)
 	})
 	if unread != nil && !fault.Permanent(unread) {
 		return unread
 	}
+	s.maxDeliveries, _ = strconv.Atoi(cmp.Or(settings[deliveries], "5")) // a broker has checked it
 	var risks, fixes, waivers []string
 	if settings[isolation] != "read_committed" && !o.Uncommitted {
 		risks, fixes, waivers = []string{"read aborted records"}, []string{isolation + "=read_committed"}, []string{"{read-uncommitted}"}
