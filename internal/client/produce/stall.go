@@ -136,7 +136,7 @@ func explainLoss(err error) error {
 
 // announceRefusal tells, once, of the permanent fault that ended the run.
 func (r *Run) announceRefusal() {
-	if ps := r.refusedBy.Swap(nil); ps != nil && !(r.opts.Transaction && TransactionLost(r.failure.Load().cause)) {
+	if ps := r.refusedBy.Swap(nil); ps != nil && (!r.opts.Transaction || !TransactionLost(r.failure.Load().cause)) {
 		cause := errors.Unwrap(r.failure.Load().cause)
 		r.cluster.Publish(event.Event{Kind: event.GaveUp, Cause: fault.CauseOf(cause), Err: cause}.About(ps.tp))
 	}
