@@ -25,6 +25,8 @@ const (
 	Unassigned Cause = "unassigned"
 	// HeldByTransaction is a partition whose next records wait behind an open transaction.
 	HeldByTransaction Cause = "held_by_transaction"
+	// ProducerStateLost is a leader that lacks records which were acknowledged.
+	ProducerStateLost Cause = "producer_state_lost"
 	// Service is a fault of something other than the cluster, such as a registry.
 	Service Cause = "service"
 )
@@ -44,6 +46,8 @@ const (
 	Compacted Cause = "compacted"
 	// Late is a record of a time range that lies behind a later one, where the read has to stop.
 	Late Cause = "late"
+	// DeliveryLimit is a record that was handed back to a share group after its last delivery.
+	DeliveryLimit Cause = "delivery_limit"
 	// Rotated is a followed file whose lines were gone before they could be read.
 	Rotated Cause = "rotated"
 )
@@ -64,12 +68,8 @@ const (
 // What a warning is about.
 const (
 	NotSubscribed     Cause = "not_subscribed"
-	OtherMembers      Cause = "other_members"
 	SlowJoin          Cause = "slow_join"
 	AckFailed         Cause = "ack_failed"
-	ShareReadsAborted Cause = "share_reads_aborted"
-	ShareStartsAtEnd  Cause = "share_starts_at_end"
-	ProducerStateLost Cause = "producer_state_lost"
 	TransactionOpen   Cause = "transaction_open"
 	NoGroup           Cause = "no_group"
 	InexactCommit     Cause = "inexact_commit"
