@@ -85,7 +85,7 @@ left stdout's pipe, or after the --exec command has exited 0.`,
 	f.Var(parsed(&o.maxFailures, "N", parseLimit), "max-failures", "with --dead-letter, end the run where more than N records in a row fail (default 10)")
 	f.StringVar(&o.appendTo, "append-to", "", "append to `FILE`, each record once; the next run goes on from FILE.position")
 	o.decoding.register(cmd)
-	a.moving.register(cmd, waiveLate, waiveUnknownFields, waiveChanged, waiveKeyless, waiveBacklog)
+	a.moving.register(cmd, waiveLate, waiveUnknownFields, waiveChanged, waiveBacklog)
 	completeFlag(cmd, "group", a.completeGroups())
 	completeFlag(cmd, "dead-letter", a.completeTopics())
 	completeFlag(cmd, "share-group", a.completeGroups())

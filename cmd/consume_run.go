@@ -60,7 +60,7 @@ func (a *app) source(o *consumeOptions, cluster *client.Cluster) pipe.Source {
 	case o.tail > 0:
 		return &topic.Tail{Source: source, N: int(o.tail), Sifted: !o.filter.Empty()}
 	case o.latest:
-		return &topic.Latest{Source: source, WaiveKeyless: a.moving.waives(waiveKeyless) || len(o.filter.Keys) > 0}
+		return &topic.Latest{Source: source, Warn: a.console.Warn}
 	}
 	return source
 }

@@ -41,6 +41,7 @@ type report struct {
 	decoding   stage.Policy
 
 	console  *render.Console
+	events   *event.Stream
 	account  *pipe.Account
 	mu       sync.Mutex
 	named    [pipe.DeadLetter + 1]int64
@@ -48,7 +49,7 @@ type report struct {
 }
 
 func (r *report) watch(a *app) {
-	r.console, r.account = a.console, &a.account
+	r.console, r.events, r.account = a.console, &a.events, &a.account
 	r.account.OnFault, r.account.OnMissing = r.name, r.alert
 	serve := func(offered bool, outcome metrics.Outcome, count func(pipe.Totals) int64) {
 		if offered {
@@ -84,11 +85,12 @@ func (r *report) accepts(gap event.Gap) bool { return r.acceptsGone && gap.Cause
 // alert tells of a gap at once, unless an event has.
 func (r *report) alert(gap event.Gap, why error) {
 	hasEvent := slices.Contains([]event.Cause{event.OutOfRange, event.LogDiverged, event.LogShrank}, gap.Cause)
-	switch {
-	case why != nil:
+	switch why = cmp.Or(why, errors.New("missing: "+render.Gaps(gap))); {
+	case r.accepts(gap) || gap.Cause == event.Late:
+	case !r.console.ShowsEvents() || gap.File != "":
 		r.console.Alert(why)
-	case !r.accepts(gap) && gap.Cause != event.Late && (!hasEvent || !r.console.ShowsEvents()):
-		r.console.Alert(errors.New("missing: " + render.Gaps(gap)))
+	case !hasEvent:
+		r.events.Publish(event.Event{Kind: event.Warning, Cause: gap.Cause, Err: why})
 	}
 }
 
@@ -126,7 +128,7 @@ func (r *report) conclude(cause error, place string) error {
 	if isFailure(cause) || cause != nil && undelivered != nil {
 		r.console.Error(respell(cause))
 	}
-	shortfalls := append(lesser, graver...)
+	shortfalls := slices.Concat(lesser, graver)
 	for _, err := range shortfalls[:len(shortfalls)-1] {
 		r.console.Error(err)
 	}

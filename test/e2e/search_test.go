@@ -43,8 +43,8 @@ func TestLatestIsTheLastCommittedRecordOfEachKey(t *testing.T) {
 	waitForMarkers(t, topic)
 
 	says(t, start(t, "consume", topic, "--latest").Expect(1), "has no key")
-	inAnyOrder(t, "records", consume(t, topic, "--latest", "--waive", "keyless", "-f", `%k=%s\n`), []string{"changed=after", "moved=after", "aborted=before", "committed=committed"})
-	inOrder(t, "those that a filter lets through", consume(t, topic, "--latest", "--waive", "keyless", "--grep", "before", "-f", `%k\n`), []string{"aborted"})
+	inAnyOrder(t, "records", consume(t, topic, "--latest", "-f", `%k=%s\n`), []string{"changed=after", "moved=after", "aborted=before", "committed=committed"})
+	inOrder(t, "those that a filter lets through", consume(t, topic, "--latest", "--grep", "before", "-f", `%k\n`), []string{"aborted"})
 }
 
 func TestADeadLetterLetsTheGroupPass(t *testing.T) {

@@ -34,7 +34,13 @@ func TestShareGroupDoesNotPassOffAbortedRecords(t *testing.T) {
 	transact(t, topic, "aborted")(kgo.TryAbort)
 	fill(t, topic, 0, "plain")
 	inOrder(t, "records", consume(t, topic, "--share-group", name, "-n", "1"), []string{"plain"})
-	says(t, start(t, "consume", topic, "--share-group", newName(t), "--waive", "backlog").Expect(1), "would read aborted records")
+
+	unsure := start(t, "consume", topic, "--share-group", newName(t), "--waive", "backlog")
+	eventually(t, "it meets a transaction", func() bool {
+		transact(t, topic, "aborted")(kgo.TryAbort)
+		return strings.Contains(unsure.Err.String(), "cannot tell aborted records from committed ones")
+	})
+	inOrder(t, "records of a group with Kafka's defaults", unsure.Expect(1).Out.Lines(), nil)
 }
 
 func TestShareGroupStartsAtTheEndOnlyWhereThatIsAccepted(t *testing.T) {

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"slices"
+	"syscall"
 	"testing"
 
 	"ksteady/internal/event"
@@ -36,7 +37,8 @@ func TestRecreatedTopicIsFollowed(t *testing.T) {
 		if len(events(t, &consumer.Err, event.TopicRecreated))+len(events(t, &consumer.Err, event.TopicCreated)) == 0 {
 			t.Error("the consumer did not tell of the new topic")
 		}
-		inOrder(t, "records", interrupt(consumer), seq(1, 40))
+		inOrder(t, "records", consumer.Signal(syscall.SIGINT).Expect(3).Out.Lines(), seq(1, 40))
+		says(t, consumer, topic+"/0 offset 10 and any after it")
 	})
 }
 

@@ -30,6 +30,8 @@ type share struct {
 	faults   map[topology.TopicPartition]shareFault
 	// maxDeliveries is how often the group offers a record before it drops it.
 	maxDeliveries int
+	// mayBeAborted, where set, ends the read at the first record of a transaction.
+	mayBeAborted error
 
 	mu sync.Mutex
 	// answeredAt is the last time that a broker answered a fetch, and resumesAt

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -54,8 +55,16 @@ func (s *share) deliver(ctx context.Context, out *output) (err error) {
 	cancel()
 	records, written, accepted := fetches.Records(), 0, 0
 	flushed := func() { accepted = written }
+	sure := slices.IndexFunc(records, func(k *kgo.Record) bool { return s.mayBeAborted != nil && k.Attrs.IsTransactional() })
+	if sure < 0 {
+		sure = len(records)
+	}
 	for written < len(records) && err == nil {
-		s.fill(records[written:], out.sink.Room())
+		if k := records[written]; written == sure {
+			err = fmt.Errorf("%s/%d offset %d is of a transaction, and %w", k.Topic, k.Partition, k.Offset, s.mayBeAborted)
+			break
+		}
+		s.fill(records[written:sure], out.sink.Room())
 		given := records[written : written+len(s.batch.Entries)]
 		if err = out.sink.Write(&s.batch); err != nil { // those after the last that the sink has taken go back
 			given = slices.DeleteFunc(slices.Clone(given), func(k *kgo.Record) bool {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -16,7 +16,7 @@ import (
 )
 
 // checkSettings refuses a group whose own settings, which a member cannot override, would
-// print aborted records or skip some. Those that may not be read count as Kafka's defaults.
+// skip records. Those that may not be read count as Kafka's defaults.
 func (s *share) checkSettings(ctx context.Context) error {
 	const isolation, reset, deliveries = "share.isolation.level", "share.auto.offset.reset", "share.delivery.count.limit"
 	o := s.consumer.opts
@@ -28,42 +28,39 @@ func (s *share) checkSettings(ctx context.Context) error {
 		return unread
 	}
 	s.maxDeliveries, _ = strconv.Atoi(cmp.Or(settings[deliveries], "5")) // a broker has checked it
-	var risks, fixes, waivers []string
 	if settings[isolation] != "read_committed" && !o.Uncommitted {
-		risks, fixes, waivers = []string{"read aborted records"}, []string{isolation + "=read_committed"}, []string{"{read-uncommitted}"}
+		s.mayBeAborted = s.refuse("cannot tell aborted records from committed ones", "{read-uncommitted}", isolation+"=read_committed", unread)
 	}
-	if cmp.Or(settings[reset], "latest") == "latest" && !o.WaiveBacklog {
-		if started, err := s.started(ctx); err != nil {
-			return err
-		} else if !started {
-			risks = append(risks, "skip what a partition holds when it first reads it")
-			fixes, waivers = append(fixes, reset+"=earliest"), append(waivers, "{waive} backlog")
-		}
-	}
-	if len(risks) == 0 {
+	if cmp.Or(settings[reset], "latest") != "latest" || o.WaiveBacklog {
 		return nil
 	}
-	risk, accept := strings.Join(risks, ", and "), "accept that with "+strings.Join(waivers, " ")
-	if unread != nil {
-		return hint.With(fmt.Errorf("share group %s may %s: %w", s.name, risk, unread), "%s, or get DESCRIBE_CONFIGS on the group", accept)
+	if skips, err := s.skips(ctx); !skips {
+		return err
 	}
-	return hint.With(fmt.Errorf("share group %s would %s", s.name, risk), "%s, or use kafka-configs.sh to give the group %s", accept, strings.Join(fixes, ","))
+	return s.refuse("would skip what a partition holds when it first reads it", "{waive} backlog", reset+"=earliest", unread)
 }
 
-// started reports whether the group has a place in all that is to be read. It has none in
+func (s *share) refuse(risk, waiver, setting string, unread error) error {
+	if unread != nil {
+		return hint.With(fmt.Errorf("by default, share group %s %s: %w", s.name, risk, unread), "accept that with %s, or get DESCRIBE_CONFIGS on the group", waiver)
+	}
+	return hint.With(fmt.Errorf("share group %s %s", s.name, risk), "accept that with %s, or use kafka-configs.sh to give the group %s", waiver, setting)
+}
+
+// skips reports whether there are records where the group has no place yet. It has none in
 // the topics that a pattern will match later.
-func (s *share) started(ctx context.Context) (bool, error) {
+func (s *share) skips(ctx context.Context) (bool, error) {
 	topics, admin := s.consumer.opts.Topics, inspect.AdminOn(s.cluster, s.consumer.kafka)
 	places, err := inspect.Ask(ctx, s.cluster, "read the offsets of share group "+s.name, func(ctx context.Context) (inspect.Offsets, error) {
 		found := admin.AllCommits(ctx, []topology.Group{{Name: s.name, Type: topology.ShareGroup}}, false)[s.name]
 		return found.Offsets, found.Err
 	})
-	for _, t := range s.cluster.Snapshot().Topics {
-		for _, p := range t.Partitions {
-			if _, placed := places[topology.TopicPartition{Topic: t.Name, Partition: p.ID}]; !placed && s.consumer.wants(t.Name) {
-				return false, err
-			}
-		}
+	if err != nil || len(topics) == 0 {
+		return err == nil, err
 	}
-	return len(topics) > 0, err
+	x, err := s.consumer.measure(ctx, s.cluster.Snapshot().PartitionsOf(topics))
+	return slices.ContainsFunc(x.partitions, func(tp topology.TopicPartition) bool {
+		_, placed := places[tp]
+		return !placed && x.start[tp] < x.highWatermark[tp]
+	}), err
 }

@@ -133,7 +133,7 @@ func (t *jobTransaction) seal(more bool) record.Batch {
 	if t.intake.Read > 0 {
 		c.Settings = j.flow.Settings
 	}
-	pairs := append(j.adopted, t.pairing.add(c.Position)...)
+	pairs := slices.Concat(j.adopted, t.pairing.add(c.Position))
 	if j.adopted = nil; t.pairing != nil {
 		c.Pairs = t.pairing.pairs
 	}

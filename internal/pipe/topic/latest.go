@@ -19,8 +19,7 @@ import (
 // first pass finds their offsets, and a second reads them, so no value is held.
 type Latest struct {
 	*Source
-	// WaiveKeyless leaves out the records that have no key, where they would be refused.
-	WaiveKeyless bool
+	Warn func(error)
 
 	second atomic.Bool
 }
@@ -59,15 +58,21 @@ func (l *Latest) Read(f *pipe.Flow) (err error) {
 	}
 	keys := newKeyIndex()
 	defer keys.close()
-	var others int
+	var others, keyless int
 	err = l.read(f, opts, consume.Each(func(r *record.Record) error {
 		if others++; r.Key == nil {
-			return l.keyless(r)
+			keyless++
+			return nil
 		}
 		return keys.add(keyOf(r), sighting{offset: r.Offset, millis: r.Timestamp.UnixMilli(), partition: numberOf(r), tombstone: r.Value == nil})
 	}))
 	if err != nil {
 		return err
+	}
+	if keyless > 0 && keyless == others {
+		return hint.With(errors.New("no record has a key, so none is the last of its key"), "{tail} prints the newest records")
+	} else if keyless > 0 {
+		l.Warn(fmt.Errorf("records without a key are passed over: %d of %d", keyless, others))
 	}
 	wanted, err := keys.offsets(len(partitions))
 	if err != nil {
@@ -89,13 +94,6 @@ func (l *Latest) Read(f *pipe.Flow) (err error) {
 		return removed(partitions[i], wanted[i][0])
 	}
 	return nil
-}
-
-func (l *Latest) keyless(r *record.Record) error {
-	if l.WaiveKeyless {
-		return nil
-	}
-	return hint.With(fmt.Errorf("%s has no key, so it is the last of none", r.Place()), "{waive} keyless leaves out such records; {tail} prints the newest records, whatever their keys")
 }
 
 // passOver enters records that were read, and that others were chosen over, as filtered.

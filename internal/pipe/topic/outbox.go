@@ -2,6 +2,7 @@ package topic
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"ksteady/internal/client/flow"
@@ -53,7 +54,7 @@ func (o *outbox) take(ctx context.Context) []record.Batch {
 		o.due = last.Add(gap)
 		sleep(ctx, time.Until(last))
 	}
-	batches := append(o.batches, o.copies.Take()...)
+	batches := slices.Concat(o.batches, o.copies.Take())
 	o.batches, o.entries = nil, 0
 	return batches
 }
