@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ksteady/internal/client/consume"
+	"ksteady/internal/client/produce"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe/copier"
 	"ksteady/internal/record"
@@ -20,11 +21,11 @@ type copyOptions struct {
 	source string
 	target targetFlags
 
-	repartition, verify, json bool
-	exec                      string
-	decode                    decodeParts
-	keyType                   record.Type
-	groups                    []string
+	repartition, keepPartition, verify, json bool
+	exec                                     string
+	decode                                   decodeParts
+	keyType                                  record.Type
+	groups                                   []string
 	// Each registry has no URLs where that side has none.
 	sourceRegistry, targetRegistry schema.Config
 	// resend is the flags that a failed file has to be sent again with.
@@ -58,13 +59,17 @@ killed and run again.`,
 	choice(cmd, f, &o.decode, "decode", "", "let the filters and --exec see JSON, by the source's schemas", decodeValue, decodeKey, decodeBoth)
 	o.keyType = record.String
 	choice(cmd, f, &o.keyType, "key-type", "", "what the keys of --key are", record.Types...)
-	f.BoolVar(&o.repartition, "repartition", false, "place records by key, instead of keeping their partitions")
+	f.BoolVar(&o.repartition, "repartition", false, "place records by key, in the order of their timestamps, instead of keeping their partitions")
+	f.BoolVar(&o.keepPartition, "keep-partition", false, "keep partitions although the target has more of them")
 	f.StringVar(&o.exec, "exec", "", "pass envelopes through the shell command `CMD`, and write what it prints")
 	f.StringSliceVar(&o.groups, "groups", nil, "at the end, set the commits of the groups in `LIST` on the target to the same records")
 	f.BoolVar(&o.verify, "verify", false, "write nothing: compare the two topics, and exit 4 where they differ")
 	f.BoolVarP(&o.json, "json", "J", false, "with --verify, print a JSON line for each partition")
 	o.writing.register(cmd, "copy exactly once", "the source, whose added partitions it is given too")
-	a.moving.register(cmd, waiveLate, waiveDropped, waiveExpired, waiveUnknownFields, waiveChanged, waiveLostCheckpoint, waiveUndelivered)
+	o.producer.Codec = ""
+	compression := f.Lookup("compression")
+	compression.DefValue, compression.Usage = "", compression.Usage+" (default the source's)"
+	a.moving.register(cmd, waiveLate, waiveDropped, waiveUntranslated, waiveExpired, waiveUnknownFields, waiveChanged, waiveLostCheckpoint, waiveUndelivered)
 	completeFlag(cmd, "groups", a.completeGroups())
 	return cmd
 }
@@ -92,13 +97,13 @@ func (a *app) checkCopy(cmd *cobra.Command, o *copyOptions, args []string) error
 		o.selection.check(cmd, &a.moving, o.job != ""),
 		o.writing.check(cmd),
 		notEmpty(cmd, "exec"),
-		atMostOne(cmd, "offset", "since"),
+		atMostOne(cmd, "offset", "since"), atMostOne(cmd, "repartition", "keep-partition"),
 		atMostOne(cmd, "verify", "exec"), atMostOne(cmd, "verify", "repartition"), atMostOne(cmd, "verify", "groups"),
 		needs(cmd, o.verify, "--verify", "json"),
 		needs(cmd, len(o.filter.Keys) > 0, "--key", "key-type"),
 		o.encodeKeys(),
 		needs(cmd, o.repartition, "--repartition", "partitioner"),
-		needs(cmd, !o.verify, "a copy that writes: leave out --verify", "count", "dry-run", "receipts", "timestamp"),
+		needs(cmd, !o.verify, "a copy that writes: leave out --verify", "count", "dry-run", "receipts"),
 		atMostOne(cmd, "groups", "dry-run"), atMostOne(cmd, "groups", "timestamp"),
 		needs(cmd, o.consumer.End.Kind != consume.Unset, "a copy that ends: add -e or --until", "groups"),
 		needs(cmd, len(o.consumer.Partitions) == 0 || !o.repartition && o.exec == "", "all partitions where records can change theirs: leave out -p", "groups"),
@@ -111,8 +116,15 @@ func (a *app) checkCopy(cmd *cobra.Command, o *copyOptions, args []string) error
 	case o.source == o.producer.Topic && !o.target.elsewhere:
 		return copier.ErrSameTopic
 	}
-	o.groups = distinct(o.groups)
-	o.resend = slices.Concat(o.target.environment(), []string{"ksteady", "produce", o.producer.Topic, "--keep-partition"}, o.target.args(cmd, a.connection), givenFlags(cmd, "partitioner", "compression"))
+	o.groups, o.consumer.ByTime = distinct(o.groups), o.repartition
+	if o.producer.Codec == "" {
+		o.producer.Source = new(produce.SourceCodec)
+	}
+	destination := o.producer.Topic
+	if o.exec != "" {
+		destination = "--topic-from-input"
+	}
+	o.resend = slices.Concat(o.target.environment(), []string{"ksteady", "produce", destination, "--keep-partition"}, o.target.args(cmd, a.connection), givenFlags(cmd, "partitioner", "compression"))
 	shared := !o.target.separate() && !cmd.Flags().Changed("to-registry")
 	if shared && o.decode == "" {
 		return nil

@@ -2,17 +2,15 @@ package cmd
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"ksteady/internal/client"
-	"ksteady/internal/format"
+	"ksteady/internal/client/produce"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/pipe"
@@ -20,9 +18,8 @@ import (
 	"ksteady/internal/pipe/copier"
 	"ksteady/internal/pipe/stage"
 	"ksteady/internal/pipe/topic"
-	"ksteady/internal/record"
 	"ksteady/internal/render"
-	"ksteady/internal/schema"
+	"ksteady/internal/topology"
 )
 
 func (a *app) copy(o *copyOptions) error {
@@ -35,7 +32,8 @@ func (a *app) copy(o *copyOptions) error {
 	defer target.Close()
 	c := &copier.Copier{
 		Source: copier.Side{Cluster: source, Topic: o.source}, Target: copier.Side{Cluster: target, Topic: o.producer.Topic},
-		Consumer: o.consumer, Create: o.producer.Create, Repartition: o.repartition, DryRun: o.producer.DryRun, Comparing: o.verify, Warn: a.console.Alert,
+		Consumer: o.consumer, Create: o.producer.Create, Repartition: o.repartition, KeepPartition: o.keepPartition,
+		Restamp: o.timestamp == timestampNow, DryRun: o.producer.DryRun, Comparing: o.verify, Warn: a.console.Alert,
 	}
 	from := &topic.Source{Cluster: source, Options: o.consumer, Tracked: len(o.groups) > 0}
 	sink, r := a.topicSink(&o.writing, target, "copied")
@@ -82,36 +80,30 @@ func (a *app) copy(o *copyOptions) error {
 	return err
 }
 
-// planCopy gives the pipe its stages, and puts any command before its sink.
 func (a *app) planCopy(o *copyOptions, c *copier.Copier, p *pipe.Pipe) error {
 	d := &decoding{which: o.decode, policy: stage.SetAside}
 	d.registry, d.key.name, d.value.name = o.sourceRegistry, "key", "value"
-	decode, decodeErr := a.decodeStages(d, c.Source.Cluster, false, false)
-	translate, err := a.translateStages(o, c)
-	if p.Stages, c.Sift = append(decode, o.stages(p.Account)...), p.Sift; !o.repartition && !o.verify {
-		p.Stages = append(p.Stages, c.Widen)
+	decode, err := a.decodeStages(d, c.Source.Cluster, false, false)
+	steps := copier.Steps{
+		Choose: append(decode, o.stages(p.Account)...), SourceRegistry: o.sourceRegistry, TargetRegistry: o.targetRegistry,
+		OtherCluster: o.target.elsewhere, KeepUntranslated: a.moving.waives(waiveUntranslated), Decoded: o.decode != "",
 	}
-	route := (&stage.Route{Topic: c.Target.Topic, KeepPartition: !o.repartition, Now: o.timestamp == timestampNow}).Apply
-	if o.exec == "" {
-		if o.decode != "" {
-			p.Stages = append(p.Stages, stage.Undecode)
-		}
-		if p.Stages = append(p.Stages, translate...); !o.verify {
-			p.Stages = append(p.Stages, route)
-		}
-		return cmp.Or(decodeErr, err)
+	steps.Encoder.Registry, _ = d.openRegistry(c.Source.Cluster) // as for decoding
+	if o.exec != "" {
+		steps.Exec = &command.Transform{Command: a.execCommand(o.exec, "nothing of that batch was written"), MayDrop: a.moving.waives(waiveDropped)}
 	}
-	// What was decoded is encoded as on the source, and only then translated.
-	registry, _ := d.openRegistry(c.Source.Cluster) // as for decoding
-	then := []pipe.Stage{stage.Encode(&schema.Encoder{Registry: registry}, new(format.Converter))}
-	if o.decode == "" {
-		p.Stages, translate = append(p.Stages, translate...), nil
+	if codec := o.producer.Source; codec != nil {
+		p.Stages = append(p.Stages, codec.See)
 	}
-	p.Sink = &command.Transform{
-		Command: a.execCommand(o.exec, "nothing of that batch was written"), Sink: p.Sink,
-		Then: append(append(then, translate...), route), MayDrop: a.moving.waives(waiveDropped),
+	return cmp.Or(err, c.Plan(p, steps))
+}
+
+// sourceCodecFlag returns the flag for the codec that a copy has taken from its source, without which a large record may not fit.
+func sourceCodecFlag(t *topic.Target) []string {
+	if source := t.Producer.Source; source != nil && source.Codec() != produce.NoCodec {
+		return []string{"--compression", string(source.Codec())}
 	}
-	return cmp.Or(decodeErr, err)
+	return nil
 }
 
 // connectBoth returns one cluster twice where one connection serves both sides.
@@ -134,46 +126,14 @@ func (a *app) connectBoth(o *copyOptions) (source, target *client.Cluster, err e
 	return source, target, err
 }
 
-// translateStages returns those that translate schema IDs where the two sides have
-// different registries, or warn where that is not known.
-func (a *app) translateStages(o *copyOptions, c *copier.Copier) ([]pipe.Stage, error) {
-	from, to := o.sourceRegistry, o.targetRegistry
-	shared := slices.ContainsFunc(from.URLs, func(f *url.URL) bool {
-		return slices.ContainsFunc(to.URLs, func(t *url.URL) bool { return schema.Public(f) == schema.Public(t) })
-	})
-	if o.verify && len(from.URLs)+len(to.URLs) == 0 || shared || len(from.URLs)+len(to.URLs) == 0 && !o.target.elsewhere {
-		return nil, nil
-	}
-	told := false
-	if len(from.URLs) == 0 || len(to.URLs) == 0 {
-		return []pipe.Stage{stage.Each(func(_ context.Context, e *record.Entry) error {
-			if key, value := schema.LooksFramed(&e.Record); !told && (key || value) {
-				told = true
-				a.console.Alert(hint.With(errors.New("the records seem to have schema IDs, which are not translated"),
-					"name the registries of both sides with --registry and --to-registry; the same URL twice says that they share one"))
-			}
-			return nil
-		})}, nil
-	}
-	t := &schema.Translator{FromTopic: c.Source.Topic, ToTopic: c.Target.Topic, ReadOnly: o.verify || o.producer.DryRun}
-	t.OnUntranslated = func(why error) {
-		if !told {
-			a.console.Alert(why)
-		}
-		told = true
-	}
-	var fromErr, toErr error
-	t.From, fromErr = schema.NewRegistry(from, c.Source.Cluster.RetryService)
-	t.To, toErr = schema.NewRegistry(to, c.Target.Cluster.RetryService)
-	return []pipe.Stage{stage.Translate(t)}, cmp.Or(fromErr, toErr)
-}
-
 func (a *app) verify(o *copyOptions, c *copier.Copier, r *report) error {
 	r.watch(a)
 	stop := a.console.ShowProgress("compared", func() render.Progress { return render.Progress{Records: c.Compared()} })
-	results, err := c.Verify(a.signals.Stop)
+	results, err := c.Verify(a.signals.Stop, &a.account)
 	stop()
-	if r.doubtFilter(a.account.Totals().Untested); err != nil {
+	if r.doubtFilter(a.account.Totals().Untested); errors.Is(err, copier.ErrNothingCompared) {
+		return codedError{err, exitNotMet}
+	} else if err != nil {
 		return err
 	}
 	theme, differing := render.NewTheme(a.stdout, a.display.Color), 0
@@ -188,8 +148,12 @@ func (a *app) verify(o *copyOptions, c *copier.Copier, r *report) error {
 			lines = append(lines, theme.Comparison(result)...)
 		}
 	}
-	if err = a.print(lines); differing > 0 {
-		return codedError{fmt.Errorf("the target %s differs from its source in %d of %s", c.Target.Topic, differing, render.Count(len(results), "partition")), exitNotMet}
+	if err = a.print(lines); differing == 0 {
+		return err
 	}
-	return err
+	err = fmt.Errorf("the target %s differs from its source in %d of %s", c.Target.Topic, differing, render.Count(len(results), "partition"))
+	if slices.ContainsFunc(results, func(r topology.Comparison) bool { return r.Difference == topology.OtherTimestamp }) {
+		err = hint.With(err, "where the copies were meant to get new timestamps, --timestamp now compares all else")
+	}
+	return codedError{err, exitNotMet}
 }

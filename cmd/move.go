@@ -23,6 +23,7 @@ const (
 	waiveLostCheckpoint waiver = "lost-checkpoint"
 	waiveUndelivered    waiver = "undelivered"
 	waiveUnknownFields  waiver = "unknown-fields"
+	waiveUntranslated   waiver = "untranslated"
 	waiveKeyless        waiver = "keyless"
 )
 

@@ -205,7 +205,7 @@ func (r *report) undelivered(t pipe.Totals, place string) error {
 	if place != "" {
 		text += "; reading stopped " + place
 	}
-	err, again := errors.New(text), shellJoin(slices.Concat(r.resend, []string{"-J", failed.Path}))
+	err, again := errors.New(text), shellJoin(slices.Concat(r.resend, sourceCodecFlag(r.target), []string{"-J", failed.Path}))
 	switch {
 	case failed.Path == os.DevNull && r.target.Producer.DryRun && t.Bad > maxNamed[pipe.Bad]:
 		return hint.With(err, "the first %d are named above, and --failed FILE saves them all", maxNamed[pipe.Bad])

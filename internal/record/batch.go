@@ -26,6 +26,9 @@ func (o Origin) Place(e *Entry) string {
 	return fmt.Sprintf("line %d", e.Line)
 }
 
+// Codec is a compression codec, by the number that Kafka gives it. Zero is none.
+type Codec uint8
+
 // Batch is the entries that were ready together, in the order in which they were read.
 type Batch struct {
 	Origin
@@ -33,6 +36,8 @@ type Batch struct {
 	// Borrowed is true where the entries and their bytes are valid only during the call
 	// that is given the batch. Otherwise they are until it is recycled.
 	Borrowed bool
+	// Codec is the one that the entries had in the topic that lends them.
+	Codec Codec
 	// pooled is where Entries goes back to, and block holds their bytes.
 	pooled *[]Entry
 	block  *Block

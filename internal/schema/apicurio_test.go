@@ -56,10 +56,10 @@ func TestApicurioHeaders(t *testing.T) {
 		t.Errorf("another schema gives %x with %q, %v", e.Value, e.Headers, err)
 	}
 
-	var told error
 	bare := record.Record{Value: unhex("0000000002 00"), Headers: global}
-	err = (&Translator{From: registry, OnUntranslated: func(why error) { told = why }}).Translate(t.Context(), &bare)
-	if wantError(t, told, "not translated"); err != nil || !reflect.DeepEqual(bare.Value, unhex("0000000002 00")) {
+	wantError(t, (&Translator{From: registry}).Translate(t.Context(), &bare), "cannot be translated")
+	err = (&Translator{From: registry, KeepUntranslated: true}).Translate(t.Context(), &bare)
+	if err != nil || !SeemsToHaveID(&record.Record{Headers: global}) || !reflect.DeepEqual(bare.Value, unhex("0000000002 00")) {
 		t.Errorf("data that looks framed became %x, %v", bare.Value, err)
 	}
 }

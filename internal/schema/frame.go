@@ -63,12 +63,16 @@ func (id schemaID) append(dst []byte) []byte {
 	return append(append(dst, magicGUID), id.guid[:]...)
 }
 
+// likely is false of large IDs and GUIDs in front of a payload, which are more often other binary data.
+func (id schemaID) likely(payload []byte) bool {
+	return id.number > 0 && id.number < 1<<24 && len(payload) > 0
+}
+
 // LooksFramed reports whether the key and the value of r are likely to name a schema.
-// It passes over large IDs and GUIDs in front, which are more often other binary data.
 func LooksFramed(r *record.Record) (key, value bool) {
 	looks := func(p part, data []byte) bool {
 		id, payload := cutID(data)
-		return data != nil && p.frameHeader(r) >= 0 || id.number > 0 && id.number < 1<<24 && len(payload) > 0
+		return data != nil && p.frameHeader(r) >= 0 || id.likely(payload)
 	}
 	return looks(keyPart, r.Key), looks(valuePart, r.Value)
 }

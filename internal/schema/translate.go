@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
+	"ksteady/internal/hint"
 	"ksteady/internal/record"
 )
 
@@ -17,17 +19,27 @@ import (
 // like any number of them.
 const maxTranslated = 100_000
 
-var errApicurioHeaders = errors.New("the schema IDs in Apicurio's own headers are not translated")
+// unregistered stands for the ID that a schema would be given.
+var unregistered = schemaID{number: math.MaxInt32}
+
+// SeemsToHaveID is LooksFramed for either part of r, and for Apicurio's own headers too.
+func SeemsToHaveID(r *record.Record) bool {
+	key, value := LooksFramed(r)
+	return key || value || slices.ContainsFunc(r.Headers, func(h record.Header) bool {
+		return strings.HasPrefix(h.Key, "apicurio.") && (strings.HasSuffix(h.Key, ".contentId") || strings.HasSuffix(h.Key, ".globalId"))
+	})
+}
 
 // Translator replaces the schema IDs of one registry with those of another.
 type Translator struct {
 	From, To *Registry
 	// FromTopic and ToTopic give the subjects of a schema that is named after its topic.
 	FromTopic, ToTopic string
-	// ReadOnly leaves an ID as it is where its schema would have to be registered.
+	// ReadOnly registers nothing. A schema that To lacks gets an ID that no record has.
 	ReadOnly bool
-	// OnUntranslated is told why an ID is left as it is.
-	OnUntranslated func(error)
+	// KeepUntranslated leaves an ID that cannot be translated as it is. Otherwise that is
+	// an error, since in To the ID may name another schema.
+	KeepUntranslated bool
 
 	ids map[scopedID]schemaID
 }
@@ -49,8 +61,7 @@ func (t *Translator) part(ctx context.Context, r *record.Record, p part, frame *
 		frame = &r.Headers[header].Value
 		*frame = slices.Clone(*frame)
 	} else if _, ok := t.From.apicurioID(r, p); ok {
-		t.OnUntranslated(errApicurioHeaders)
-		return nil
+		return t.untranslated(r, "has its schema ID in Apicurio's own headers, which cannot be translated", "")
 	}
 	id, rest := cutID(*frame)
 	// No serializer puts a GUID in front, and much binary data looks as if one had.
@@ -68,16 +79,29 @@ func (t *Translator) part(ctx context.Context, r *record.Record, p part, frame *
 		}
 		t.ids[from] = to
 	}
+	if to == (schemaID{}) {
+		if header < 0 && !id.likely(rest) {
+			return nil
+		}
+		return t.untranslated(r, fmt.Sprintf("seems to name schema %s in its %s, which the source's registry lacks", id, p), "check that {registry} is the one that its writer used; ")
+	}
 	// The new ID is never the longer one.
 	*frame = append(to.append((*frame)[:0]), rest...)
 	return nil
 }
 
+func (t *Translator) untranslated(r *record.Record, why, check string) error {
+	if t.KeepUntranslated {
+		return nil
+	}
+	return hint.With(fmt.Errorf("%s %s", r.Place(), why), "%s{waive} untranslated copies such bytes as they are", check)
+}
+
+// translate returns the zero schemaID where From has no such schema.
 func (t *Translator) translate(ctx context.Context, id scopedID) (schemaID, error) {
 	s, err := t.From.fetchByID(ctx, id)
 	if err != nil && !unavailable(err) {
-		t.OnUntranslated(fmt.Errorf("the source's registry has no schema %s, so that ID is not translated, nor any other that it lacks", id))
-		return id.schemaID, nil
+		return schemaID{}, nil
 	} else if err != nil {
 		return schemaID{}, err
 	}
@@ -92,7 +116,7 @@ func (t *Translator) translate(ctx context.Context, id scopedID) (schemaID, erro
 	found, err := t.To.place(ctx, t.subject(ctx, id), d, absent)
 	switch {
 	case errors.Is(err, errNotRegistered):
-		return id.schemaID, nil
+		return unregistered, nil
 	case err != nil:
 		return schemaID{}, err
 	}

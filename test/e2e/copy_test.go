@@ -129,7 +129,7 @@ func TestCopyCreatesATopicLikeTheSource(t *testing.T) {
 func TestCopyPicksUpAddedPartitions(t *testing.T) {
 	t.Parallel()
 	source, target := newTopic(t, 1), newTopic(t, 3)
-	args := []string{"copy", source, target, "--job", newName(t)}
+	args := []string{"copy", source, target, "--job", newName(t), "--keep-partition"}
 	fill(t, source, 0, seq(1, 10)...)
 	p := start(t, args...)
 	waitForCommitted(t, p, target, 10)

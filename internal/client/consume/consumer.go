@@ -54,6 +54,9 @@ type Options struct {
 	// then of unbroken offsets, from the first record at or after a time up to the first that
 	// is too late. Those behind that one which belong to the range are missing.
 	Resume *Resume
+	// ByTime merges the partitions by timestamp, keeping the order of each. A partition that
+	// cannot be read holds up all the others. It is not for share groups.
+	ByTime bool
 	// Limit, unless zero, says that the sink will have enough after so many records.
 	Limit       int64
 	IdleTimeout time.Duration
@@ -202,7 +205,7 @@ func (c *Consumer) connect(ctx context.Context) (err error) {
 		c.source = newReader(c)
 		c.fetcher = fetch.New(c.cluster, fetch.Options{
 			Uncommitted: o.Uncommitted, Rack: o.Rack, RackFor: cmp.Or(c.cluster.Config().MaxIdle, 5*time.Minute),
-			Wait: o.fetchWait(), MaxBytes: o.FetchBytes, PartitionBytes: o.PartitionBytes, MaxBatch: o.MaxBatch,
+			Wait: o.fetchWait(), MaxBytes: o.FetchBytes, PartitionBytes: o.PartitionBytes, MaxBatch: o.MaxBatch, ByTime: o.ByTime,
 		})
 	}
 	if o.Group.Name != "" {

@@ -101,7 +101,7 @@ func (f *Fetcher) handle(b *broker, r *request, a *answer, checked epochCheck) {
 		if _, check := checked[p.TopicPartition]; check && !redirected && !f.checkEpoch(b, p, a) {
 			continue
 		}
-		if f.read(b, p, rp) {
+		if f.read(b, p, rp, lookedAt) {
 			good = append(good, p)
 		}
 	}
@@ -128,7 +128,7 @@ func (f *Fetcher) handle(b *broker, r *request, a *answer, checked epochCheck) {
 }
 
 // read queues a partition's batches, and reports whether the answer was a good one.
-func (f *Fetcher) read(b *broker, p *partition, rp *kmsg.FetchResponseTopicPartition) bool {
+func (f *Fetcher) read(b *broker, p *partition, rp *kmsg.FetchResponseTopicPartition, lookedAt time.Time) bool {
 	if rp.CurrentLeader.LeaderID >= 0 {
 		p.hint = rp.CurrentLeader
 	}
@@ -148,7 +148,7 @@ func (f *Fetcher) read(b *broker, p *partition, rp *kmsg.FetchResponseTopicParti
 	for i := range batches {
 		b.batchBytes = max(b.batchBytes, len(batches[i].raw))
 	}
-	if f.enqueue(p, batches); len(batches) > 0 {
+	if f.enqueue(p, batches, lookedAt); len(batches) > 0 {
 		f.turn++
 		p.turn = f.turn
 	}

@@ -56,6 +56,9 @@ type Options struct {
 	MaxBytes, PartitionBytes int32
 	// MaxBatch is how large a batch may be once decompressed.
 	MaxBatch int
+	// ByTime makes Next merge the partitions by timestamp, keeping the order of each.
+	// The goroutine that calls Next must then be the one to call Close.
+	ByTime bool
 }
 
 // Fetcher fetches the partitions that it is given. One goroutine calls Next, and
@@ -68,6 +71,7 @@ type Fetcher struct {
 	cancel       context.CancelFunc
 	running      sync.WaitGroup
 	wake, ready  chan struct{}
+	merge        merge
 
 	mu         sync.Mutex
 	partitions map[topology.TopicPartition]*partition
@@ -84,7 +88,7 @@ type Fetcher struct {
 func New(cluster *client.Cluster, opts Options) *Fetcher {
 	f := &Fetcher{
 		cluster: cluster, opts: opts, decompressor: decompressor{limit: cmp.Or(opts.MaxBatch, DefaultMaxBatch)},
-		wake: make(chan struct{}, 1), ready: make(chan struct{}, 1),
+		wake: make(chan struct{}, 1), ready: make(chan struct{}, 1), merge: merge{lanes: make(map[*partition]*lane)},
 		partitions: make(map[topology.TopicPartition]*partition), brokers: make(map[topology.Broker]*broker),
 	}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
@@ -96,6 +100,9 @@ func New(cluster *client.Cluster, opts Options) *Fetcher {
 func (f *Fetcher) Close() {
 	f.cancel()
 	f.running.Wait()
+	for _, l := range f.merge.lanes {
+		l.close()
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, b := range f.brokers {
@@ -153,9 +160,15 @@ func (f *Fetcher) remove(tp topology.TopicPartition) {
 // Ready receives a value after every answer, and while Next has more.
 func (f *Fetcher) Ready() <-chan struct{} { return f.ready }
 
-// Next returns the item that has waited longest, or nil. The one before must no
-// longer be used.
+// Next returns the item whose turn it is, or nil. The one before must no longer be used.
 func (f *Fetcher) Next() *Item {
+	if f.opts.ByTime {
+		return f.nextByTime()
+	}
+	return f.nextInQueue()
+}
+
+func (f *Fetcher) nextInQueue() *Item {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for f.finishItem(); len(f.queue) > 0; f.finishItem() {
@@ -187,7 +200,7 @@ func (f *Fetcher) finishItem() {
 
 func (f *Fetcher) decompressAhead() {
 	for _, it := range f.queue[:min(len(f.queue), runtime.GOMAXPROCS(0), maxAhead)] {
-		if it.ahead != nil || !slices.ContainsFunc(it.batches, func(b batch) bool { return b.codec() != kgo.CodecNone }) {
+		if it.ahead != nil || f.opts.ByTime || !slices.ContainsFunc(it.batches, func(b batch) bool { return b.codec() != kgo.CodecNone }) {
 			continue
 		}
 		if last := len(f.arenas) - 1; last >= 0 {
@@ -201,13 +214,16 @@ func (f *Fetcher) decompressAhead() {
 }
 
 // enqueue cuts a partition's batches into items.
-func (f *Fetcher) enqueue(p *partition, batches []batch) {
+func (f *Fetcher) enqueue(p *partition, batches []batch, lookedAt time.Time) {
 	for len(batches) > 0 {
 		n, size := 1, len(batches[0].raw)
 		for ; n < len(batches) && size+len(batches[n].raw) <= itemBytes; n++ {
 			size += len(batches[n].raw)
 		}
-		f.push(p, &Item{from: p.From.Offset, batches: batches[:n]})
+		if batches[n-1].next.Offset > p.seenEnd {
+			p.seenEnd, p.seenAt = p.visibleEnd, lookedAt
+		}
+		f.push(p, &Item{from: p.From.Offset, batches: batches[:n], size: size, seenAt: p.seenAt})
 		p.From, batches = batches[n-1].next, batches[n:]
 	}
 }
@@ -221,7 +237,9 @@ func (f *Fetcher) stop(p *partition, why error) {
 func (f *Fetcher) push(p *partition, it *Item) {
 	it.TopicPartition, it.source, it.decompressor = p.TopicPartition, p, &f.decompressor
 	f.queue = append(f.queue, it)
-	p.queued++
+	if p.queued++; f.opts.ByTime {
+		p.kept += it.size
+	}
 }
 
 // Status is how a partition stands.

@@ -9,6 +9,8 @@ import (
 	"github.com/pierrec/lz4/v4"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"ksteady/internal/record"
 )
 
 // message is a record in a format from before Kafka 0.11, which has magic 0 or 1.
@@ -110,6 +112,7 @@ func (d *decoder) old(b *batch) error {
 	outer, _, err := parseMessage(b.raw)
 	messages := []message{outer}
 	if err == nil && outer.codec() != kgo.CodecNone {
+		d.page.Codec = record.Codec(outer.codec())
 		messages, err = d.unwrap(&outer)
 	}
 	if err != nil {

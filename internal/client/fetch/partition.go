@@ -25,6 +25,7 @@ type partition struct {
 	target  target
 	request *request // that it is part of
 	queued  int      // items
+	kept    int      // bytes that a merge has yet to give out
 	stopped bool
 
 	// answered is true once a broker has accepted an offset, and visibleEnd is
@@ -32,6 +33,9 @@ type partition struct {
 	answered                  bool
 	visibleEnd, highWatermark int64
 	emptyAt                   time.Time
+	// The offsets before seenEnd are known to have been there at seenAt.
+	seenEnd int64
+	seenAt  time.Time
 	// checkedEpoch is that of the last leader known to have the record before From.
 	checkedEpoch int32
 

@@ -39,7 +39,7 @@ func newReader(maxBatch, arena int) *reader {
 func (r *reader) read(t *testing.T, rp kmsg.FetchResponseTopicPartition, from, end int64) (entries []entry, next int64, err error) {
 	batches, splitErr := split(rp.RecordBatches, from, rp.AbortedTransactions)
 	r.fetcher.queue, next = nil, from
-	r.fetcher.enqueue(&partition{Assignment: Assignment{From: kgo.EpochOffset{Offset: from}}}, batches)
+	r.fetcher.enqueue(&partition{Assignment: Assignment{From: kgo.EpochOffset{Offset: from}}}, batches, time.Time{})
 	for _, it := range r.fetcher.queue {
 		if r.arena != nil {
 			it.arena, it.ahead = r.arena, make(chan struct{})

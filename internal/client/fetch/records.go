@@ -22,6 +22,11 @@ type Item struct {
 	source  *partition
 	from    int64
 	batches []batch
+	// size is that of the batches, which are known to have been in the log at seenAt.
+	size   int
+	seenAt time.Time
+	// decoded stands for the batches in an item of a merge.
+	decoded Page
 	// The last item of an answer lets it go: holds bytes of records, in buffer.
 	holds  int
 	buffer *buffer
@@ -69,6 +74,10 @@ var errStopped = errors.New("stopped")
 // Read decodes the records below the offset end into page, and calls yield each time that
 // it is full and at the end of each batch, until that returns false.
 func (it *Item) Read(page *Page, end int64, yield func() bool) error {
+	if it.decoded.Borrowed {
+		it.readDecoded(page, end, yield)
+		return nil
+	}
 	if it.ahead != nil {
 		<-it.ahead
 	}
@@ -80,6 +89,7 @@ func (it *Item) Read(page *Page, end int64, yield func() bool) error {
 			decode = d.old
 		}
 		page.Transaction, page.AppendTime, page.Next.Epoch = b.transaction(), false, b.next.Epoch
+		page.Codec = record.Codec(b.codec())
 		err := decode(b)
 		if err == nil {
 			d.next = min(b.next.Offset, end)

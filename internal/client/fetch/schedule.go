@@ -48,6 +48,7 @@ type broker struct {
 
 	// schedule gathers these anew each time.
 	ready, unplaced, waiting []*partition
+	paused                   bool
 }
 
 func (b *broker) disconnect() {
@@ -130,7 +131,7 @@ func (f *Fetcher) schedule(s *metadata.Snapshot) time.Time {
 			f.brokers[to.broker] = b
 		}
 		if !inUse[b] {
-			inUse[b], b.ready, b.unplaced, b.waiting = true, nil, nil, nil
+			inUse[b], b.ready, b.unplaced, b.waiting, b.paused = true, nil, nil, nil, false
 		}
 		switch {
 		case p.request != nil:
@@ -139,6 +140,8 @@ func (f *Fetcher) schedule(s *metadata.Snapshot) time.Time {
 			if b.waiting = append(b.waiting, p); p.retryAt.Before(next) {
 				next = p.retryAt
 			}
+		case p.kept > 0 && p.kept >= f.share() && p.err == nil:
+			b.paused = true
 		case p.From.Offset < 0:
 			b.unplaced = append(b.unplaced, p)
 		default:
@@ -259,6 +262,9 @@ func (f *Fetcher) fetch(b *broker, ready []*partition, size int, now time.Time) 
 	slices.SortFunc(ready, func(a, b *partition) int { return cmp.Compare(a.turn, b.turn) })
 	ctx, r := f.newRequest(ready)
 	r.bytes, r.wait, r.parked = size, f.opts.Wait, true
+	if b.paused {
+		r.wait, r.parked = min(r.wait, pausedWait), false
+	}
 	rack, epochs := f.opts.Rack, make(epochCheck)
 	for _, p := range ready {
 		if r.parked = r.parked && p.caughtUp(); p.mayHaveDiverged() {

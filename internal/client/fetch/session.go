@@ -57,6 +57,9 @@ func (f *Fetcher) build(b *broker, ready []*partition, r *request, rack string) 
 		req.SessionID, req.SessionEpoch, partitionBytes = b.session.id, b.session.epoch, maxBudget
 		b.session.known = make(map[sessionKey]kmsg.FetchRequestTopicPartition, len(ready))
 	}
+	if f.opts.ByTime {
+		partitionBytes = int32(max(f.share(), b.batchBytes))
+	}
 	named, retried := false, false
 	for _, p := range ready {
 		key, asked := sessionKey{p.TopicPartition, p.ID}, kmsg.NewFetchRequestTopicPartition()

@@ -31,28 +31,25 @@ type largeRecord struct {
 
 func (l *largeRecord) batchSize() int { return batchHeader + len(l.encoded) }
 
-// encodeLarge compresses r where that makes it smaller, or where always is set.
-func encodeLarge(r *record.Record, codec Codec, always bool) *largeRecord {
+// encodeLarge compresses r where that makes it smaller, or where always is set. It tries
+// harder for a batch that would be past maxBytes.
+func encodeLarge(r *record.Record, codec Codec, always bool, maxBytes int) *largeRecord {
 	k := kmsg.Record{Length: int32(recordLength(r)), Key: r.Key, Value: r.Value}
 	for _, h := range r.Headers {
 		k.Headers = append(k.Headers, kmsg.Header{Key: h.Key, Value: h.Value})
 	}
 	plain := k.AppendTo(make([]byte, 0, framedSize(r)))
 	if compressor := compressors()[codec]; compressor != nil {
-		if out, used := compressor.Compress(new(bytes.Buffer), plain); out != nil && (always || len(out) < len(plain)) {
+		out, used := compressor.Compress(new(bytes.Buffer), plain)
+		if codec == Zstd && batchHeader+len(out) > maxBytes {
+			out = thoroughZstd().EncodeAll(plain, out[:0])
+		}
+		if out != nil && (always || len(out) < len(plain)) {
 			return &largeRecord{bytes.Clone(out), used} // out has the capacity of plain
 		}
 	}
 	return &largeRecord{plain, kgo.CodecNone}
 }
-
-var compressors = sync.OnceValue(func() map[Codec]kgo.Compressor {
-	all := make(map[Codec]kgo.Compressor)
-	for name, codec := range codecs {
-		all[name], _ = kgo.DefaultCompressor(codec) // it fails only on an unknown codec
-	}
-	return all
-})
 
 // placeholderID numbers a placeholder. Its key is placeholderMark and then this.
 type placeholderID uint64

@@ -13,9 +13,9 @@ import (
 func TestAPlaceholderThatCannotBeFilledInIsNeverSent(t *testing.T) {
 	var ls largeRecords
 	var k kgo.Record
-	id := ls.add(encodeLarge(&record.Record{Value: []byte("real")}, NoCodec, false), &k, minBatchBytes)
+	id := ls.add(encodeLarge(&record.Record{Value: []byte("real")}, NoCodec, false, 0), &k, minBatchBytes)
 	fillIn := func(magic int8, count int32) (bool, error) {
-		placeholder := encodeLarge(&record.Record{Key: k.Key, Value: k.Value}, NoCodec, false)
+		placeholder := encodeLarge(&record.Record{Key: k.Key, Value: k.Value}, NoCodec, false, 0)
 		batch := kmsg.RecordBatch{Length: int32(placeholder.batchSize() - 12), Magic: magic, NumRecords: count, Records: placeholder.encoded}
 		return ls.fillIn(&kmsg.ProduceRequest{Topics: []kmsg.ProduceRequestTopic{{
 			Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch.AppendTo(nil)}},
@@ -37,7 +37,7 @@ func TestAPlaceholderThatCannotBeFilledInIsNeverSent(t *testing.T) {
 
 func TestBatchesAreNotScannedOnceEveryPlaceholderIsDelivered(t *testing.T) {
 	var ls largeRecords
-	id := ls.add(encodeLarge(&record.Record{}, NoCodec, false), new(kgo.Record), minBatchBytes)
+	id := ls.add(encodeLarge(&record.Record{}, NoCodec, false, 0), new(kgo.Record), minBatchBytes)
 	unreadable := &kmsg.ProduceRequest{Topics: []kmsg.ProduceRequestTopic{{Partitions: make([]kmsg.ProduceRequestTopicPartition, 1)}}}
 	_, live := ls.fillIn(unreadable)
 	ls.forget([]placeholderID{id}, true)

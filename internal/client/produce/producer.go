@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
@@ -28,24 +27,6 @@ const (
 	AcksNone   Acks = "0"
 )
 
-// Codec is a compression codec.
-type Codec string
-
-// The codecs that Kafka has.
-const (
-	NoCodec Codec = "none"
-	Gzip    Codec = "gzip"
-	Snappy  Codec = "snappy"
-	LZ4     Codec = "lz4"
-	Zstd    Codec = "zstd"
-)
-
-var codecs = map[Codec]kgo.CompressionCodec{
-	Gzip: kgo.GzipCompression(), Snappy: kgo.SnappyCompression(), LZ4: kgo.Lz4Compression(),
-	// The default level takes a third longer, for a size within a few percent.
-	Zstd: kgo.ZstdCompression().WithLevel(int(zstd.SpeedFastest)),
-}
-
 // Options configures a Producer. The zero value of a field is its
 // safest setting.
 type Options struct {
@@ -63,8 +44,10 @@ type Options struct {
 
 	Partitioner Partitioner
 	// HashNullKeys places null and empty keys by the hash of no bytes, and so in one partition.
-	HashNullKeys  bool
-	Codec         Codec
+	HashNullKeys bool
+	Codec        Codec
+	// Source, where set, replaces Codec.
+	Source        *SourceCodec
 	Acks          Acks
 	NotIdempotent bool
 	// Linger, where set, overrides the wait that suits the line and the topic.
@@ -204,7 +187,7 @@ func (p *Producer) RecordLimit() (bytes int, advice string) {
 func (p *Producer) connect() error {
 	opts := []kgo.Opt{
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerBatchCompression(codecs[p.opts.Codec]),
+		kgo.WithCompressor(compressor(p.opts.codec)),
 		kgo.ProducerBatchMaxBytesFn(p.topics.maxBatchBytes),
 		kgo.ProducerLinger(p.linger()),
 		// The run bounds what is buffered and for how long, so kgo need never

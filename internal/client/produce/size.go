@@ -41,7 +41,7 @@ type sizeLimits struct {
 	sharedBytes int
 	// codec compresses such a record. Where it is the topic's, the broker keeps
 	// the batch as it is, so its size is known beforehand.
-	codec       Codec
+	codec       func() Codec
 	topicsCodec bool
 }
 
@@ -49,7 +49,7 @@ type sizeLimits struct {
 // not be read.
 func newSizeLimits(configs topicConfigs, opts *Options) sizeLimits {
 	topicBytes := int(min(configs.number("max.message.bytes", defaultMaxBytes), ceilingBytes))
-	l := sizeLimits{maxBytes: topicBytes, advice: "the limit is the topic's max.message.bytes", codec: opts.Codec}
+	l := sizeLimits{maxBytes: topicBytes, advice: "the limit is the topic's max.message.bytes", codec: opts.codec}
 	if segment := configs.number("segment.bytes", ceilingBytes); segment < int64(topicBytes) {
 		topicBytes = int(segment)
 		l.maxBytes, l.advice = topicBytes, "the limit is the topic's segment.bytes"
@@ -66,9 +66,9 @@ func newSizeLimits(configs topicConfigs, opts *Options) sizeLimits {
 	switch stored := Codec(configs["compression.type"]); stored {
 	case "producer":
 	case "uncompressed":
-		l.codec, l.topicsCodec = NoCodec, true
+		l.codec, l.topicsCodec = func() Codec { return NoCodec }, true
 	case Gzip, Snappy, LZ4, Zstd:
-		l.codec, l.topicsCodec, topicBytes = stored, true, withRoom
+		l.codec, l.topicsCodec, topicBytes = func() Codec { return stored }, true, withRoom
 	default:
 		topicBytes = withRoom
 	}
@@ -84,7 +84,7 @@ func (l *sizeLimits) batchBytes() int { return cmp.Or(l.sharedBytes, minBatchByt
 // recordLimit returns the size past which no record can fit, and how to get
 // such a record through.
 func (l *sizeLimits) recordLimit() (int, string) {
-	_, compresses := codecs[l.codec]
+	_, compresses := codecs[l.codec()]
 	switch {
 	case compresses && l.maxBytes < compressibleBytes:
 		return compressibleBytes, "that is the most that ksteady compresses to fit a topic; check that the input is split as you meant"
@@ -112,9 +112,9 @@ func (l *sizeLimits) fitExactly(r *record.Record) (*largeRecord, error) {
 	if limit, advice := l.recordLimit(); framed > limit {
 		return nil, hint.With(fmt.Errorf("%w: %d bytes with its framing, and the limit is %d", record.ErrTooLarge, framed, limit), "%s", advice)
 	}
-	large := encodeLarge(r, l.codec, l.topicsCodec)
+	large := encodeLarge(r, l.codec(), l.topicsCodec, l.maxBytes)
 	if large.batchSize() > l.maxBytes {
-		return nil, hint.With(fmt.Errorf("%w: %d bytes after %s, and the limit is %d", record.ErrTooLarge, large.batchSize(), l.codec, l.maxBytes), "%s", l.advice)
+		return nil, hint.With(fmt.Errorf("%w: %d bytes after %s, and the limit is %d", record.ErrTooLarge, large.batchSize(), l.codec(), l.maxBytes), "%s", l.advice)
 	}
 	return large, nil
 }

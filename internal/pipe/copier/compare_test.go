@@ -94,7 +94,7 @@ func TestVerifyFindsADifferenceAfterManyRounds(t *testing.T) {
 	for target, want := range map[string]topology.Difference{"12": "", "": topology.Missing, "12 13": topology.Extra, "x": topology.OtherValue} {
 		t.Run(string(want), func(t *testing.T) {
 			copier, r := newCopier(t, same+"12", same+target)
-			results, err := copier.Verify(t.Context())
+			results, err := copier.Verify(t.Context(), new(pipe.Account))
 			r.Must(err)
 			if got := results[0]; got.Difference != want || got.Same != 11+int64(strings.Count(target, "12")) {
 				t.Errorf("got %+v", got)

@@ -1,9 +1,10 @@
-// Package copier has what a copy of a topic needs besides its pipe: it prepares the target,
-// compares the two sides, and carries the commits of groups from one to the other.
+// Package copier has what a copy of a topic needs besides its pipe: it plans the stages, prepares
+// the target, compares the two sides, and carries the commits of groups from one to the other.
 package copier
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"ksteady/internal/client"
@@ -35,8 +36,10 @@ type Copier struct {
 	Sift func(context.Context, *record.Batch) error
 	// Create, where set, lets the target be created, and be given more partitions. What it leaves open is as on the source.
 	Create *client.TopicSpec
-	// Repartition is true where records are placed by key.
-	Repartition bool
+	// Repartition places records by key, and KeepPartition keeps their partitions even in a wider topic.
+	Repartition, KeepPartition bool
+	// Restamp is true where the copies get new timestamps.
+	Restamp bool
 	// DryRun changes nothing, and Comparing also takes a target that is too narrow.
 	DryRun, Comparing bool
 	Warn              func(error)
@@ -46,6 +49,15 @@ type Copier struct {
 	// partitions is how many the target is known to have.
 	partitions int
 	compared   atomic.Int64
+}
+
+// sourcePartitions returns those that are read.
+func (c *Copier) sourcePartitions() []topology.TopicPartition {
+	return slices.DeleteFunc(c.Source.Cluster.Snapshot().PartitionsOf([]string{c.Source.Topic}), func(tp topology.TopicPartition) bool { return !c.reads(tp.Partition) })
+}
+
+func (c *Copier) reads(partition int32) bool {
+	return len(c.Consumer.Partitions) == 0 || slices.Contains(c.Consumer.Partitions, partition)
 }
 
 // Compared returns how many of the source's records a comparison has read. It may be called at any time.

@@ -1,18 +1,16 @@
 package copier
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/hint"
+	"ksteady/internal/pipe"
+	"ksteady/internal/pipe/stage"
 	"ksteady/internal/record"
 	"ksteady/internal/topology"
 )
@@ -52,12 +50,18 @@ func (c *Copier) Prepare(ctx context.Context) error {
 	if c.Repartition || c.Comparing {
 		return nil
 	}
+	if err := c.refuseWider(c.Target.Topic, c.partitions); err != nil {
+		return err
+	}
 	return c.requirePartitions(ctx, needed)
 }
 
 // create completes c.Create, and creates the target. A dry run returns one that has no name.
 func (c *Copier) create(ctx context.Context, needed int) (*topology.Topic, error) {
 	spec, err := c.specOfSource(ctx)
+	if err == nil {
+		err = c.refuseWider(c.Target.Topic, int(spec.Partitions))
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -70,8 +74,34 @@ func (c *Copier) create(ctx context.Context, needed int) (*topology.Topic, error
 	return c.Target.Cluster.EnsureTopic(ctx, c.Target.Topic, spec)
 }
 
-// Widen is a pipe.Stage that keeps the target as wide as the source.
-func (c *Copier) Widen(ctx context.Context, b *record.Batch) error {
+// refuseWider asks for a choice where kept partitions would part each key from the records that producers write later.
+func (c *Copier) refuseWider(topic string, partitions int) error {
+	source := c.Source.topic()
+	if c.Repartition || c.KeepPartition || source == nil || partitions <= len(source.Partitions) {
+		return nil
+	}
+	return hint.With(fmt.Errorf("the target %s has %d partitions and its source only %d, so keys belong in other partitions there", topic, partitions, len(source.Partitions)),
+		"{repartition} places the records by key, where producers will put later ones, and {keep-partition} leaves each in its partition")
+}
+
+// checkOthers returns a stage that applies refuseWider to the topics that a command names.
+// Any other fault of such a topic is for the producer to find.
+func (c *Copier) checkOthers() pipe.Stage {
+	checked := map[string]bool{c.Target.Topic: true}
+	return stage.Each(func(ctx context.Context, e *record.Entry) error {
+		if e.Partition == record.AnyPartition || checked[e.Topic] {
+			return nil
+		}
+		checked[e.Topic] = true
+		if t, err := c.Target.Cluster.RequireTopic(ctx, e.Topic); err == nil {
+			return c.refuseWider(t.Name, len(t.Partitions))
+		}
+		return nil
+	})
+}
+
+// widen is a pipe.Stage that keeps the target as wide as the source.
+func (c *Copier) widen(ctx context.Context, b *record.Batch) error {
 	if len(b.Entries) == 0 {
 		return nil
 	}
@@ -117,37 +147,4 @@ func (c *Copier) requirePartitions(ctx context.Context, needed int) error {
 		c.partitions = len(t.Partitions)
 	}
 	return c.Target.blame(err)
-}
-
-// uncopied are the prefixes of settings that would change or refuse the records of
-// a copy, or that speak of the source's brokers or of one vendor's.
-var uncopied = []string{"message.timestamp.", "leader.replication.throttled.", "follower.replication.throttled.", "confluent.", "redpanda.", "message.format.version", "message.downconversion."}
-
-// inherited are the settings that decide what a topic keeps, and so are copied even
-// where they come from the source's brokers.
-var inherited = []string{"cleanup.policy", "retention.ms", "retention.bytes", "max.message.bytes"}
-
-func (c *Copier) specOfSource(ctx context.Context) (client.TopicSpec, error) {
-	configs, err := inspect.TopicConfigs(ctx, c.Source.Cluster, c.Source.Topic)
-	if err != nil {
-		return client.TopicSpec{}, c.Source.blame(err)
-	}
-	source := c.Source.topic()
-	if source == nil {
-		return client.TopicSpec{}, c.Source.blame(&client.MissingTopicError{Topic: c.Source.Topic})
-	}
-	replicas := cmp.Or(int(c.Create.Replicas), min(len(source.Partitions[0].Replicas), len(c.Target.Cluster.Snapshot().Brokers)))
-	spec := client.TopicSpec{Partitions: cmp.Or(c.Create.Partitions, int32(len(source.Partitions))), Replicas: int16(replicas), Configs: make(map[string]string)}
-	for _, name := range slices.Concat(configs.Own, inherited) {
-		value, known := configs.Values[name]
-		if known && !slices.ContainsFunc(uncopied, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
-			spec.Configs[name] = value
-		}
-	}
-	const minISR = "min.insync.replicas"
-	if least, err := strconv.Atoi(spec.Configs[minISR]); err == nil && least > replicas {
-		spec.Configs[minISR] = strconv.Itoa(replicas)
-	}
-	maps.Copy(spec.Configs, c.Create.Configs)
-	return spec, nil
 }

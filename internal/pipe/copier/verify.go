@@ -2,17 +2,25 @@ package copier
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
 	"ksteady/internal/client/consume"
+	"ksteady/internal/hint"
+	"ksteady/internal/pipe"
 	"ksteady/internal/topology"
 )
 
+// ErrNothingCompared says that a range or a filter has left no evidence either way.
+var ErrNothingCompared = hint.With(errors.New("nothing was compared, since no record was selected"), "widen the range, or leave out the filters")
+
 // Verify compares what a copy would read of each partition with what the target holds,
 // up to the first difference. Times bound both sides, and offsets only the source.
-func (c *Copier) Verify(ctx context.Context) ([]topology.Comparison, error) {
+// The account, which is that of Sift, gets the records that are alike as written.
+func (c *Copier) Verify(ctx context.Context, account *pipe.Account) ([]topology.Comparison, error) {
 	opts := c.Consumer
+	c.appendTime = c.Restamp // timestamps that the target has replaced unasked are a difference
 	sources, err := consume.Measure(ctx, c.Source.Cluster, opts)
 	if err != nil {
 		return nil, c.Source.blame(err)
@@ -28,30 +36,31 @@ func (c *Copier) Verify(ctx context.Context) ([]topology.Comparison, error) {
 	if err != nil {
 		return nil, c.Target.blame(err)
 	}
-	open := opts.End.Kind > consume.AtEnd && targetOpts.End.Kind == consume.Unset
 	verifications := make(map[int32]*verification)
 	for _, tp := range slices.Concat(slices.Collect(maps.Keys(sources)), slices.Collect(maps.Keys(targets))) {
-		if len(opts.Partitions) == 0 || slices.Contains(opts.Partitions, tp.Partition) {
-			verifications[tp.Partition] = &verification{topology.Comparison{TopicPartition: c.Source.partition(tp.Partition)}, open}
+		if c.reads(tp.Partition) {
+			verifications[tp.Partition] = &verification{topology.Comparison{TopicPartition: c.Source.partition(tp.Partition)}}
 		}
 	}
 	source, target := c.newScan(c.Source, sources, false), c.newScan(c.Target, targets, false)
 	source.window, target.window = opts, targetOpts
-	if err := compare(ctx, source, target, verifications); err != nil {
-		return nil, err
-	}
+	err = compare(ctx, source, target, verifications)
 	var results []topology.Comparison
+	same, differs := int64(0), false
 	for _, p := range slices.Sorted(maps.Keys(verifications)) {
-		results = append(results, verifications[p].Comparison)
+		v := verifications[p].Comparison
+		results, same, differs = append(results, v), same+v.Same, differs || v.Difference != ""
 	}
-	return results, nil
+	account.Update(func(t *pipe.Totals) { t.Read, t.Written = t.Read+c.Compared(), same })
+	// Two topics that were read whole and are empty are the same.
+	whole := opts.Start.Kind <= consume.AtStart && opts.End.Kind <= consume.AtEnd && account.Totals().Filtered == 0
+	if err == nil && same == 0 && !differs && !whole {
+		err = ErrNothingCompared
+	}
+	return results, err
 }
 
-type verification struct {
-	topology.Comparison
-	// open is true where the target may go on after the source's range.
-	open bool
-}
+type verification struct{ topology.Comparison }
 
 func (v *verification) advance(source, target *queue) (done bool) {
 	for len(source.ready) > 0 && len(target.ready) > 0 && source.ready[0].content == target.ready[0].content {
@@ -67,7 +76,7 @@ func (v *verification) advance(source, target *queue) (done bool) {
 		s = source.ready[0]
 		v.SourceOffset = &s.offset
 	}
-	if len(target.ready) > 0 && (v.SourceOffset != nil || !v.open) {
+	if len(target.ready) > 0 {
 		t = target.ready[0]
 		v.TargetOffset = &t.offset
 	}

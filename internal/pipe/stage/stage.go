@@ -47,8 +47,8 @@ func Limit(n int64, account *pipe.Account) pipe.Stage {
 
 // Route says where records are to be written, and with what.
 type Route struct {
-	// Topic is empty where each record names its own.
-	Topic string
+	// Topic is empty where each record names its own. With Replaces, it is only for those that name that topic, or none.
+	Topic, Replaces string
 	// Partition, where set, is that of all. Otherwise the key decides, unless KeepPartition is set.
 	Partition     *int32
 	KeepPartition bool
@@ -81,7 +81,7 @@ func (r *Route) Apply(_ context.Context, b *record.Batch) error {
 		if r.Now {
 			e.Timestamp = time.Time{}
 		}
-		if r.Topic != "" {
+		if r.Topic != "" && (r.Replaces == "" || e.Topic == r.Replaces || e.Topic == "") {
 			e.Topic = r.Topic
 		} else if e.Topic == "" {
 			e.Refuse(errNoTopic)

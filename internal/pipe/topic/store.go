@@ -58,8 +58,7 @@ func newStore(cluster *client.Cluster, topic, job string, instance Instance) *st
 
 // prepare creates the job topic, or checks that it keeps its records.
 func (s *store) prepare(ctx context.Context) error {
-	topic, snapshot := s.partition.Topic, s.cluster.Snapshot()
-	_, err := s.cluster.EnsureTopic(ctx, topic, client.TopicSpec{Partitions: 1, Replicas: int16(min(len(snapshot.Brokers), 3)), Configs: jobTopicConfigs})
+	_, err := s.cluster.EnsureTopic(ctx, s.partition.Topic, client.TopicSpec{Partitions: 1, Replicas: 3, OrFewer: true, Configs: jobTopicConfigs})
 	if err != nil && hint.Of(err) == "" {
 		return hint.With(err, "jobs keep their checkpoints there; create it with one partition and cleanup.policy=compact")
 	}

@@ -1,0 +1,24 @@
+package copier
+
+import (
+	"maps"
+	"testing"
+)
+
+func TestOverrides(t *testing.T) {
+	const unlimited = "9223372036854775807"
+	source := settings{minISR: "2", unclean: "false"}
+	for name, c := range map[string]struct{ defaults, want settings }{
+		"as lenient and as safe": {settings{minISR: "3", unclean: "false", timestampType: "CreateTime", maxAhead: unlimited, maxBehind: unlimited}, settings{}},
+		"stricter and less safe": {
+			settings{minISR: "1", unclean: "true", timestampType: "LogAppendTime", maxAhead: "3600000", maxBehind: "1000"},
+			settings{minISR: "2", unclean: "false", timestampType: "CreateTime", maxAhead: "7200000", maxBehind: unlimited},
+		},
+		"before Kafka 3.6": {settings{minISR: "2", maxApart: "1000"}, settings{maxApart: unlimited}},
+		"not known":        {nil, settings{minISR: "2", maxAhead: "7200000"}},
+	} {
+		if got := overrides(source, c.defaults, 7200000); !maps.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
