@@ -10,6 +10,7 @@ import (
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/command"
 	"ksteady/internal/pipe/file"
+	"ksteady/internal/pipe/stage"
 	"ksteady/internal/pipe/topic"
 	"ksteady/internal/render"
 	"ksteady/internal/shell"
@@ -41,7 +42,9 @@ func (a *app) consume(o *consumeOptions) error {
 	if p.Stages, err = a.decodeStages(&o.decoding, cluster, o.pretty, onScreen); err != nil {
 		return err
 	}
-	p.Stages = append(p.Stages, o.stages(p.Account)...)
+	if p.Stages = append(p.Stages, o.filterStages()...); o.consumer.Limit > 0 {
+		p.Stages = append(p.Stages, stage.Limit(o.consumer.Limit, p.Account))
+	}
 	r := &report{verb: "read", filter: &o.filter, acceptsGone: o.acceptsGone, deadLetter: o.deadLetter}
 	if o.decoding.asked() {
 		r.decoding = o.decoding.policy

@@ -222,7 +222,7 @@ func (r *report) undelivered(t pipe.Totals, place string) error {
 	if failed.Saved == 0 {
 		path = cmp.Or(t.CarriedFile, path)
 	}
-	err, again := errors.New(text), shellJoin(slices.Concat(r.resend, []string{"-J", path}))
+	err, again := errors.New(text), shellJoin(slices.Concat(r.resend, sourceCodecFlag(r.target), []string{"-J", path}))
 	switch {
 	case failed.Path == os.DevNull && r.target.Producer.DryRun && t.Bad > maxNamed[pipe.Bad]:
 		return hint.With(err, "the first %d are named above, and --failed FILE saves them all", maxNamed[pipe.Bad])

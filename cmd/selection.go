@@ -89,13 +89,9 @@ func parsePartitions(list []int32, text string) ([]int32, error) {
 	return slices.Compact(list), nil
 }
 
-// stages returns those that choose among the records that have been read.
-func (s *selection) stages(account *pipe.Account) (stages []pipe.Stage) {
-	if !s.filter.Empty() {
-		stages = append(stages, stage.Filter(&s.filter))
+func (s *selection) filterStages() []pipe.Stage {
+	if s.filter.Empty() {
+		return nil
 	}
-	if s.consumer.Limit > 0 {
-		stages = append(stages, stage.Limit(s.consumer.Limit, account))
-	}
-	return stages
+	return []pipe.Stage{stage.Filter(&s.filter)}
 }

@@ -112,6 +112,7 @@ func (d *decoder) old(b *batch) error {
 	outer, _, err := parseMessage(b.raw)
 	messages := []message{outer}
 	if err == nil && outer.codec() != kgo.CodecNone {
+		d.page.Codec = record.Codec(outer.codec())
 		messages, err = d.unwrap(&outer)
 	}
 	if err != nil {
