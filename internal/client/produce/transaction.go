@@ -30,11 +30,12 @@ func (p *Producer) begin(ctx context.Context) error {
 		attempt, cancel := p.cluster.WithTimeout(ctx, producerIDTimeout)
 		defer cancel()
 		_, epoch, err := p.kafka.ProducerID(attempt)
-		if attempt.Err() != nil {
+		switch {
+		case attempt.Err() != nil:
 			return p.coordinatorFault(ctx)
-		} else if errors.Is(err, kerr.TransactionalIDAuthorizationFailed) {
+		case errors.Is(err, kerr.TransactionalIDAuthorizationFailed):
 			return fault.Misconfigured(err, "not authorized for the transactional ID "+p.opts.TransactionID+" (TRANSACTIONAL_ID_AUTHORIZATION_FAILED)", fault.Hint(kerr.TransactionalIDAuthorizationFailed))
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		p.epoch.Store(int32(epoch))
