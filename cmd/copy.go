@@ -127,6 +127,9 @@ func (a *app) checkCopy(cmd *cobra.Command, o *copyOptions, args []string) error
 		destination = "--topic-from-input"
 	}
 	o.resend = slices.Concat(o.target.environment(), []string{"ksteady", "produce", destination, "--keep-partition"}, o.target.args(cmd, a.connection), givenFlags(cmd, "partitioner", "compression"))
+	if a.moving.waives(waiveExpired) {
+		o.resend = append(o.resend, "--waive", string(waiveExpired))
+	}
 	shared := !o.target.separate() && !cmd.Flags().Changed("to-registry")
 	if shared && o.decode == "" {
 		return nil

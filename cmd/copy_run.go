@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"ksteady/internal/client"
+	"ksteady/internal/client/consume"
 	"ksteady/internal/client/produce"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
@@ -30,7 +31,9 @@ func (a *app) copy(o *copyOptions) error {
 	}
 	defer source.Close()
 	defer target.Close()
-	o.producer.SourceRetention, err = produce.RetentionOf(a.signals.Stop, source, o.source)
+	if o.consumer.End.Kind <= consume.AtEnd && o.consumer.Limit == 0 { // newer records then keep the old ones, as on the source
+		o.producer.SourceRetention, err = produce.RetentionOf(a.signals.Stop, source, o.source)
+	}
 	if err = cmp.Or(source.Config().Blame(err), o.checkShape(target)); err != nil {
 		return err
 	}

@@ -75,7 +75,10 @@ func (o *produceOptions) describe() pipe.Settings {
 
 // describe leaves the text of a command out, since mending that is how a failed job goes on.
 func (o *copyOptions) describe() pipe.Settings {
-	return settingsOf(&o.filter, o.settings(o.repartition), pipe.Settings{"decoding": string(o.decode), "command": when(o.exec != "", "given")})
+	translates := len(o.sourceRegistry.URLs) > 0 && len(o.targetRegistry.URLs) > 0 && !o.sourceRegistry.Shares(o.targetRegistry)
+	return settingsOf(&o.filter, o.settings(o.repartition), pipe.Settings{
+		"decoding": string(o.decode), "command": when(o.exec != "", "given"), "translation of schema IDs": when(translates, "between two registries"),
+	})
 }
 
 // describe leaves out what the layout of the file says.

@@ -3,6 +3,7 @@ package schema
 import (
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 
 	"ksteady/internal/hint"
@@ -40,4 +41,11 @@ var errNotURL = errors.New("it is not the address of a registry")
 // Public returns a registry's address without its credentials.
 func Public(u *url.URL) string {
 	return u.Scheme + "://" + u.Host + strings.TrimRight(u.EscapedPath(), "/")
+}
+
+// Shares reports whether the two name the same registry.
+func (c Config) Shares(other Config) bool {
+	return slices.ContainsFunc(c.URLs, func(own *url.URL) bool {
+		return slices.ContainsFunc(other.URLs, func(u *url.URL) bool { return Public(own) == Public(u) })
+	})
 }

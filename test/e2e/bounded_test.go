@@ -82,11 +82,7 @@ func TestReadEndsOnAnAwkwardTail(t *testing.T) {
 			topic, visible := prepare(t)
 			alone := start(t, "consume", topic, "-e").Expect(0)
 			inOrder(t, "records", alone.Out.Lines(), visible)
-			if slices.Contains([]string{"aborted before an open transaction", "compacted away"}, name) {
-				says(t, alone, "a transaction is open at offset")
-			} else {
-				equal(t, "stderr of a healthy run", alone.Err.String(), "")
-			}
+			equal(t, "stderr of a healthy run", alone.Err.String(), "")
 
 			for _, protocol := range protocols {
 				g := group{newName(t), protocol}

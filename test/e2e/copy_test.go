@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"ksteady/internal/event"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -59,7 +61,7 @@ func TestCopyMovesGroupsThroughMarkersAndGaps(t *testing.T) {
 				group{name: groups[offset]}.commit(t, source, offset)
 				group{name: groups[offset]}.commit(t, target, 2) // it has read the older records
 			}
-			equal(t, "stderr", start(t, append(args, "--groups", strings.Join(groups, ","))...).Expect(0).Err.String(), "")
+			equal(t, "warnings", len(events(t, &start(t, append(args, "--events", "json", "--groups", strings.Join(groups, ","))...).Expect(0).Err, event.Warning)), 0)
 			inOrder(t, "records", settled(t, target), strings.Fields("older records a c b d e f g h i"))
 
 			original, copied := listed(t, source, "%o %k"), listed(t, target, "%o %k")

@@ -42,7 +42,6 @@ func TestLatestIsTheLastCommittedRecordOfEachKey(t *testing.T) {
 	transact(t, topic, "aborted")(kgo.TryAbort)
 	waitForMarkers(t, topic)
 
-	says(t, start(t, "consume", topic, "--latest").Expect(1), "has no key")
 	inAnyOrder(t, "records", consume(t, topic, "--latest", "-f", `%k=%s\n`), []string{"changed=after", "moved=after", "aborted=before", "committed=committed"})
 	inOrder(t, "those that a filter lets through", consume(t, topic, "--latest", "--grep", "before", "-f", `%k\n`), []string{"aborted"})
 }

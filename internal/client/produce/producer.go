@@ -37,7 +37,7 @@ type Options struct {
 	OtherTopics []string
 	// Partition, where set, is checked with Topic.
 	Partition *int32
-	// Create, where set, is how to create a topic that is missing.
+	// Create, where set, is how to create Topic if it is missing, or without one any topic of a record.
 	// Where it gives no number of partitions, the new topic gets those that its records name.
 	Create *client.TopicSpec
 	// DryRun checks each record, and calls it delivered without sending it. It creates no topic.
@@ -48,7 +48,7 @@ type Options struct {
 	// SourceRetention is that of the topic which the records come from. Every topic holds some
 	// that are past its retention, so a target that keeps as long takes them all.
 	SourceRetention Retention
-	// Oldest, where set, is a record that is known to come. Topic is not created where it would lose that.
+	// Oldest, where set, is a record that is known to come. Topic is refused, and not created, where it would lose that.
 	Oldest *record.Record
 
 	Partitioner Partitioner
@@ -101,6 +101,19 @@ type Producer struct {
 // New checks that the cluster and the topic can be written to, as far
 // as that can be known without writing.
 func New(ctx context.Context, c *client.Cluster, opts Options) (*Producer, error) {
+	p, err := Open(c, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.Check(ctx); err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// Open is the first half of New, which sends nothing.
+func Open(c *client.Cluster, opts Options) (*Producer, error) {
 	if err := c.Config().Writable("write records"); err != nil && !opts.DryRun {
 		return nil, err
 	}
@@ -112,12 +125,11 @@ func New(ctx context.Context, c *client.Cluster, opts Options) (*Producer, error
 	if err := p.connect(); err != nil {
 		return nil, err
 	}
-	if err := c.WhileReachable(ctx, p.check); err != nil {
-		p.Close()
-		return nil, err
-	}
 	return p, nil
 }
+
+// Check is the second half of New. After an error, other topics can still be written to.
+func (p *Producer) Check(ctx context.Context) error { return p.cluster.WhileReachable(ctx, p.check) }
 
 func (p *Producer) check(ctx context.Context) error {
 	if p.opts.Codec == Zstd { // kgo would send it uncompressed, in silence

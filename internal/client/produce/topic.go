@@ -88,8 +88,11 @@ func (ds *destinations) maxBatchBytes(topic string) int32 {
 func (p *Producer) findDestination(ctx context.Context, name string) (*destination, error) {
 	d := &destination{name: name, partitioner: newPartitioner(p.opts), lastSend: time.Now()}
 	t, err := p.cluster.RequireTopic(ctx, name)
+	creates := p.opts.Create != nil && (name == p.opts.Topic || p.opts.Topic == "" && !slices.Contains(p.opts.OtherTopics, name))
 	if missing, ok := errors.AsType[*client.MissingTopicError](err); ok {
 		switch spec := p.opts.Create; {
+		case spec != nil && !creates:
+			return nil, missing
 		case spec == nil:
 			return nil, missing.Hinted("{create} creates it")
 		case p.opts.DryRun:
@@ -103,7 +106,7 @@ func (p *Producer) findDestination(ctx context.Context, name string) (*destinati
 			d.growable = spec.Partitions == 0
 			t, err = p.create(ctx, name)
 		}
-	} else if err == nil && p.opts.Create != nil && !slices.Contains(p.opts.OtherTopics, name) {
+	} else if err == nil && creates {
 		err = p.requireConfigs(ctx, name)
 	}
 	if err != nil {
@@ -115,15 +118,24 @@ func (p *Producer) findDestination(ctx context.Context, name string) (*destinati
 	}
 	d.id, d.limits = t.ID, newLimits(configs, &p.opts)
 	p.topics.widen(d, len(t.Partitions))
-	return d, nil
+	return d, p.checkOldest(name, d.limits.timeLimits)
+}
+
+// checkOldest refuses a topic that would lose a record which is known to come.
+func (p *Producer) checkOldest(topic string, l timeLimits) error {
+	if p.opts.Oldest == nil || topic != p.opts.Topic || p.opts.DryRun {
+		return nil
+	}
+	oldest := *p.opts.Oldest
+	oldest.Topic = topic
+	return l.loses(&oldest, time.Now())
 }
 
 func (p *Producer) create(ctx context.Context, topic string) (*topology.Topic, error) {
 	if p.opts.Oldest != nil && topic == p.opts.Topic {
-		oldest, l := *p.opts.Oldest, newTimeLimits(describeNewTopic(ctx, p.cluster, p.opts.Create.Configs), &p.opts)
-		oldest.Topic = topic
+		l := newTimeLimits(describeNewTopic(ctx, p.cluster, p.opts.Create.Configs), &p.opts)
 		// A retention that only the topic itself will tell of is checked then.
-		if err := l.loses(&oldest, time.Now()); err != nil && l.retention != 0 {
+		if err := p.checkOldest(topic, l); err != nil && l.retention != 0 {
 			return nil, fmt.Errorf("%s was not created: %w", topic, err)
 		}
 	}

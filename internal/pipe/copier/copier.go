@@ -44,8 +44,6 @@ type Copier struct {
 	DryRun, Comparing bool
 	Warn              func(error)
 
-	// appendTime is true where the target replaces timestamps.
-	appendTime bool
 	// partitions is how many the target is known to have.
 	partitions int
 	compared   atomic.Int64

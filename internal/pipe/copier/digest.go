@@ -151,7 +151,7 @@ func (s *scan) add(r *record.Record) {
 		return
 	}
 	d := digestOf(r)
-	if s.copier.appendTime {
+	if s.copier.Restamp {
 		d.millis = -1
 	}
 	q.ready = append(q.ready, d)

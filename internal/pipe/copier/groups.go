@@ -76,7 +76,7 @@ func (g *Groups) Move(ctx context.Context, copied topic.Checkpoint) error {
 	if err != nil {
 		return err
 	}
-	g.appendTime = g.appendTime || copied.Retimed
+	g.Restamp = copied.Retimed
 	if g.sources, err = consume.Measure(ctx, g.Source.Cluster, consume.Options{Topics: []string{g.Source.Topic}, Uncommitted: true}); err != nil {
 		return g.Source.blame(err)
 	}

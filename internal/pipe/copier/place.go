@@ -65,8 +65,8 @@ func (m *move) findRead() error {
 		case has && read < at.Start:
 			return hint.With(fmt.Errorf("%s has yet to read offsets %d to %d of %s, which the copy left out", m.group, read, at.Start-1, tp),
 				"let it read them on the source first, or copy from an earlier start")
-		case failed && commit.Offset <= undelivered:
-			return hint.With(fmt.Errorf("%s has yet to read %s offset %d, which could not be delivered", m.group, tp, undelivered),
+		case failed && read <= undelivered:
+			return hint.With(fmt.Errorf("%s has yet to read %s offset %d, which is not in the target", m.group, tp, undelivered),
 				"let the group read past it on the source first")
 		case commit.Offset > at.Offset:
 			m.warnings = append(m.warnings, m.warning(tp, commit.Offset-at.Offset, "it has read past the end of the copy"))
@@ -183,7 +183,7 @@ func (w *walk) advance(source, target *queue) (done bool) {
 // scatter places the group where a record may have gone to any partition: at the last pair
 // that has nothing unread before it, or later where timestamps show that to be safe.
 func (m *move) scatter(ctx context.Context) error {
-	unread, timed, oldest, begun := make(consume.Spans), !m.copied.Transformed && !m.appendTime, int64(math.MaxInt64), false
+	unread, timed, oldest, begun := make(consume.Spans), !m.copied.Transformed && !m.Restamp, int64(math.MaxInt64), false
 	firstUnread := maps.Clone(m.read)
 	for p, read := range m.read {
 		begun = begun || read > m.copied.Pairs[0].Source.Of(p)

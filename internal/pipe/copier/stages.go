@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/url"
 	"slices"
 
 	"ksteady/internal/format"
@@ -69,11 +68,8 @@ func (c *Copier) Plan(p *pipe.Pipe, s Steps) error {
 // translation returns the stages for schema IDs, of which there are none where the sides share a registry.
 func (c *Copier) translation(s Steps) (_ []pipe.Stage, err error) {
 	from, to := s.SourceRegistry.URLs, s.TargetRegistry.URLs
-	shared := slices.ContainsFunc(from, func(f *url.URL) bool {
-		return slices.ContainsFunc(to, func(t *url.URL) bool { return schema.Public(f) == schema.Public(t) })
-	})
 	switch unnamed := len(from)+len(to) == 0; {
-	case shared, unnamed && (c.Comparing || !s.OtherCluster), s.KeepUntranslated && (len(from) == 0 || len(to) == 0):
+	case s.SourceRegistry.Shares(s.TargetRegistry), unnamed && (c.Comparing || !s.OtherCluster), s.KeepUntranslated && (len(from) == 0 || len(to) == 0):
 		return nil, nil
 	case len(from) == 0 || len(to) == 0:
 		return []pipe.Stage{c.noticeIDs(!unnamed)}, nil

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"ksteady/internal/client"
-	"ksteady/internal/client/inspect"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/stage"
@@ -46,7 +45,6 @@ func (c *Copier) Prepare(ctx context.Context) error {
 		return ErrSameTopic
 	}
 	c.partitions = len(target.Partitions)
-	c.appendTime = inspect.TopicSetting(ctx, c.Target.Cluster, c.Target.Topic, "message.timestamp.type") == "LogAppendTime"
 	if c.Repartition || c.Comparing {
 		return nil
 	}
@@ -56,7 +54,7 @@ func (c *Copier) Prepare(ctx context.Context) error {
 	return c.requirePartitions(ctx, needed)
 }
 
-// create completes c.Create, and creates the target. A dry run returns one that has no name.
+// create creates the target. A dry run completes c.Create for the producer instead, and returns a topic without a name.
 func (c *Copier) create(ctx context.Context, needed int) (*topology.Topic, error) {
 	spec, err := c.specOfSource(ctx)
 	if err == nil {

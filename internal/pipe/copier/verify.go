@@ -20,16 +20,15 @@ var ErrNothingCompared = hint.With(errors.New("nothing was compared, since no re
 // The account, which is that of Sift, gets the records that are alike as written.
 func (c *Copier) Verify(ctx context.Context, account *pipe.Account) ([]topology.Comparison, error) {
 	opts := c.Consumer
-	c.appendTime = c.Restamp // timestamps that the target has replaced unasked are a difference
 	sources, err := consume.Measure(ctx, c.Source.Cluster, opts)
 	if err != nil {
 		return nil, c.Source.blame(err)
 	}
 	targetOpts := consume.Options{Topics: []string{c.Target.Topic}, WaiveLate: opts.WaiveLate}
-	if opts.Start.Kind == consume.AtTime && !c.appendTime {
+	if opts.Start.Kind == consume.AtTime && !c.Restamp {
 		targetOpts.Start = opts.Start
 	}
-	if opts.End.Kind == consume.AtTime && !c.appendTime {
+	if opts.End.Kind == consume.AtTime && !c.Restamp {
 		targetOpts.End = opts.End
 	}
 	targets, err := consume.Measure(ctx, c.Target.Cluster, targetOpts)

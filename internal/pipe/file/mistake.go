@@ -72,7 +72,7 @@ func (s *sample) mistake(ended bool) (open bool, err error) {
 		return false, s.unknown
 	case len(s.lines) > 0 && !slices.ContainsFunc(s.lines, func(line []byte) bool { return !format.IsDump(bytes.TrimPrefix(line, []byte("["))) }):
 		return more, s.describe("is envelopes, and without -J each would be sent whole, as a value", "add -J to send the records that they describe; "+meant)
-	case spansLines(s.lines, ended):
+	case s.opts.Framing == format.Lines && spansLines(s.lines, ended):
 		return more, s.describe("is JSON that spans lines, and each line would be sent as a record", "{value-type} json sends each document, and -J the records of a dump; "+meant)
 	case len(s.opts.KeyDelimiter) > 0 && !s.Keyless && s.count > 0 && !s.reader.Keyed():
 		return !ended, s.describe(fmt.Sprintf("has no line with the key delimiter %q, in %d read", s.opts.KeyDelimiter, s.count),

@@ -149,18 +149,21 @@ func (j *Job) relayStops() {
 	}
 }
 
-func (j *Job) fence() error {
+func (j *Job) fence() (err error) {
 	opts := j.Producer
 	opts.Transaction, opts.OtherTopics, opts.Acks, opts.NotIdempotent, opts.TransactionID = true, []string{j.Topic}, produce.AcksAll, false, "ksteady-job-"+j.Name
+	if j.Cluster.Snapshot().Topic(opts.Topic) != nil {
+		opts.Oldest = nil // an earlier run may have sent it
+	}
 	if j.Topic != DefaultJobTopic {
 		opts.TransactionID += "@" + j.Topic
 	}
+	if j.producer, err = produce.Open(j.Cluster, opts); err != nil {
+		return err
+	}
 	setup, ctx := errgroup.WithContext(j.flow.Stop)
 	setup.Go(func() error { return j.store.checkPolicy(ctx) })
-	setup.Go(func() (err error) {
-		j.producer, err = produce.New(ctx, j.Cluster, opts)
-		return err
-	})
+	setup.Go(func() error { return j.producer.Check(ctx) })
 	return setup.Wait()
 }
 

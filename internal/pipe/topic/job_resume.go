@@ -101,20 +101,24 @@ func (j *Job) checkNotLost() error {
 	if err != nil || len(ends) > 0 && slices.Max(slices.Collect(maps.Values(ends))) == 0 {
 		return err
 	}
-	return hint.With(fmt.Errorf("job %s has run before, and %s no longer has its checkpoint, so it would send everything again", j.Name, j.Topic),
-		"name the topic that has it with {job-topic}; {waive} lost-checkpoint starts over")
+	return hint.With(fmt.Errorf("job %s has run before, and %s has no checkpoint of it, so it might send everything again", j.Name, j.Topic),
+		"name the topic that has it with {job-topic}; {waive} lost-checkpoint starts over, which is safe where the earlier runs wrote nothing")
 }
 
 // leaveTrace writes a record for a new job that ends before its first transaction, so that
 // its next run does not take the checkpoint for lost.
 func (j *Job) leaveTrace() {
-	if j.producer == nil || j.started || j.store.known.Load() || j.ranBefore() {
+	if j.producer == nil || j.started || j.store.known.Load() {
 		return
 	}
 	ctx, cancel := j.Cluster.WithTimeout(j.flow.Abort, client.StallAfter)
 	defer cancel()
-	if run, err := j.producer.Start(client.Signals{Stop: ctx, Abort: ctx}, func(record.Batch) error { return nil }); err == nil {
-		run.Write(record.Batch{Entries: []record.Entry{{Record: record.Record{Topic: j.Topic, Key: []byte(j.Name + ":")}}}})
-		_ = run.Finish(nil) // at worst the next run asks
+	run, err := j.producer.Start(client.Signals{Stop: ctx, Abort: ctx}, func(record.Batch) error { return nil })
+	if err != nil {
+		return
 	}
+	if !j.ranBefore() {
+		run.Write(record.Batch{Entries: []record.Entry{{Record: record.Record{Topic: j.Topic, Key: []byte(j.Name + ":")}}}})
+	}
+	_ = run.Finish(nil) // at worst the next run asks
 }

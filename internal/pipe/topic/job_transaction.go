@@ -96,7 +96,10 @@ func (j *Job) transact(s step, more, claim bool) (_ bool, err error) {
 		return false, err
 	}
 	if claim {
-		t.run.Write(c.encode(j.Topic, j.Name, nil, nil))
+		t.unsettled.Add(1)
+		if t.run.Write(c.encode(j.Topic, j.Name, nil, nil)); !j.store.known.Load() {
+			t.unsettled.Wait() // a job that cannot keep a checkpoint leaves its target untouched
+		}
 	}
 	if claim && len(c.Position) == 0 && len(c.Source.Topics) > 0 {
 		t.take(s) // where a copy starts may depend on when, so that is committed at once
@@ -106,6 +109,7 @@ func (j *Job) transact(s step, more, claim bool) (_ bool, err error) {
 	}
 	// The checkpoint follows once every record has its outcome, so that the bad ones are saved and counted.
 	if t.unsettled.Wait(); t.run.Stopping().Err() == nil {
+		t.unsettled.Add(1)
 		t.run.Write(t.seal(more))
 	}
 	if ended, lost := errors.AsType[*produce.TransactionError](t.run.Finish(nil)); lost {
@@ -133,7 +137,7 @@ func (t *jobTransaction) seal(more bool) record.Batch {
 	if t.intake.Read > 0 {
 		c.Settings = j.flow.Settings
 	}
-	pairs := slices.Concat(j.adopted, t.pairing.add(c.Position))
+	pairs := slices.Concat(j.adopted, t.pairing.add(c.Position, t.account.Totals().Missing...))
 	if j.adopted = nil; t.pairing != nil {
 		c.Pairs = t.pairing.pairs
 	}
@@ -173,13 +177,13 @@ func (t *jobTransaction) take(s step) {
 }
 
 func (t *jobTransaction) settle(batch record.Batch) error {
+	defer t.unsettled.Done()
 	if batch.Origin == (record.Origin{}) {
 		if i := slices.IndexFunc(batch.Entries, func(e record.Entry) bool { return e.Err != nil }); i >= 0 {
 			return fmt.Errorf("cannot write the checkpoint: %w", batch.Entries[i].Err)
 		}
 		return nil
 	}
-	defer t.unsettled.Done()
 	var lastBad error
 	for i := range batch.Entries {
 		if batch.Entries[i].Bad {

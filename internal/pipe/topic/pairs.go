@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"ksteady/internal/client/consume"
+	"ksteady/internal/event"
 	"ksteady/internal/pipe"
 	"ksteady/internal/record"
 	"ksteady/internal/topology"
@@ -100,10 +101,8 @@ func newPairing(source pipe.Subject, target string, marked bool, pairs []Pair) *
 func (p *pairing) see(batch record.Batch) {
 	for i := 0; p != nil && i < len(batch.Entries); i++ {
 		e := &batch.Entries[i]
-		if e.Outcome != record.Delivered {
+		if e.Outcome != record.Delivered || e.Topic != p.target {
 			p.undelivered[e.From] = max(p.undelivered[e.From], e.Line)
-			continue
-		} else if e.Topic != p.target {
 			continue
 		}
 		for int(e.Partition) >= len(p.written) {
@@ -125,8 +124,9 @@ func (p *pairing) offsetsOf(position pipe.Position, which func(pipe.PartitionPos
 	return offsets
 }
 
-// add makes a pair of a position, once all before that has settled. It returns the pairs that have changed.
-func (p *pairing) add(position pipe.Position) (changed []Pair) {
+// add makes a pair of a position, once all before that has settled or is missing. It returns
+// the pairs that have changed.
+func (p *pairing) add(position pipe.Position, missing ...event.Gap) (changed []Pair) {
 	if p == nil {
 		return nil
 	}
@@ -141,6 +141,11 @@ func (p *pairing) add(position pipe.Position) (changed []Pair) {
 	}
 	for partition, offset := range last.Undelivered {
 		next.Undelivered[partition] = max(next.Undelivered[partition], offset)
+	}
+	for _, gap := range missing { // a jump to the end passes records that are still there
+		if gap.Cause == event.OutOfRange && gap.To != nil {
+			next.Undelivered[gap.Partition] = max(next.Undelivered[gap.Partition], *gap.To-1)
+		}
 	}
 	for i, spans := range p.written {
 		partition := int32(i)

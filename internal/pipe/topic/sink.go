@@ -69,7 +69,7 @@ type Sink struct {
 
 // Checkpoint implements Writer.
 func (s *Sink) Checkpoint() Checkpoint {
-	s.ledger.pairing.add(s.position)
+	s.ledger.pairing.add(s.position, s.flow.Account.Totals().Missing...)
 	return Checkpoint{Changes: s.Changes, Position: s.position, Pairs: s.ledger.pairing.pairs}
 }
 
