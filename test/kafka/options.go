@@ -21,6 +21,9 @@ const (
 	defaultBrokers = 3
 )
 
+// Versions are the releases that ksteady is tested on, oldest first.
+var Versions = []string{OldestVersion, "3.7.2", DefaultVersion, "4.4.0"}
+
 // A version becomes part of a path and of a POM, so it may hold neither separators nor markup.
 var versionPattern = regexp.MustCompile(`^[0-9][0-9A-Za-z.-]*$`)
 
