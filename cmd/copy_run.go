@@ -31,7 +31,7 @@ func (a *app) copy(o *copyOptions) error {
 	}
 	defer source.Close()
 	defer target.Close()
-	if o.consumer.End.Kind <= consume.AtEnd && o.consumer.Limit == 0 { // newer records then keep the old ones, as on the source
+	if o.consumer.End.Kind <= consume.AtEnd && o.consumer.Limit == 0 && o.exec == "" { // newer records then keep the old ones, as on the source
 		o.producer.SourceRetention, err = produce.RetentionOf(a.signals.Stop, source, o.source)
 	}
 	if err = cmp.Or(source.Config().Blame(err), o.checkShape(target)); err != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -61,6 +62,9 @@ func (s *selection) check(cmd *cobra.Command, moving *movingFlags, resumable boo
 	}
 	if timed && c.End.Time.Before(c.Start.Time) {
 		return hint.With(errors.New("the range ends before it starts"), "a duration counts back from now, as in --since 2h --until 1h")
+	}
+	if (resumable || c.Group.Name != "") && c.Start.Kind == consume.AtTime && c.Start.Time.After(time.Now()) {
+		return hint.With(errors.New("--since lies in the future, and a read that keeps its place would take the records before it too"), "wait until then, or start with -o end")
 	}
 	if s.toEnd && c.End.Kind == consume.Unset {
 		c.End.Kind = consume.AtEnd

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -50,11 +51,19 @@ func (d *envelopeDecoder) header() {
 		if !d.more(']') {
 			d.badHeaders(fmt.Sprintf("the header %.40q has no value", name))
 		}
-		d.addHeader(name, d.data())
+		value := d.data()
+		if isPair(name) && isPair(value) {
+			d.badHeaders(fmt.Sprintf("%.40q holds both a name and a value", name))
+		}
+		d.addHeader(name, value)
 	default:
 		d.value()
 		d.badHeaders("a header is neither an object nor a name")
 	}
+}
+
+func isPair(text []byte) bool {
+	return bytes.Contains(text, []byte("=")) || bytes.Contains(text, []byte(": "))
 }
 
 func (d *envelopeDecoder) headerObject() {

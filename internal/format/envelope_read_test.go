@@ -90,6 +90,7 @@ func TestBadEnvelopesNameTheCause(t *testing.T) {
 		{`{"value":1,"partition":1.5}`, "not a partition", false},
 		{`{"value":1,"partition":4294967296}`, "not a partition", false},
 		{`{"value":1,"timestamp":"noon"}`, "not a time", true},
+		{`{"value":1,"headers":["a=1","b=2"]}`, `"a=1" holds both a name and a value`, true},
 		{`{"value":1,"headers":["a"]}`, `"a" has no value`, true},
 		{`{"value":1,"headers":[{"a":"b"}]}`, `no "key"`, true},
 		{`{"value":1,"headers":"a=b"}`, "neither a list nor a map", true},

@@ -34,6 +34,9 @@ type jsonFramer struct {
 	inArray bool
 	damaged bool // the array's closing bracket may have gone with a broken entry
 
+	// unended is true where the input ended with an entry that no bracket has closed, which more bytes would continue.
+	unended bool
+
 	extent    *extent // set while an entry's end is being looked for
 	firstLine int64   // of that entry
 }
@@ -41,6 +44,9 @@ type jsonFramer struct {
 func (f *jsonFramer) next(e *record.Entry) bool {
 	in := f.in
 	if f.extent == nil {
+		if len(in.pending) > 0 && (isSpace(in.pending[0]) || in.pending[0] == ',') {
+			f.unended = false
+		}
 		if !f.skipGap() {
 			f.checkEnd()
 			return false
@@ -49,6 +55,7 @@ func (f *jsonFramer) next(e *record.Entry) bool {
 		// Only a bracket shows that nothing more belongs to the entry.
 		bracketed := in.pending[0] == '{' || in.pending[0] == '[' && f.opts.Framing == JSONDocuments
 		if n, err := f.decode(in.pending, &e.Record); bracketed && err == nil {
+			f.unended = false
 			f.take(n)
 			e.Line = f.firstLine
 			applyOptions(e, &f.opts)
@@ -73,11 +80,16 @@ func (f *jsonFramer) next(e *record.Entry) bool {
 		f.indent, f.midLine = x.column, false
 	}
 	e.Line = f.firstLine
-	if text := f.take(x.end); found || in.ended() {
+	text := f.take(x.end)
+	switch {
+	case f.unended:
+		reject(e, text, errContinued)
+	case found || in.ended():
 		f.settle(e, text)
-	} else {
+	default:
 		reject(e, text, cutShort(in.err))
 	}
+	f.unended = !found && len(text.data) > 0 && !isSpace(text.data[len(text.data)-1])
 	return true
 }
 

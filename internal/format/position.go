@@ -12,7 +12,7 @@ type Position struct {
 	// Unended is true where the file ended without the last record's delimiter.
 	Unended bool `json:"unended,omitempty"`
 
-	// These are the state of an jsonFramer.
+	// These are the state of a jsonFramer.
 	Indent  int  `json:"indent,omitempty"`
 	MidLine bool `json:"mid_line,omitempty"`
 	InArray bool `json:"in_array,omitempty"`
@@ -77,7 +77,7 @@ func (w *wholeFramer) position(p *Position) {
 }
 
 func (f *jsonFramer) position(p *Position) {
-	p.Line, p.Indent, p.MidLine, p.InArray, p.Damaged = f.line, f.indent, f.midLine, f.inArray, f.damaged
+	p.Line, p.Indent, p.MidLine, p.InArray, p.Damaged, p.Unended = f.line, f.indent, f.midLine, f.inArray, f.damaged, f.unended
 	if f.extent != nil {
 		p.Line = f.firstLine
 	}

@@ -99,7 +99,7 @@ func NewReader(src io.Reader, file string, opts ReadOptions) *Reader {
 		}
 		r.framer = &jsonFramer{
 			in: in, opts: opts, decoder: envelopeDecoder{ignoreUnknown: opts.IgnoreUnknown},
-			line: max(from.Line, 1), indent: from.Indent, midLine: from.MidLine, inArray: from.InArray, damaged: from.Damaged,
+			line: max(from.Line, 1), indent: from.Indent, midLine: from.MidLine, inArray: from.InArray, damaged: from.Damaged, unended: from.Unended,
 		}
 	}
 	return r

@@ -58,9 +58,10 @@ func (m *move) findRead() error {
 	for _, at := range m.copied.Position[m.Source.Topic].Topic.Partitions {
 		tp := m.Source.partition(at.Partition)
 		commit, has := m.from[tp]
+		_, onTarget := m.before[m.Target.partition(at.Partition)]
 		undelivered, failed := m.last().Undelivered[at.Partition]
 		switch read := max(commit.Offset, m.sources[tp].Start); {
-		case !has && !m.scattered():
+		case !has && !onTarget && !m.scattered():
 			continue
 		case has && read < at.Start:
 			return hint.With(fmt.Errorf("%s has yet to read offsets %d to %d of %s, which the copy left out", m.group, read, at.Start-1, tp),

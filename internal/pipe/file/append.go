@@ -127,12 +127,12 @@ func (a *Append) resume() error {
 }
 
 // cut takes the extra bytes after a position out of the file, if they are what a killed run
-// has written. Version 1 kept no journal, so there they go to a file of their own.
+// has written. Where that is likely and not proved, they go to a file of their own.
 func (a *Append) cut(from *position, extra int64) (err error) {
 	length := from.Prefix.Length
-	switch {
-	case from.Writing && a.journal.proves(a.file, length, length+extra):
-	case from.Writing && from.unjournaled && length > 0:
+	switch proved := a.journal.proves(a.file, length, length+extra); {
+	case from.Writing && proved == ours:
+	case from.Writing && (proved == torn || from.unjournaled && length > 0):
 		var kept *os.File
 		if kept, err = os.CreateTemp(filepath.Dir(a.Path), filepath.Base(a.Path)+".cut-*"); err == nil {
 			_, err = io.Copy(kept, io.NewSectionReader(a.file, length, extra))

@@ -98,13 +98,14 @@ func TestTheJournalProvesOnlyWhatWasWritten(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		content []byte
-		want    bool
+		want    proof
 	}{
-		"all": {written, true}, "cut short at a page": {written[:2*pageSize], true}, "up to a write": {written[:5000], true},
-		"more": {append(slices.Clone(written), 'x'), false}, "other bytes": {bytes.ReplaceAll(written, []byte("90"), []byte("09")), false},
+		"all": {written, ours}, "cut short at a page": {written[:2*pageSize], ours}, "up to a write": {written[:5000], ours},
+		"more": {append(slices.Clone(written), 'x'), foreign}, "other bytes": {bytes.ReplaceAll(written, []byte("90"), []byte("09")), foreign},
+		"cut short anywhere": {written[:6000], torn}, "other bytes, cut short": {bytes.ReplaceAll(written[:6000], []byte("90"), []byte("09")), foreign},
 	} {
 		if got := j.proves(bytes.NewReader(c.content), 10, int64(len(c.content))); got != c.want {
-			t.Errorf("%s: got %t", name, got)
+			t.Errorf("%s: got %d", name, got)
 		}
 	}
 }

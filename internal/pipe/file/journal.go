@@ -66,8 +66,18 @@ func (j *journal) close() {
 	}
 }
 
-// proves reports whether the notes cover all of file from offset up to size.
-func (j *journal) proves(file io.ReaderAt, offset, size int64) bool {
+// proof is what the notes say of the bytes after a position.
+type proof uint8
+
+const (
+	foreign proof = iota
+	// torn bytes are ours up to their last page, which is shorter than noted and so cannot be checked.
+	torn
+	ours
+)
+
+// proves checks file from offset up to size against the notes.
+func (j *journal) proves(file io.ReaderAt, offset, size int64) proof {
 	notes, _ := os.ReadFile(j.path) // none prove nothing
 	page := make([]byte, pageSize)
 	for ; len(notes) >= noteSize && offset < size; notes = notes[noteSize:] {
@@ -75,10 +85,16 @@ func (j *journal) proves(file io.ReaderAt, offset, size int64) bool {
 			continue
 		}
 		part := page[:min(binary.BigEndian.Uint32(notes[8:]), pageSize)]
+		if offset+int64(len(part)) > size {
+			return torn
+		}
 		if _, err := file.ReadAt(part, offset); err != nil || crc32.Checksum(part, castagnoli) != binary.BigEndian.Uint32(notes[12:]) {
-			return false
+			return foreign
 		}
 		offset += int64(len(part))
 	}
-	return offset == size
+	if offset < size {
+		return foreign
+	}
+	return ours
 }

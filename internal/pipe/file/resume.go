@@ -130,42 +130,49 @@ func (s *Source) recognise(f *pipe.Flow) (moved pipe.Position, err error) {
 		prefixes = append(prefixes, f.From[path].File.Prefix)
 	}
 	for i, path := range s.paths {
-		if f.From[path].File != nil || len(known) == 0 || s.Follow {
-			continue
+		if len(known) == 0 || s.Follow {
+			break
 		}
 		file, err := logfile.Open(path, logfile.Prefix{})
 		if err != nil {
 			return nil, readError(s.Names[i], err)
 		}
-		likeness := file.Compare(prefixes)
+		own, likeness := f.From[path].File, []logfile.Likeness(nil)
+		if own == nil || !file.HasInodeOf(own.Prefix) {
+			likeness = file.Compare(prefixes)
+		}
 		file.Close()
 		switch old, certain := choose(path, known, likeness, moved); {
-		case old == "" || !certain && f.MayChange:
+		case old == "" || old == path || !certain && (f.MayChange || own != nil):
 		case !certain:
 			return nil, hint.With(fmt.Errorf("%s begins with all that was sent of %s, which is gone, and may be the same file", s.Names[i], old),
-				"if it is, give it the name %s again; {waive} changed sends it as a new file", filepath.Base(old))
+				"if it is, put it back there; {waive} changed sends it as a new file")
 		case isSame(path, old): // through a link
 			s.paths[i] = old
 		default:
 			at := *f.From[old].File
-			at.Path, moved[old], moved[path] = path, pipe.Entry{}, pipe.Entry{File: &at}
+			if moved[old].File == nil { // or another file has moved there
+				moved[old] = pipe.Entry{}
+			}
+			at.Path, moved[path] = path, pipe.Entry{File: &at}
 		}
 	}
 	return moved, nil
 }
 
 // choose returns the known path whose file may be the one at path. That is certain by its
-// inode, or where the old one is gone and had the same name, as after its folder was moved.
+// inode, or where the old one is gone and had the same name and time, as after its folder was moved.
 func choose(path string, known []string, likeness []logfile.Likeness, taken pipe.Position) (old string, certain bool) {
 	if i := slices.Index(likeness, logfile.Same); i >= 0 {
 		return known[i], true
 	}
-	for i, candidate := range known {
-		if _, adopted := taken[candidate]; likeness[i] == logfile.Unlike || adopted {
+	for i, like := range likeness {
+		candidate := known[i]
+		if _, adopted := taken[candidate]; like == logfile.Unlike || adopted {
 			continue
 		}
 		if _, err := os.Stat(candidate); errors.Is(err, fs.ErrNotExist) {
-			if old = candidate; filepath.Base(old) == filepath.Base(path) {
+			if old = candidate; like == logfile.Copied && filepath.Base(old) == filepath.Base(path) {
 				return old, true
 			}
 		}

@@ -13,9 +13,11 @@ const quietFor = time.Second
 type Likeness uint8
 
 // The likenesses. A file that BeginsAlike is another one, or cannot be told to be the same.
+// A Copied one has the size and the time as well.
 const (
 	Unlike Likeness = iota
 	BeginsAlike
+	Copied
 	Same
 )
 
@@ -29,12 +31,20 @@ func (f *File) Compare(prefixes []Prefix) []Likeness {
 		}
 		if checked, err := Open(f.Name(), p); err == nil {
 			checked.Close()
-			if likeness[i] = BeginsAlike; p.Inode != 0 && p.Inode == inodeOf(f.info) && (p.Born.IsZero() || p.Born.Equal(f.born)) {
+			switch likeness[i] = BeginsAlike; {
+			case f.HasInodeOf(p):
 				likeness[i] = Same
+			case f.info.Size() == p.Size && f.info.ModTime().Unix() == p.Modified.Unix():
+				likeness[i] = Copied
 			}
 		}
 	}
 	return likeness
+}
+
+// HasInodeOf reports whether the file is the one that p was taken of, whatever it holds now.
+func (f *File) HasInodeOf(p Prefix) bool {
+	return p.Inode != 0 && p.Inode == inodeOf(f.info) && (p.Born.IsZero() || p.Born.Equal(f.born))
 }
 
 // Growing reports whether a file that has been read to its end is still being written.

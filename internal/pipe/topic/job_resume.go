@@ -24,7 +24,7 @@ func (j *Job) load() (err error) {
 		maps.Copy(j.from.Position, j.start)
 		maps.Copy(j.unwritten, j.start)
 	}
-	c, target := j.from, j.target()
+	c, target := j.from, j.identity()
 	if err := cmp.Or(c.checkTarget(target), c.checkSource(j.flow.Subject), j.checkNotLost()); err != nil {
 		return err
 	}
@@ -55,13 +55,6 @@ func (j *Job) load() (err error) {
 	return err
 }
 
-func (j *Job) target() Identity {
-	if t := j.Cluster.Snapshot().Topic(j.Producer.Topic); t != nil {
-		return Identity{t.Name, t.ID}
-	}
-	return Identity{Name: j.Producer.Topic}
-}
-
 func (j *Job) targetEnds() (inspect.Offsets, error) {
 	return inspect.OffsetsAt(j.flow.Stop, j.Cluster, j.Cluster.Snapshot().PartitionsOf([]string{j.Producer.Topic}), inspect.Latest)
 }
@@ -85,7 +78,7 @@ func (j *Job) addFailures(bad int64) {
 
 // stamp is what this machine keeps of a job that has written, in case the cluster forgets it.
 func (j *Job) stamp() string {
-	return fmt.Sprintln(j.Cluster.Snapshot().ClusterID, j.Topic, j.target().Name, j.target().ID)
+	return fmt.Sprintln(j.Cluster.Snapshot().ClusterID, j.identity().Name, j.identity().ID)
 }
 
 // ranBefore reports whether the coordinator has met the job's transactional ID, or this machine the job.

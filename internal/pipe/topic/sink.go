@@ -10,6 +10,7 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/produce"
+	"ksteady/internal/hint"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/failed"
 	"ksteady/internal/record"
@@ -42,6 +43,13 @@ type Writer interface {
 	Checkpoint() Checkpoint
 }
 
+func (t *Target) identity() Identity {
+	if topic := t.Cluster.Snapshot().Topic(t.Producer.Topic); topic != nil {
+		return Identity{topic.Name, topic.ID}
+	}
+	return Identity{Name: t.Producer.Topic}
+}
+
 // blame names the target's cluster in an error, unless that is the one which ended the reading.
 func (t *Target) blame(err, cause error) error {
 	if cause != nil && errors.Is(err, cause) {
@@ -65,6 +73,8 @@ type Sink struct {
 	// cutShort is true once a stop has ended the wait for a turn.
 	cutShort bool
 	position pipe.Position
+	// opened is the target of a copy, as it was at the start.
+	opened Identity
 }
 
 // Checkpoint implements Writer.
@@ -81,6 +91,9 @@ func (s *Sink) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
 	s.ledger.unnamed = opts.FailFast
 	if s.producer, err = produce.New(f.Stop, s.Cluster, opts); err != nil {
 		return terms, s.blame(err, nil)
+	}
+	if len(f.Subject.Topics) > 0 {
+		s.opened = s.identity()
 	}
 	terms.MaxSize, terms.SizeHint = s.producer.RecordLimit()
 	if opts.Transaction {
@@ -115,7 +128,18 @@ func (s *Sink) Commit(moved pipe.Position) error {
 	if s.cutShort = s.Rate > 0 && s.flow.Stop.Err() != nil; s.cutShort {
 		s.rate = 0
 	}
+	if err := s.checkTarget(); err != nil {
+		s.flow.Fail(err)
+	}
 	return nil
+}
+
+// checkTarget ends a copy whose target has lost what was written.
+func (s *Sink) checkTarget() error {
+	if s.opened.Name == "" || !s.identity().ID.Replaces(s.opened.ID) {
+		return nil
+	}
+	return hint.With(fmt.Errorf("the target %s has been deleted and created again, and lacks what was copied before that", s.opened.Name), "empty it, and copy again")
 }
 
 // Close implements pipe.Sink.
@@ -139,7 +163,7 @@ func (s *Sink) Close(cause error) error {
 		s.flow.Account.Update(func(t *pipe.Totals) { t.Read += int64(len(late.Entries)) })
 		err = cmp.Or(err, s.ledger.settle(late))
 	}
-	return s.blame(err, cause)
+	return s.blame(cmp.Or(s.checkTarget(), err), cause)
 }
 
 // outcomeOf returns that of the records in a transaction which has ended with err.
