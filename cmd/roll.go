@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ksteady/internal/health"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/roll"
@@ -56,7 +57,7 @@ roll, and --resume goes on from there. 'ksteady demo --roll' shows one.`,
 	f.Var(span(&r.Timeout), "timeout", "the longest for each wait and each command; unless it is given, a node has 1m to go away")
 	f.Var(parsed(&r.MaxLag, "N|DURATION", parseLagLimit), "max-lag", "stop no node while a -g group is further behind")
 	f.Var(span(&r.Lease), "lock-timeout", "how long the cluster stays locked after this process has died")
-	a.registerObserving(cmd, &o.observing)
+	a.registerObserving(cmd, &o.observing, health.RollWaivers)
 	return cmd
 }
 

@@ -24,21 +24,25 @@ type observing struct {
 	perPartition bool
 }
 
-func (a *app) registerObserving(cmd *cobra.Command, o *observing) {
+func (a *app) registerObserving(cmd *cobra.Command, o *observing, waivers []health.CheckName) {
+	var waivable []string
+	for _, name := range waivers {
+		waivable = append(waivable, string(name))
+	}
 	f := cmd.Flags()
 	o.interval = time.Second
 	f.BoolVarP(&o.json, "json", "J", false, "print JSON lines")
 	f.BoolVar(&o.plain, "plain", false, "print lines even on a terminal")
 	f.Var(span(&o.interval), "interval", "how often to refresh; it is faster while things move")
-	f.Var(parsed(&o.watcher.Waived, "CHECKS", func(text string) ([]health.CheckName, error) { return parseWaivers(o.watcher.Waived, text) }),
-		"waive", "judge without these checks: "+strings.Join(waivable(), ", "))
+	f.Var(parsed(&o.watcher.Waived, "CHECKS", func(text string) ([]health.CheckName, error) { return parseWaivers(o.watcher.Waived, text, waivable) }),
+		"waive", "judge without these checks: "+strings.Join(waivable, ", "))
 	f.VarP(repeated(&o.watcher.Groups, "GROUP", parseName), "group", "g", "also show the state, members and lag of a group; may be repeated")
 	f.StringVar(&o.watcher.Probe, "probe", "", "write canary records to `TOPIC`, and read them back")
 	f.StringVar(&o.onChange, "on-change", "", "run `CMD` with the event on its stdin whenever the cluster's health changes")
 	f.BoolVar(&o.perPartition, "metrics-per-partition", false, "with --metrics, also serve series for each partition")
 	completeFlag(cmd, "group", a.completeGroups())
 	completeFlag(cmd, "probe", a.completeTopics())
-	completeFlag(cmd, "waive", cobra.FixedCompletions(waivable(), cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "waive", cobra.FixedCompletions(waivable, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (o *observing) check(cmd *cobra.Command) error {
@@ -97,24 +101,17 @@ and 4 where it does not in time or cannot be checked. Only --probe makes it writ
 		"wait for all of a list: healthy, balanced, safe-to-stop=ID, rejoined=ID, drained=ID; ID may be a list, or rack:NAME")
 	f.Var(span(&o.gate.StableFor), "stable-for", "with --until, how long the conditions must hold")
 	f.Var(span(&o.timeout), "timeout", "stop after this long")
-	a.registerObserving(cmd, &o.observing)
+	a.registerObserving(cmd, &o.observing, health.WatchWaivers)
 	f.StringVar(&o.replay, "replay", "", "show the -J stream saved in `FILE` again, with its report")
 	f.BoolVar(&o.report, "report", false, "with --replay, print only the report")
 	completeFlag(cmd, "until", a.completeConditions)
 	return cmd
 }
 
-func waivable() (names []string) {
-	for _, name := range health.Waivable {
-		names = append(names, string(name))
-	}
-	return names
-}
-
-func parseWaivers(list []health.CheckName, text string) ([]health.CheckName, error) {
+func parseWaivers(list []health.CheckName, text string, waivable []string) ([]health.CheckName, error) {
 	for name := range strings.SplitSeq(text, ",") {
-		if !slices.Contains(waivable(), name) {
-			return nil, fmt.Errorf("choose from %s", strings.Join(waivable(), ", "))
+		if !slices.Contains(waivable, name) {
+			return nil, fmt.Errorf("choose from %s", strings.Join(waivable, ", "))
 		}
 		list = append(list, health.CheckName(name))
 	}

@@ -42,8 +42,12 @@ func notMet(o *watchOptions, v health.Verdict) error {
 
 // blockedBy gives err the exit code of a condition that does not hold, and the way past the verdict.
 func blockedBy(v health.Verdict, err error) error {
-	if check, ok := v.Waiver(); ok {
-		err = hint.With(err, "--waive %s accepts that %s", check, check.Risk())
+	var names, risks []string
+	for _, check := range v.Waivers() {
+		names, risks = append(names, string(check)), append(risks, check.Risk())
+	}
+	if len(names) > 0 {
+		err = hint.With(err, "--waive %s accepts that %s", strings.Join(names, ","), strings.Join(risks, ", and that "))
 	} else if v.NeedsElection() {
 		err = hint.With(err, "'kafka-leader-election --election-type preferred --all-topic-partitions' holds one now; with auto.leader.rebalance.enable the cluster does within minutes")
 	}

@@ -137,6 +137,7 @@ type Event struct {
 	Brokers      []topology.Broker      `json:"brokers,omitzero"`
 	Topics       []*topology.Topic      `json:"topics,omitzero"`
 	Reassignment *topology.Reassignment `json:"reassignment,omitempty"`
+	Uncapped     bool                   `json:"min_isr_uncapped,omitempty"`
 
 	Members []topology.Member `json:"members,omitzero"`
 	Lags    []topology.Lag    `json:"lags,omitempty"`

@@ -1,8 +1,11 @@
 package health
 
 import (
+	"errors"
 	"slices"
 	"time"
+
+	"ksteady/internal/metadata"
 )
 
 const (
@@ -42,7 +45,7 @@ func (g *Gate) Decide(e Evidence, now time.Time, others ...Check) Decision {
 }
 
 func (g *Gate) decide(v Verdict, e Evidence, now time.Time) Decision {
-	if e.Thorough {
+	if e.Thorough && !errors.Is(e.Survey.Lock.Err, metadata.ErrLockUndecided) {
 		g.surveys++
 	}
 	yes := v.Result == Yes
@@ -53,7 +56,7 @@ func (g *Gate) decide(v Verdict, e Evidence, now time.Time) Decision {
 		g.heldSince = now
 	}
 	met := yes && now.Sub(g.heldSince) >= g.StableFor
-	over := met || v.Hopeless() || g.Once && (!v.InFlux() || g.surveys >= onceTries)
+	over := met || v.Hopeless() || g.GiveUp && v.Lasting() || g.Once && (!v.InFlux() || g.surveys >= onceTries)
 	if over && (e.Stale != nil || e.Thorough && now.Sub(e.Survey.Ended) < maxSurveyAge) {
 		return Decision{Verdict: v, Final: true, Met: met}
 	}
@@ -64,12 +67,18 @@ func (g *Gate) decide(v Verdict, e Evidence, now time.Time) Decision {
 	return Decision{Verdict: v, Recheck: confirming || v.InFlux(), Provisional: confirming || v.Unsettled() && now.Sub(g.settledAt) < settleTime}
 }
 
-// Waiver returns the first check in the way that only a waiver can get past.
-func (v Verdict) Waiver() (CheckName, bool) {
+// Lasting reports whether an obstacle stays until someone changes the cluster.
+func (v Verdict) Lasting() bool {
+	return slices.ContainsFunc(v.Checks, func(c Check) bool { return c.Lasting })
+}
+
+// Waivers returns the checks in the way that are worth waiving: those that waiting does not
+// get past, and a reassignment, which may take days.
+func (v Verdict) Waivers() (names []CheckName) {
 	for _, c := range v.Checks {
-		if slices.Contains(Waivable, c.Name) && (c.Final || c.byDesign || c.Name == CheckUnreplicated || c.Name == CheckObservers) {
-			return c.Name, true
+		if c.Name.Risk() != "" && (c.Lasting || c.Name == CheckReassignments && c.Result == No) && !slices.Contains(names, c.Name) {
+			names = append(names, c.Name)
 		}
 	}
-	return "", false
+	return names
 }

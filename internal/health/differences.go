@@ -41,7 +41,7 @@ func differences(first, last *metadata.Snapshot) []string {
 				partitions["replicas out of sync"] = append(partitions["replicas out of sync"], tp)
 			}
 		case event.MinISRChanged:
-			if e.From.Int() != 0 { // or else it was merely not known at the start
+			if e.From.Int() != 0 && e.From.Int() != e.To.Int() { // or else it was merely not known at the start
 				topics["another minimum ISR"] = append(topics["another minimum ISR"], e.Topic)
 			}
 		case event.TopicCreated, event.TopicDeleted, event.TopicRecreated, event.PartitionsAdded:

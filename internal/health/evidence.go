@@ -24,7 +24,10 @@ type Evidence struct {
 	Thorough bool
 }
 
-var errInFlux = errors.New("the brokers do not agree yet")
+var (
+	errInFlux = errors.New("the brokers do not agree yet")
+	errDenied = errors.New("needs the DESCRIBE ACL on all topics")
+)
 
 // evaluator is evidence made ready for judging.
 type evaluator struct {
@@ -122,7 +125,7 @@ func (b *evaluator) hidden() error {
 			continue
 		}
 		if disk.Denied {
-			return fmt.Errorf("broker %d stores topics that are not listed, which needs the DESCRIBE ACL on all topics", broker.ID)
+			return fmt.Errorf("broker %d stores topics that are not listed, which %w", broker.ID, errDenied)
 		}
 		unsettled = errInFlux // a topic is newer than the snapshot
 	}
@@ -172,6 +175,9 @@ func (b *evaluator) lagging(p *topology.Partition) []int32 {
 
 // needs is the effective minimum ISR: 1 where the topic's is not known.
 func needs(t *topology.Topic, p *topology.Partition) int {
+	if t.Uncapped {
+		return t.MinISR
+	}
 	return min(max(1, t.MinISR), len(p.Replicas))
 }
 

@@ -19,6 +19,8 @@ type Gate struct {
 	StableFor time.Duration
 	// Once takes the first verdict that is confirmed, whatever it is.
 	Once bool
+	// GiveUp ends the wait at an obstacle that is lasting.
+	GiveUp bool
 	// Interval is how often evidence is expected. A far longer gap in it does
 	// not count towards StableFor.
 	Interval time.Duration
@@ -68,7 +70,7 @@ func (g *Gate) Judge(e Evidence, others ...Check) Verdict {
 		g.estimate(left, e.Survey.Disks.At)
 	}
 	if g.Asks(SafeToStop) {
-		v.UnderWay = e.Survey.Roll
+		v.UnderWay = e.Survey.Lock.Value.Roll
 	}
 	return v
 }

@@ -2,21 +2,27 @@ package health
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"ksteady/internal/metadata"
 	"ksteady/internal/topology"
 )
 
-const observersOut = "observers are not in the ISR"
+const (
+	observersOut     = "observers are not in the ISR"
+	controllerBehind = "controller %d is not caught up with the quorum"
+)
 
 func (b *evaluator) healthy() checks {
 	var bySeverity [Offline + 1]topology.Tally
-	var observed topology.Tally
+	var observed, unwritable topology.Tally
 	var missing idSet
 	each(b.Snapshot, func(tp topology.TopicPartition, t *topology.Topic, p *topology.Partition) {
 		switch severity := b.severity(t, p); {
 		case severity == Fine:
+		case severity == UnderMinimum && t.Uncapped && b.inSync(p) == len(p.Replicas):
+			unwritable.Add(tp)
 		case (severity == UnderReplicated || severity == AtMinimum) && len(b.Survey.Observers) > 0 && b.onlyObservers(t.Name, p, b.lagging(p)):
 			observed.Add(tp)
 		default:
@@ -32,13 +38,38 @@ func (b *evaluator) healthy() checks {
 		}
 	})
 	var c checks
+	if b.Whole { // one that seems to hold nothing may hold hidden topics
+		for _, broker := range b.Snapshot.Brokers {
+			if !b.answering.has(broker.ID) {
+				missing.add(broker.ID)
+			}
+		}
+	}
 	b.present(&c, missing.sorted())
+	b.controllers(&c)
 	c.blocked(CheckLeaders, bySeverity[Offline], "no leader that answers")
 	c.blocked(CheckMinISR, bySeverity[UnderMinimum], "under the minimum ISR")
+	c.blocked(CheckUnreplicated, unwritable, "fewer replicas than min.insync.replicas, so acks=all is refused")
+	if len(b.Survey.Uncapped) > 0 && unreported(b.Snapshot) == nil {
+		c.unchecked(CheckUnreplicated, "for topics with fewer replicas than their minimum ISR", b.Survey.MinISR.Err)
+	}
 	c.blocked(CheckReplicas, bySeverity[UnderReplicated], "under-replicated")
 	c.blocked(CheckObservers, observed, observersOut)
 	b.currentISR(&c)
 	return c
+}
+
+// controllers checks the voters that are no brokers, where the whole cluster is watched.
+func (b *evaluator) controllers(c *checks) {
+	q := b.Survey.Quorum
+	if !b.Whole || q.Err != nil {
+		return
+	}
+	for _, id := range topology.Without(q.Value.Voters, q.Value.CaughtUp) {
+		if _, listed := b.Snapshot.Broker(id); !listed && !b.down.has(id) {
+			c.no(CheckQuorum, controllerBehind, id)
+		}
+	}
 }
 
 // currentISR checks what a verdict on the ISR takes for granted. No replica is let
@@ -106,7 +137,7 @@ func (b *evaluator) balanced(ids []int32) checks {
 	electable, others := Displaced(b.Evidence, ids)
 	c.blocked(CheckLeaders, tallyOf(others), "not led by the preferred broker, which is not in sync")
 	if c.blocked(CheckLeaders, tallyOf(electable), "not led by the preferred broker, so an election is needed"); len(electable) > 0 {
-		c[len(c)-1].electable = true
+		c.last().electable = true
 	}
 	return c
 }
@@ -123,7 +154,7 @@ func (b *evaluator) rejoined(ids []int32, everListed map[int32]string) checks {
 		case q.Err != nil:
 			c.unchecked(CheckBrokers, "the controller quorum", q.Err)
 		case !slices.Contains(q.Value.CaughtUp, id):
-			c.no(CheckBrokers, "controller %d is not caught up with the quorum", id)
+			c.no(CheckBrokers, controllerBehind, id)
 		}
 	}
 	var lagging, observed topology.Tally
@@ -170,6 +201,9 @@ func (b *evaluator) drained(ids []int32) (checks, *Left) {
 	}
 	var c checks
 	if b.wholeCluster(&c); left.Replicas == 0 {
+		for _, id := range ids { // only its own disks show a hidden topic that no other broker holds
+			c.unchecked(CheckVisibility, fmt.Sprintf("what broker %d stores", id), b.Survey.Silent[id])
+		}
 		return c, nil
 	}
 	for _, id := range ids {

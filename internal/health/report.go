@@ -21,7 +21,11 @@ type Report struct {
 	// Silences has those that were listed, and did not answer.
 	Silences      []Silence `json:"silences,omitempty"`
 	LeaderChanges int       `json:"leader_changes"`
-	// These are nil where it never happened.
+	// These are nil where it never happened. Offline is without a leader that answers, and Unwritable
+	// that or under the minimum ISR, counting only brokers that answer. The other three go by
+	// metadata, which stands still while the cluster has no controller.
+	Offline      *Period `json:"longest_offline,omitempty"`
+	Unwritable   *Period `json:"longest_unwritable,omitempty"`
 	Leaderless   *Period `json:"longest_without_leader,omitempty"`
 	SilentLeader *Period `json:"longest_with_silent_leader,omitempty"`
 	UnderMinimum *Period `json:"longest_under_min_isr,omitempty"`
@@ -69,6 +73,7 @@ type Reporter struct {
 	absences                               map[int32]*Absence
 	silences                               map[int32]*stopwatch
 	leaderless, silentLeader, underMinimum periods
+	offline, unwritable                    periods
 	underReplicated                        stopwatch
 	peaks                                  peaks
 	steps                                  stepTimes
@@ -102,9 +107,9 @@ func (r *Reporter) observe(events []event.Event) {
 	for i := range events {
 		switch e := &events[i]; {
 		case e.Kind == event.Stale:
-			r.staleSince = now
+			r.staleSince, moved = now, true
 		case e.Kind == event.Fresh:
-			r.blind, r.staleSince = r.blind+e.Duration, time.Time{}
+			r.blind, r.staleSince, moved = r.blind+e.Duration, time.Time{}, true
 		case e.Kind == event.LeaderChanged:
 			r.leaderChanges++
 		case e.Kind == event.LagChanged, e.Kind == event.Warning && e.Group != "":
@@ -135,7 +140,7 @@ func (r *Reporter) observe(events []event.Event) {
 
 // weigh takes the cluster as it is after some events.
 func (r *Reporter) weigh(s *metadata.Snapshot, silentSince time.Time) {
-	var leaderless, unanswered, under []topology.TopicPartition
+	var leaderless, unanswered, under, offline, unwritable []topology.TopicPartition
 	var lagging, silent idSet
 	for id, silence := range r.silences {
 		if silence.running() {
@@ -143,11 +148,18 @@ func (r *Reporter) weigh(s *metadata.Snapshot, silentSince time.Time) {
 		}
 	}
 	lacking := false
+	answers := func(id int32) bool { return id != topology.None && !silent.has(id) && r.staleSince.IsZero() }
 	each(s, func(tp topology.TopicPartition, t *topology.Topic, p *topology.Partition) {
 		if p.Leader == topology.None {
 			leaderless = append(leaderless, tp)
 		} else if silent.has(p.Leader) {
 			unanswered = append(unanswered, tp)
+		}
+		switch severity(t, p, answers) {
+		case Offline:
+			offline, unwritable = append(offline, tp), append(unwritable, tp)
+		case UnderMinimum:
+			unwritable = append(unwritable, tp)
 		}
 		if len(p.ISR) < needs(t, p) {
 			under = append(under, tp)
@@ -159,6 +171,8 @@ func (r *Reporter) weigh(s *metadata.Snapshot, silentSince time.Time) {
 			lacking = lacking || silent.has(id)
 		}
 	})
+	r.offline.update(offline, silentSince, s.At)
+	r.unwritable.update(unwritable, silentSince, s.At)
 	r.leaderless.update(leaderless, s.At, s.At)
 	r.silentLeader.update(unanswered, silentSince, s.At)
 	r.underMinimum.update(under, s.At, s.At)
@@ -216,13 +230,13 @@ func (r *Reporter) Report(end time.Time) (report Report, took time.Duration, ok 
 		return report, 0, false
 	}
 	r.count(end)
-	r.leaderless.measure(end)
-	r.silentLeader.measure(end)
-	r.underMinimum.measure(end)
+	for _, p := range []*periods{&r.offline, &r.unwritable, &r.leaderless, &r.silentLeader, &r.underMinimum} {
+		p.measure(end)
+	}
 	report = Report{
 		Began: r.first.At, Ended: end, SilentLeader: r.silentLeader.longest, UnderReplicated: r.underReplicated.read(end),
 		Absences: []Absence{}, LeaderChanges: r.leaderChanges, Blind: r.blind, Missed: r.missed,
-		Leaderless: r.leaderless.longest, UnderMinimum: r.underMinimum.longest,
+		Offline: r.offline.longest, Unwritable: r.unwritable.longest, Leaderless: r.leaderless.longest, UnderMinimum: r.underMinimum.longest,
 		Differences: differences(r.first, r.last),
 	}
 	if !r.staleSince.IsZero() {

@@ -21,6 +21,8 @@ type outage struct {
 // hazards is the partitions that stopping some brokers would harm.
 type hazards struct {
 	unreplicated, short, moving topology.Tally
+	// crowded is true where a short one has too few replicas on other brokers.
+	crowded bool
 }
 
 // weigh takes a partition that has a replica among those stopping.
@@ -43,6 +45,7 @@ func (h *hazards) weigh(b *evaluator, tp topology.TopicPartition, t *topology.To
 	}
 	if b.inSync(p, stopping...) < required {
 		h.short.Add(tp)
+		h.crowded = h.crowded || others < required
 	}
 	if p.Reassignment != nil {
 		h.moving.Add(tp)
@@ -61,7 +64,10 @@ func (b *evaluator) safeToStop(o outage) checks {
 
 func (b *evaluator) stopChecks(h *hazards, o outage) checks {
 	var c checks
-	c.blocked(CheckMinISR, h.short, "would be under the minimum ISR")
+	b.noRoll(&c)
+	if c.blocked(CheckMinISR, h.short, "would be under the minimum ISR"); h.crowded {
+		c.last().Lasting = true
+	}
 	c.blocked(CheckUnreplicated, h.unreplicated, "too few replicas to do without "+topology.NameBrokers(o.nodes))
 	c.blocked(CheckReassignments, h.moving, "being reassigned")
 	b.quorum(&c, o)
@@ -92,7 +98,7 @@ func (b *evaluator) quorum(c *checks, o outage) {
 	switch {
 	case len(remaining) < majority:
 		c.no(CheckQuorum, "the controller quorum would have %d of %d voters caught up, and needs %d", len(remaining), len(q.Voters), majority)
-		(*c)[len(*c)-1].byDesign = len(staying) < majority
+		c.last().Lasting = len(staying) < majority
 	case atWorst(remaining) < majority:
 		why := fmt.Sprintf("Kafka does not tell the racks of its controllers (%s), and without %d of them it would have %d of %d voters caught up; name by ID the nodes that stop",
 			topology.IDs(o.unplaced), len(remaining)-atWorst(remaining), atWorst(remaining), len(q.Voters))
@@ -101,5 +107,21 @@ func (b *evaluator) quorum(c *checks, o outage) {
 			err = metadata.Unanswerable(why)
 		}
 		c.unchecked(CheckQuorum, "the controller quorum", err)
+	case o.atRisk > 0 && len(topology.Without(remaining, o.unplaced)) < majority:
+		c.unchecked(CheckSpread, "the controller quorum", metadata.Unanswerable(
+			fmt.Sprintf("Kafka does not tell the racks of its controllers (%s); name by ID the nodes that stop", topology.IDs(o.unplaced))))
+	}
+}
+
+// noRoll checks that nobody else is about to stop a node.
+func (b *evaluator) noRoll(c *checks) {
+	switch lock := b.Survey.Lock; {
+	case lock.Err != nil:
+		c.unchecked(CheckRoll, "the lock of a roll", lock.Err)
+	case lock.Value.Orphaned:
+		c.no(CheckRoll, "%s, has died, and its command may still be running", lock.Value.Roll)
+		c.last().Lasting = true
+	case lock.Value.Roll != nil:
+		c.no(CheckRoll, "%s, is under way", lock.Value.Roll)
 	}
 }

@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"ksteady/internal/topology"
@@ -29,7 +30,7 @@ func TestNoWaiverLetsTheISREmpty(t *testing.T) {
 			s := newScene()
 			s.Snapshot.Topics = nil
 			s.topic("t", minISR, replicas...).ISR = isr
-			if newGate(t, fmt.Sprint("safe-to-stop=", topology.IDs(stopping)), Waivable...).Judge(s.evidence()).Result != Yes {
+			if newGate(t, fmt.Sprint("safe-to-stop=", topology.IDs(stopping)), WatchWaivers...).Judge(s.evidence()).Result != Yes {
 				continue
 			}
 			if opened++; len(topology.Without(isr, stopping)) == 0 {
@@ -43,7 +44,7 @@ func TestNoWaiverLetsTheISREmpty(t *testing.T) {
 }
 
 func TestEveryWaiverNamesItsRisk(t *testing.T) {
-	for _, name := range Waivable {
+	for _, name := range slices.Concat(WatchWaivers, RollWaivers) {
 		if name.Risk() == "" {
 			t.Errorf("%s names none", name)
 		}

@@ -44,15 +44,28 @@ const (
 	// CheckService is of a Kafka-compatible service whose metadata does not tell
 	// the state of its replicas.
 	CheckService CheckName = "service"
-	// CheckLag and CheckProbe are weighed only by a roll.
-	CheckLag   CheckName = "lag"
+	// CheckSpread is of dedicated controllers, whose racks Kafka does not tell.
+	CheckSpread CheckName = "spread"
+	// CheckRoll is of a roll that may stop another node at any moment.
+	CheckRoll  CheckName = "roll"
 	CheckProbe CheckName = "probe"
+	// The rest are weighed only by a roll. CheckOrphan is of the command of a roll that
+	// has died, and CheckUnproven of a controller whose restart cannot be told from a pause.
+	CheckLag      CheckName = "lag"
+	CheckOrphan   CheckName = "orphan"
+	CheckUnproven CheckName = "unproven"
 )
 
-// Waivable are the checks that an operator may choose to do without.
-var Waivable = []CheckName{CheckUnreplicated, CheckReassignments, CheckQuorum, CheckVisibility, CheckObservers, CheckService}
+// The checks that an operator may choose to do without: in a watch, in a roll, and in either.
+var (
+	WatchWaivers = slices.Concat(sharedWaivers, []CheckName{CheckSpread, CheckRoll})
+	RollWaivers  = slices.Concat(sharedWaivers, []CheckName{CheckOrphan, CheckUnproven})
 
-// Risk is what an operator accepts by waiving the check, as a clause.
+	sharedWaivers = []CheckName{CheckUnreplicated, CheckReassignments, CheckQuorum, CheckVisibility, CheckObservers, CheckService}
+)
+
+// Risk is what an operator accepts by waiving the check, as a clause. It is empty
+// for one that cannot be waived.
 func (n CheckName) Risk() string {
 	return map[CheckName]string{
 		CheckUnreplicated:  "those partitions go offline, or refuse acks=all and show their readers nothing new",
@@ -61,6 +74,10 @@ func (n CheckName) Risk() string {
 		CheckVisibility:    "there may be topics which you cannot see",
 		CheckObservers:     "observers may be any distance behind their leaders",
 		CheckService:       "replicas may be behind, and partitions without a leader",
+		CheckSpread:        "a rack may hold more than an even share of the controllers",
+		CheckRoll:          "a roll may stop another node at the same time",
+		CheckOrphan:        "nothing but your word shows that this command has ended",
+		CheckUnproven:      "a controller which has only paused counts as restarted",
 	}[n]
 }
 
@@ -72,9 +89,12 @@ type Check struct {
 	// Final is true where waiting cannot help.
 	Final bool `json:"final,omitempty"`
 
+	// Lasting is true where only a change to the cluster's layout or permissions can help.
+	Lasting bool `json:"-"`
+	// Subject is what the obstacle is about. Unlike Detail, it has no figures that move.
+	Subject string `json:"-"`
+
 	cause error
-	// byDesign is true where the cluster as it is laid out can never pass.
-	byDesign bool
 	// electable is true where a preferred election would remove the obstacle.
 	electable bool
 }
@@ -85,7 +105,9 @@ func (v Verdict) NeedsElection() bool {
 }
 
 // InFlux reports whether the obstacle is only a change that has not reached every broker.
-func (c Check) InFlux() bool { return errors.Is(c.cause, errInFlux) }
+func (c Check) InFlux() bool {
+	return errors.Is(c.cause, errInFlux) || errors.Is(c.cause, metadata.ErrLockUndecided)
+}
 
 // Verdict is the answer to a condition.
 type Verdict struct {
@@ -94,7 +116,7 @@ type Verdict struct {
 	Checks []Check `json:"checks"`
 	// Left is set while brokers are being drained.
 	Left *Left `json:"left,omitempty"`
-	// UnderWay is a roll that may stop a broker at any moment. It is no obstacle.
+	// UnderWay is a roll that may stop a broker at any moment.
 	UnderWay *topology.Roll `json:"roll_under_way,omitempty"`
 }
 
@@ -124,13 +146,18 @@ type Left struct {
 type checks []Check
 
 func (c *checks) no(name CheckName, format string, args ...any) {
-	*c = append(*c, Check{Name: name, Result: No, Detail: fmt.Sprintf(format, args...)})
+	detail := fmt.Sprintf(format, args...)
+	*c = append(*c, Check{Name: name, Result: No, Detail: detail, Subject: detail})
 }
+
+// last is the obstacle that was noted last.
+func (c checks) last() *Check { return &c[len(c)-1] }
 
 // blocked notes the partitions, if there are any, as an obstacle.
 func (c *checks) blocked(name CheckName, partitions topology.Tally, why string) {
 	if partitions.Count > 0 {
 		c.no(name, "%s: %s", &partitions, why)
+		c.last().Subject, c.last().Lasting = why, name == CheckUnreplicated || name == CheckObservers
 	}
 }
 
@@ -138,7 +165,7 @@ func (c *checks) blocked(name CheckName, partitions topology.Tally, why string) 
 func (c *checks) unchecked(name CheckName, what string, err error) {
 	if err != nil {
 		_, final := errors.AsType[metadata.Unanswerable](err)
-		*c = append(*c, Check{Name: name, Result: Unchecked, Detail: fmt.Sprintf("could not check %s: %v", what, err), Final: final, cause: err})
+		*c = append(*c, Check{Name: name, Result: Unchecked, Detail: fmt.Sprintf("could not check %s: %v", what, err), Final: final, Lasting: final || errors.Is(err, errDenied), Subject: what, cause: err})
 	}
 }
 
@@ -146,7 +173,7 @@ func (c checks) verdict(waived []CheckName) Verdict {
 	v := Verdict{Result: Yes, Checks: []Check{}}
 	for _, result := range []Result{No, Unchecked} {
 		for _, check := range c {
-			repeated := slices.ContainsFunc(v.Checks, func(other Check) bool { return other.Name == check.Name && other.Detail == check.Detail })
+			repeated := slices.ContainsFunc(v.Checks, func(other Check) bool { return other.Detail == check.Detail })
 			if check.Result == result && !repeated && !slices.Contains(waived, check.Name) {
 				v.Checks = append(v.Checks, check)
 			}

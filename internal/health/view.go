@@ -57,6 +57,8 @@ type BrokerState string
 const (
 	Up         BrokerState = "up"
 	CatchingUp BrokerState = "catching up"
+	// Stopping has handed its partitions over, as a broker does before it shuts down.
+	Stopping BrokerState = "stopping"
 	// Behind serves old metadata.
 	Behind BrokerState = "behind"
 	// Silent is listed, but does not answer.
@@ -77,6 +79,10 @@ type BrokerStatus struct {
 	InSync, Replicas   int
 	// Stop is the verdict on stopping it alone.
 	Stop Verdict
+
+	// upAt is when it was last seen up, or zero where it has been away since. led is whether it led a partition then.
+	upAt time.Time
+	led  bool
 }
 
 // Trouble is a partition that is not sound.
@@ -103,7 +109,12 @@ type tally struct {
 	BrokerStatus
 	hazards hazards
 	lagging bool
+	// serving is true where it leads or keeps up with a partition that has other replicas.
+	serving bool
 }
+
+// shutdownTime is how long a broker that has left every ISR is taken to be shutting down.
+const shutdownTime = 30 * time.Second
 
 // View judges e.
 func (v *Viewer) View(e Evidence) *View {
@@ -165,8 +176,14 @@ func (v *Viewer) View(e Evidence) *View {
 	statuses := make(map[int32]BrokerStatus, len(tallies))
 	for _, id := range slices.Sorted(maps.Keys(tallies)) {
 		t := tallies[id]
-		if t.State, t.Since = t.state(b), now; t.State == v.brokers[id].State {
-			t.Since = v.brokers[id].Since
+		before := v.brokers[id]
+		if t.State, t.Since = t.state(b, before), now; t.State == before.State {
+			t.Since = before.Since
+		}
+		if t.State == Up {
+			t.upAt, t.led = now, t.Leaders > 0
+		} else if t.State != Down && t.State != Silent {
+			t.upAt, t.led = before.upAt, before.led
 		}
 		t.Stop = b.verdict(b.stopChecks(&t.hazards, outage{nodes: []int32{id}}), v.Waived)
 		statuses[id] = t.BrokerStatus
@@ -187,12 +204,13 @@ func (t *tally) count(b *evaluator, p *topology.Partition, i int) {
 	}
 	if b.answering.has(t.ID) && slices.Contains(p.ISR, t.ID) {
 		t.InSync++
+		t.serving = t.serving || len(p.Replicas) > 1 && p.Leader != topology.None
 	} else if expected(p, t.ID) {
 		t.lagging = true
 	}
 }
 
-func (t *tally) state(b *evaluator) BrokerState {
+func (t *tally) state(b *evaluator, before BrokerStatus) BrokerState {
 	switch _, listed := b.Snapshot.Broker(t.ID); {
 	case !listed:
 		return Down
@@ -200,6 +218,9 @@ func (t *tally) state(b *evaluator) BrokerState {
 		return Silent
 	case slices.Contains(b.Survey.Behind, t.ID):
 		return Behind
+	// Kafka does not tell of a shutdown. A broker that falls behind keeps its leaders, and one that starts has been away.
+	case t.lagging && !t.serving && (b.Whole || before.led) && b.Snapshot.At.Sub(before.upAt) < shutdownTime:
+		return Stopping
 	case t.lagging:
 		return CatchingUp
 	}

@@ -70,7 +70,8 @@ func (s *Snapshot) Apply(events []event.Event) *Snapshot {
 		case event.ControllerChanged:
 			e.Controller = int32(change.To.Int())
 		case event.MinISRChanged:
-			e.topic(change.Topic).MinISR = int(change.To.Int())
+			t := e.topic(change.Topic)
+			t.MinISR, t.Uncapped = int(change.To.Int()), change.Uncapped
 		case event.BrokerLeft:
 			e.Brokers = slices.DeleteFunc(e.Brokers, func(b topology.Broker) bool { return change.Broker != nil && b.ID == *change.Broker })
 		case event.TopicDeleted:

@@ -104,8 +104,8 @@ func place(b topology.Broker) event.Value {
 }
 
 func diffTopic(events []event.Event, old, t *topology.Topic, ofPartitions bool) []event.Event {
-	if old.MinISR != t.MinISR && t.MinISR != 0 {
-		events = append(events, event.Event{Kind: event.MinISRChanged, Topic: t.Name, From: event.Number(old.MinISR), To: event.Number(t.MinISR)})
+	if (old.MinISR != t.MinISR || old.Uncapped != t.Uncapped) && t.MinISR != 0 {
+		events = append(events, event.Event{Kind: event.MinISRChanged, Topic: t.Name, From: event.Number(old.MinISR), To: event.Number(t.MinISR), Uncapped: t.Uncapped})
 	}
 	for i := 0; ofPartitions && !samePartitions(old, t) && i < len(old.Partitions); i++ {
 		events = diffPartition(events, topology.TopicPartition{Topic: t.Name, Partition: int32(i)}, &old.Partitions[i], &t.Partitions[i])

@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"encoding/binary"
+	"errors"
 	"hash/maphash"
 	"slices"
 	"time"
@@ -29,12 +30,24 @@ type Survey struct {
 	// MinISR has, for each topic, the highest min.insync.replicas among the
 	// brokers that could lead it.
 	MinISR Finding[map[string]int]
+	// Uncapped lists the brokers that do not cap a minimum ISR at the replica count, as before Kafka 3.7.
+	Uncapped []int32
 	// Observers has the topics that place some. It is as old as MinISR.
 	Observers map[string]Observers
 	Disks     Finding[map[int32]Disk]
-	// Roll is the one that is under way, where that may be read.
-	Roll *topology.Roll
+	Lock      Finding[RollLock]
 }
+
+// RollLock is what a roll's lock says. The zero RollLock is free.
+type RollLock struct {
+	// Roll is nil unless that roll may stop a node at any moment.
+	Roll *topology.Roll
+	// Orphaned is true where it has died, and its command is not known to have ended.
+	Orphaned bool
+}
+
+// ErrLockUndecided is of a lock that has not been watched for long enough to tell whether its holder lives.
+var ErrLockUndecided = errors.New("its holder may be about to renew it")
 
 // Observers is how many replicas of each partition Confluent Server keeps out of
 // the ISR by design, for each rack. The empty rack stands for any.
@@ -128,6 +141,9 @@ func (s *Snapshot) Annotate(survey *Survey) *Snapshot {
 	for i, t := range e.Topics {
 		annotated := *t
 		annotated.MinISR = survey.MinISR.Value[t.Name]
+		annotated.Uncapped = len(survey.Uncapped) > 0 && slices.ContainsFunc(t.Partitions, func(p topology.Partition) bool {
+			return annotated.MinISR > len(p.Replicas) && len(topology.Without(p.Replicas, survey.Uncapped)) < len(p.Replicas)
+		})
 		e.Topics[i] = &annotated
 	}
 	for tp, r := range survey.Reassignments.Value {

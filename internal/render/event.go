@@ -61,7 +61,10 @@ func phrase(e event.Event) (string, Tone) {
 	case event.PartitionsAdded:
 		return "partitions " + change(e), Good
 	case event.MinISRChanged:
-		if e.From.Int() == 0 {
+		if e.Uncapped {
+			return "min.insync.replicas is " + side(e.To) + ", which is more than its replicas", Bad
+		}
+		if e.From.Int() == 0 || e.From.Int() == e.To.Int() {
 			return "min.insync.replicas is " + side(e.To), Neutral
 		}
 		return "min.insync.replicas " + change(e), Neutral

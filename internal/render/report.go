@@ -44,9 +44,9 @@ func (t Theme) report(l health.Line) string {
 		add(Neutral, "broker %d: listed but not answering for %s%s", s.Broker, Duration(s.Duration.Duration()), over(s.Times, "silence"))
 	}
 	add(Neutral, "leader changes: %s", Number(int64(l.LeaderChanges)))
-	add(Neutral, "longest without a leader: %s", period(l.Leaderless))
+	add(Neutral, "longest without a leader: %s", period(l.Offline))
 	add(Neutral, "longest with a silent leader: %s", period(l.SilentLeader))
-	add(Neutral, "longest under the minimum ISR: %s", period(l.UnderMinimum))
+	add(Neutral, "longest under the minimum ISR: %s", period(l.Unwritable))
 	if l.UnderReplicated > 0 {
 		add(Neutral, "under-replicated: %s in all", Duration(l.UnderReplicated.Duration()))
 	} else {

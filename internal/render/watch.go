@@ -51,9 +51,6 @@ func VerdictText(v health.Verdict) string {
 	for _, check := range v.Checks {
 		parts = append(parts, check.Detail)
 	}
-	if v.UnderWay != nil {
-		parts = append(parts, "note that "+v.UnderWay.String()+", is under way")
-	}
 	return strings.Join(parts, "; ")
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/event"
+	"ksteady/internal/roll/rolllock"
 	"ksteady/internal/shell"
 	"ksteady/internal/topology"
 )
@@ -37,6 +38,8 @@ type Call struct {
 	client.Signals
 	Node    topology.Node
 	Timeout time.Duration
+	// Hold is to stay open for as long as the action runs, even if this process dies.
+	Hold *os.File
 	// Say takes a line of output, and Warn the news of an action that is slow to end.
 	Say  func(line string)
 	Warn func(error)
@@ -67,7 +70,7 @@ func Command(name, line string) Action {
 		work.Go(func() error {
 			defer ended()
 			return shell.Command{
-				Name: name, Line: line, Args: []string{id}, Stdout: output, Stderr: output, Timeout: call.Timeout, Warn: call.Warn, MayDetach: true,
+				Name: name, Line: line, Args: []string{id}, Stdout: output, Stderr: output, Timeout: call.Timeout, Warn: call.Warn, Patient: true, Hold: call.Hold,
 				Env: []string{"KSTEADY_BROKER_ID=" + id, "KSTEADY_BROKER_HOST=" + n.Host, "KSTEADY_BROKER_PORT=" + port, "KSTEADY_BROKER_RACK=" + n.Rack},
 			}.Run(call.Signals)
 		})
@@ -123,24 +126,40 @@ func (g *growing) Read(p []byte) (int, error) {
 	return g.rest.Read(p)
 }
 
-// act runs an action on the nodes side by side, and lets each run to its end.
-func (r *run) act(action Action, nodes []topology.Node) error {
+// act runs an action on the nodes side by side, and lets each run to its end. succeeded
+// notes the success in a node of the step.
+func (r *run) act(action Action, s *topology.RollStep, nodes []topology.Node, succeeded func(*topology.Node)) error {
 	if err := context.Cause(r.ctx); err != nil {
 		return err
 	}
+	hold, err := rolllock.CommandsOf(r.roll.Holder).Hold()
+	if err != nil {
+		return fmt.Errorf("%s was not run: %w", action.Name, err)
+	}
+	defer hold.Close()
 	var calls errgroup.Group
 	for _, n := range nodes {
 		calls.Go(func() error {
 			err := action.Run(Call{
-				Signals: r.signals, Node: n, Timeout: r.opts.Timeout,
+				Signals: r.signals, Node: n, Timeout: r.opts.Timeout, Hold: hold,
 				Say:  func(line string) { r.emit(event.Event{Kind: event.RollOutput, Broker: &n.ID, Output: line}) },
 				Warn: func(err error) { r.emit(event.Event{Kind: event.Warning, Cause: event.CommandSlow, Err: err}) },
 			})
 			if err != nil {
-				return fmt.Errorf("%s failed for %s: %w", action.Name, (&topology.RollStep{Nodes: []topology.Node{n}}).Name(), err)
+				return fmt.Errorf("%s failed for %s: %w", action.Name, n.Name(), err)
 			}
+			r.mark(s, n.ID, succeeded)
 			return nil
 		})
 	}
 	return calls.Wait()
+}
+
+func (r *run) stop(s *topology.RollStep, nodes []topology.Node) error {
+	return r.act(r.opts.Stop, s, nodes, func(n *topology.Node) { n.Stopped = true })
+}
+
+// start does not make up for a stop that has failed.
+func (r *run) start(s *topology.RollStep, nodes []topology.Node) error {
+	return r.act(r.opts.Start, s, nodes, func(n *topology.Node) { n.Succeeded = n.Stopped || r.opts.Stop.Run == nil })
 }

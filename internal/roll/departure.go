@@ -4,17 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"ksteady/internal/client/fault"
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/event"
+	"ksteady/internal/health"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/route"
@@ -27,47 +25,54 @@ const (
 	departurePoll = 150 * time.Millisecond
 	// quorumTimeout is short, since a question for a controller that is stopping can go unanswered.
 	quorumTimeout = time.Second
+	dialTimeout   = 2 * time.Second
 )
 
-// departure watches for the cluster's word that the nodes of a step have gone away.
+// departure watches for proof that the processes of some nodes have ended: the cluster must
+// miss each, and each must close a connection. A pause does the first alone.
 type departure struct {
 	*run
 	of *topology.RollStep
+	// nodes are those of the step that have yet to be restarted.
+	nodes []topology.Node
 	// before is the cluster just before the command, and epoch its quorum's.
 	before *metadata.Snapshot
 	epoch  int32
-	// closed tells of each broker whether a connection from before the command has ended.
-	closed map[int32]*atomic.Bool
-	stop   func()
+	// witnesses lacks a dedicated controller that we cannot connect to, where that was waived.
+	witnesses map[int32]*witness
+	// missed has the nodes that the cluster has been without.
+	missed       map[int32]*atomic.Bool
+	stopWatching func()
 }
 
-// watchDeparture also watches the port of the step's dedicated controller, where that was listening.
-func (r *run) watchDeparture(s *topology.RollStep, listening bool) *departure {
+// newDeparture connects to the nodes, at the addresses that they have now.
+func (r *run) newDeparture(s *topology.RollStep) (*departure, error) {
 	seen := r.latest()
-	d := &departure{run: r, of: s, before: seen.Snapshot, epoch: seen.Survey.Quorum.Value.Epoch, closed: make(map[int32]*atomic.Bool)}
-	ctx, cancel := context.WithCancel(context.Background())
-	var watching, dialing sync.WaitGroup
-	for _, n := range r.copyOf(s).Nodes {
-		closed := new(atomic.Bool)
-		if d.closed[n.ID] = closed; n.ControllerOnly {
-			continue
+	d := &departure{
+		run: r, of: s, before: seen.Snapshot, epoch: seen.Survey.Quorum.Value.Epoch,
+		witnesses: make(map[int32]*witness), missed: make(map[int32]*atomic.Bool), stopWatching: func() {},
+	}
+	for _, planned := range r.pending(s) {
+		n := nodesOf(seen)[planned.ID]
+		n.ID = planned.ID
+		d.nodes, d.missed[n.ID] = append(d.nodes, n), new(atomic.Bool)
+		switch w, err := newWitness(r.ctx, r.watcher.Cluster(), n); {
+		case err == nil:
+			d.witnesses[n.ID] = w
+		case !n.ControllerOnly || !r.waives(health.CheckUnproven):
+			d.close()
+			return nil, fmt.Errorf("cannot connect to %s, to see its process end: %w", n.Name(), err)
 		}
-		dialing.Go(func() {
-			if conn, err := r.dial(n); err == nil {
-				watching.Go(func() { closed.Store(awaitClose(ctx, conn)) })
-			}
-		})
 	}
-	dialing.Wait()
-	if n := r.copyOf(s).Nodes[0]; listening {
-		watching.Go(func() {
-			if r.awaitRefusal(ctx, n) {
-				r.markAway(s, n.ID)
-			}
-		})
-	}
+	return d, nil
+}
+
+// watch marks each node as away once that is proven.
+func (d *departure) watch() {
+	ctx, cancel := context.WithCancel(context.Background())
+	var watching sync.WaitGroup
 	watching.Go(func() {
-		for tick := time.Tick(departurePoll); ctx.Err() == nil && !r.allAway(s); {
+		for tick := time.Tick(departurePoll); ctx.Err() == nil && !d.allAway(); {
 			d.look(ctx)
 			select {
 			case <-ctx.Done():
@@ -76,28 +81,52 @@ func (r *run) watchDeparture(s *topology.RollStep, listening bool) *departure {
 			}
 		}
 	})
-	d.stop = func() {
+	d.stopWatching = func() {
 		cancel()
 		watching.Wait()
 	}
-	return d
+}
+
+func (d *departure) close() {
+	d.stopWatching()
+	for _, w := range d.witnesses {
+		w.stop()
+	}
+}
+
+func (d *departure) allAway() bool {
+	return !slices.ContainsFunc(d.copyOf(d.of).Nodes, func(n topology.Node) bool { return !n.Away })
 }
 
 func (d *departure) look(ctx context.Context) {
 	d.watcher.Cluster().Suspect()
 	for _, n := range d.copyOf(d.of).Nodes {
-		if !n.Away && (n.ControllerOnly && d.controllerLeft(ctx, n.ID) || !n.ControllerOnly && d.brokerLeft(n.ID)) {
-			d.markAway(d.of, n.ID)
+		if n.Away {
+			continue
+		}
+		w, missed := d.witnesses[n.ID], d.missed[n.ID]
+		closed := w != nil && w.closed.Load()
+		switch {
+		case missed.Load():
+		case n.ControllerOnly: // the quorum does not notice one that restarts within a second, as a small one can
+			missed.Store(closed && w.refused.Load() || d.controllerLeft(ctx, n.ID))
+		default:
+			missed.Store(d.brokerLeft(n.ID, closed))
+		}
+		if missed.Load() && (closed || w == nil) {
+			d.mark(d.of, n.ID, wentAway)
 		}
 	}
 }
 
+func wentAway(n *topology.Node) { n.Away = true }
+
 // brokerLeft also tells of a restart that came between two refreshes: the broker has
 // closed our connection, and every partition that it led as its first replica has had another
-// leader since, or none. An idle timeout does the first alone, and an election the second.
-func (d *departure) brokerLeft(id int32) bool {
+// leader since, or none. A proxy can do the first alone, and an election the second.
+func (d *departure) brokerLeft(id int32, closed bool) bool {
 	now := d.latest().Snapshot
-	if _, listed := now.Broker(id); !listed || !d.closed[id].Load() {
+	if _, listed := now.Broker(id); !listed || !closed {
 		return !listed
 	}
 	moved := false
@@ -124,46 +153,7 @@ func (d *departure) controllerLeft(ctx context.Context, id int32) bool {
 	return err == nil && (led(q.Quorum) || slices.Contains(q.Silent, id))
 }
 
-// listens reports whether the node is a dedicated controller that we can connect to. The
-// quorum does not notice one that restarts within a second, as a small one can.
-func (r *run) listens(n topology.Node) bool {
-	if !n.ControllerOnly || n.Host == "" {
-		return false
-	}
-	conn, err := r.dial(n)
-	return err == nil && conn.Close() == nil
-}
-
-func (r *run) dial(n topology.Node) (net.Conn, error) {
-	ctx, cancel := r.watcher.Cluster().WithTimeout(r.ctx, quorumTimeout)
-	defer cancel()
-	return r.watcher.Cluster().DialTCP(ctx, n.Addr())
-}
-
-// awaitClose sends nothing on conn, and reports whether the other side ends it before ctx does.
-func awaitClose(ctx context.Context, conn net.Conn) bool {
-	defer conn.Close()
-	forget := context.AfterFunc(ctx, func() { conn.Close() })
-	_, _ = io.Copy(io.Discard, conn) // a reset is an end too
-	return forget()
-}
-
-// awaitRefusal holds a connection to the node, and reports
-// whether a new one is refused once that has closed.
-func (r *run) awaitRefusal(ctx context.Context, n topology.Node) bool {
-	for tick := time.Tick(departurePoll); ctx.Err() == nil; <-tick {
-		conn, err := r.watcher.Cluster().DialTCP(ctx, n.Addr())
-		if errors.Is(err, syscall.ECONNREFUSED) {
-			return true
-		}
-		if err == nil {
-			awaitClose(ctx, conn)
-		}
-	}
-	return false
-}
-
-// await returns once each node has gone away. It makes do with one that cannot be reached,
+// await returns once the cluster has missed each node. It makes do with one that cannot be reached,
 // since a cluster that has lost its only broker or controller cannot say so until it is back.
 func (d *departure) await(after Action) error {
 	ctx, cancel := d.bounded(d.opts.AwayTimeout)
@@ -172,8 +162,8 @@ func (d *departure) await(after Action) error {
 	began, told := time.Now(), false
 	err := d.until(ctx, func(seen watch.Observation) (bool, error) {
 		still = nil
-		for _, n := range d.copyOf(d.of).Nodes {
-			if !n.Away && !unreachable(seen, n) {
+		for _, n := range d.nodes {
+			if !d.missed[n.ID].Load() && !unreachable(seen, n) {
 				still = append(still, n.ID)
 			}
 		}

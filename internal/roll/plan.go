@@ -43,10 +43,11 @@ func activeController(seen watch.Observation) int32 {
 }
 
 // newSteps orders the nodes that were named, or else the brokers and then the dedicated controllers.
-func (r *run) newSteps(seen watch.Observation) (steps []topology.RollStep, err error) {
-	nodes, ids := nodesOf(seen), r.opts.IDs
+// It leaves out those that are planned already.
+func (r *run) newSteps(seen watch.Observation, ids, planned []int32) (steps []topology.RollStep, err error) {
+	nodes := nodesOf(seen)
 	if len(ids) == 0 {
-		ids = slices.Sorted(maps.Keys(nodes))
+		ids = topology.Without(slices.Sorted(maps.Keys(nodes)), planned)
 		controllers := slices.DeleteFunc(slices.Clone(ids), func(id int32) bool { return !nodes[id].ControllerOnly })
 		ids = append(topology.Without(ids, controllers), controllers...)
 	}
@@ -63,17 +64,17 @@ func (r *run) newSteps(seen watch.Observation) (steps []topology.RollStep, err e
 		}
 		steps[i].Nodes = append(steps[i].Nodes, node)
 	}
-	return r.splitRacks(seen, steps), nil
+	return r.splitRacks(seen, steps, func(v health.Verdict) bool { return len(v.Checks) > 0 }), nil
 }
 
 // splitRacks gives a step each to the brokers of a rack that may not stop together.
-func (r *run) splitRacks(seen watch.Observation, racks []topology.RollStep) (steps []topology.RollStep) {
+func (r *run) splitRacks(seen watch.Observation, racks []topology.RollStep, forbids func(health.Verdict) bool) (steps []topology.RollStep) {
 	for _, rack := range racks {
 		var v health.Verdict
-		if len(rack.Nodes) > 1 {
+		if len(rack.Nodes) > 1 && !rack.Begun {
 			v = r.judge(seen, safeToStop(&rack))
 		}
-		if len(v.Checks) == 0 {
+		if !forbids(v) {
 			steps = append(steps, rack)
 			continue
 		}
@@ -92,8 +93,12 @@ func controllerLast(steps []topology.RollStep, active int32) {
 	}
 }
 
-// plan returns the steps, given the last roll that the lock knows of.
-func (r *run) plan(seen watch.Observation, previous *topology.Roll) ([]topology.RollStep, error) {
+// plan returns the steps, given the last entry of the lock, which may be nil.
+func (r *run) plan(seen watch.Observation, last *rolllock.Entry) ([]topology.RollStep, error) {
+	var previous *topology.Roll
+	if last != nil {
+		previous = last.Roll
+	}
 	unfinished := previous != nil && !previous.Finished
 	switch {
 	case r.opts.Resume && previous == nil:
@@ -103,22 +108,46 @@ func (r *run) plan(seen watch.Observation, previous *topology.Roll) ([]topology.
 	case r.opts.Resume && len(r.opts.IDs) > 0 && !slices.Equal(slices.Sorted(slices.Values(r.opts.IDs)), slices.Sorted(slices.Values(previous.IDs()))):
 		return nil, hint.With(fmt.Errorf("the unfinished roll is of nodes %s", topology.IDs(previous.IDs())), "name those, or none")
 	case r.opts.Resume:
-		if r.diedInCommand(previous.Current()) {
-			r.emit(event.Event{Kind: event.Warning, Cause: event.CommandOrphaned, Err: fmt.Errorf("%s", previous)})
+		if err := r.awaitOrphan(last); err != nil {
+			return nil, err
 		}
-		return previous.Clone().Steps, nil
+		return r.splitRacks(r.latest(), previous.Clone().Steps, health.Verdict.Lasting), nil
 	case unfinished:
-		if err := r.mayAbandon(seen, previous); err != nil {
+		if err := mayAbandon(seen, last); err != nil {
 			return nil, hint.With(err, "{resume} brings it back, and goes on")
 		}
 		r.emit(event.Event{Kind: event.Warning, Cause: event.RollAbandoned, Err: fmt.Errorf("%s", previous)})
 	}
-	return r.newSteps(seen)
+	return r.newSteps(seen, r.opts.IDs, nil)
+}
+
+// replan adds to a roll of the whole cluster the nodes that have joined it, and keeps the active controller last.
+func (r *run) replan() error {
+	seen := r.latest()
+	var joined []topology.RollStep
+	if r.roll.Whole {
+		var err error
+		if joined, err = r.newSteps(seen, nil, r.roll.IDs()); err != nil {
+			return err
+		}
+	}
+	r.change(func() {
+		r.roll.Steps = append(r.roll.Steps, joined...)
+		controllerLast(r.roll.Steps, activeController(seen))
+	})
+	if len(joined) > 0 {
+		r.emitPlan()
+	}
+	return nil
+}
+
+func (r *run) emitPlan() {
+	r.emit(event.Event{Kind: event.RollPlanned, Roll: r.roll.Clone(), Controller: new(activeController(r.latest()))})
 }
 
 // mayAbandon refuses to write over the only record of a node that needs to be started.
-func (r *run) mayAbandon(seen watch.Observation, previous *topology.Roll) error {
-	step := previous.Current()
+func mayAbandon(seen watch.Observation, last *rolllock.Entry) error {
+	previous, step := last.Roll, last.Roll.Current()
 	if step == nil || !step.Begun {
 		return nil
 	}
@@ -128,15 +157,10 @@ func (r *run) mayAbandon(seen watch.Observation, previous *topology.Roll) error 
 			return fmt.Errorf("%s, did not finish, and has left it down", previous)
 		}
 	}
-	if r.diedInCommand(step) {
+	if last.DiedInCommand() {
 		return fmt.Errorf("%s, died, and its command may yet stop it", previous)
 	}
 	return nil
-}
-
-// diedInCommand reports whether the last roll ended without a word while the step's command was running.
-func (r *run) diedInCommand(step *topology.RollStep) bool {
-	return r.lock != nil && r.lock.Lapsed && step != nil && (step.Phase == topology.Stopping || step.Phase == topology.Restarting)
 }
 
 // awaitVoters returns once the quorum has named its voters, or never will. A plan that
@@ -167,9 +191,16 @@ func (r *run) sound() []health.Condition {
 	return []health.Condition{{Goal: health.Healthy}, {Goal: health.Rejoined, Brokers: r.roll.IDs()}}
 }
 
+func (r *run) waives(check health.CheckName) bool { return slices.Contains(r.opts.Waived, check) }
+
+// waived is what our gates do without. The lock that they would find is our own.
+func (r *run) waived() []health.CheckName {
+	return append(slices.Clip(r.opts.Waived), health.CheckRoll)
+}
+
 // judge leaves out that the brokers merely differ, which passes.
 func (r *run) judge(seen watch.Observation, conditions ...health.Condition) health.Verdict {
-	v := (&health.Gate{Conditions: conditions, Waived: r.opts.Waived}).Judge(seen.Evidence)
+	v := (&health.Gate{Conditions: conditions, Waived: r.waived()}).Judge(seen.Evidence)
 	v.Checks = slices.DeleteFunc(v.Checks, health.Check.InFlux)
 	return v
 }
@@ -189,7 +220,7 @@ func (r *run) check(seen watch.Observation) error {
 		} else if current != nil && current.Begun && len(down(seen, current)) > 0 {
 			err.What = "the roll would first start " + current.Name() + ", and only then can the rest be judged"
 		}
-		if _, needsWaiver := v.Waiver(); needsWaiver || v.Hopeless() {
+		if v.Lasting() {
 			lasting = cmp.Or[error](lasting, err)
 		}
 		first = cmp.Or[error](first, err)
@@ -198,11 +229,12 @@ func (r *run) check(seen watch.Observation) error {
 	cluster.Checks = append(cluster.Checks, r.lagChecks(seen, time.Time{})...)
 	weigh(nil, cluster)
 	for i := range r.roll.Steps {
-		if step := &r.roll.Steps[i]; step.Phase != topology.Done && !r.allAway(step) {
+		if step := &r.roll.Steps[i]; step.Phase != topology.Done && len(r.pending(step)) > 0 {
 			v := r.judge(seen, safeToStop(step))
 			v.Checks = slices.DeleteFunc(v.Checks, func(c health.Check) bool {
 				return slices.ContainsFunc(cluster.Checks, func(told health.Check) bool { return told.Detail == c.Detail })
 			})
+			v.Checks = append(v.Checks, r.proofChecks(seen, step)...)
 			weigh(step, v)
 		}
 	}
@@ -210,4 +242,18 @@ func (r *run) check(seen watch.Observation) error {
 		return cmp.Or(lasting, first)
 	}
 	return lasting
+}
+
+// proofChecks finds a dedicated controller that runs, and whose process we could not see end.
+func (r *run) proofChecks(seen watch.Observation, step *topology.RollStep) []health.Check {
+	n := nodesOf(seen)[step.Nodes[0].ID]
+	if !n.ControllerOnly || r.waives(health.CheckUnproven) || stateOf(seen, n) != health.Up {
+		return nil
+	}
+	conn, err := dial(r.ctx, r.watcher.Cluster(), n)
+	if err == nil {
+		conn.Close()
+		return nil
+	}
+	return []health.Check{{Name: health.CheckUnproven, Result: health.Unchecked, Lasting: true, Detail: fmt.Sprintf("could not connect to it, to see its process end: %v", err)}}
 }

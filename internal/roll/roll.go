@@ -18,6 +18,7 @@ import (
 	"ksteady/internal/event"
 	"ksteady/internal/health"
 	"ksteady/internal/hint"
+	"ksteady/internal/metadata"
 	"ksteady/internal/roll/rolllock"
 	"ksteady/internal/topology"
 	"ksteady/internal/watch"
@@ -97,7 +98,7 @@ func Run(signals client.Signals, watcher *watch.Watcher, opts Options) error {
 	if err := r.prepare(); err != nil || opts.DryRun {
 		return err
 	}
-	if err := r.lock.Take(ctx, r.roll, opts.Lease, func(err error) { fail(fmt.Errorf("this roll has lost its lock: %w", err)) }); err != nil {
+	if err := r.takeLock(func(err error) { fail(fmt.Errorf("this roll has lost its lock: %w", err)) }); err != nil {
 		return err
 	}
 	if step := r.roll.Current(); step != nil && step.Begun {
@@ -108,7 +109,7 @@ func Run(signals client.Signals, watcher *watch.Watcher, opts Options) error {
 	}
 	for err == nil && r.roll.Current() != nil {
 		if err = r.step(r.roll.Current()); err == nil {
-			r.change(func() { controllerLast(r.roll.Steps, activeController(r.latest())) })
+			err = r.replan()
 		}
 	}
 	if err == nil {
@@ -119,7 +120,7 @@ func Run(signals client.Signals, watcher *watch.Watcher, opts Options) error {
 
 // prepare makes and checks the plan. It writes nothing but the lock's topic, and in a dry run not that.
 func (r *run) prepare() error {
-	previous, err := r.lastRoll()
+	previous, err := r.lastEntry()
 	if err != nil {
 		return err
 	}
@@ -135,13 +136,15 @@ func (r *run) prepare() error {
 			return err
 		}
 	}
-	seen := r.latest()
-	r.roll = &topology.Roll{Holder: thisProcess(), Began: time.Now().Round(0)}
-	if r.roll.Steps, err = r.plan(seen, previous); err != nil {
+	r.roll = &topology.Roll{Holder: thisProcess(), Began: time.Now().Round(0), Whole: len(r.opts.IDs) == 0}
+	if r.roll.Steps, err = r.plan(r.latest(), previous); err != nil {
 		return err
 	}
-	controllerLast(r.roll.Steps, activeController(seen))
-	r.emit(event.Event{Kind: event.RollPlanned, Roll: r.roll.Clone(), Controller: new(activeController(seen))})
+	if r.opts.Resume {
+		r.roll.Whole = previous.Roll.Whole
+	}
+	controllerLast(r.roll.Steps, activeController(r.latest()))
+	r.emitPlan()
 	if step := r.roll.Current(); step != nil && step.Begun && !r.opts.DryRun {
 		return nil
 	}
@@ -154,7 +157,7 @@ func (r *run) prepare() error {
 // vet returns what keeps the plan from being carried out.
 func (r *run) vet() error { return cmp.Or(r.check(r.latest()), r.checkElections()) }
 
-func (r *run) lastRoll() (*topology.Roll, error) {
+func (r *run) lastEntry() (*rolllock.Entry, error) {
 	cluster := r.watcher.Cluster()
 	if err := r.awaitFirst(r.ctx); err != nil || cluster.Snapshot().Topic(rolllock.Topic) == nil {
 		return nil, err
@@ -163,13 +166,17 @@ func (r *run) lastRoll() (*topology.Roll, error) {
 		last, _, err := rolllock.Last(ctx, cluster)
 		return last, err
 	})
-	switch {
-	case err != nil || last == nil:
-		return nil, err
-	case r.opts.DryRun && last.UnderWay() != nil:
-		return nil, explainHeld(&rolllock.HeldError{Roll: last.Roll})
+	if err != nil || last == nil || last.Lease == 0 || !r.opts.DryRun {
+		return last, err
 	}
-	return last.Roll, nil
+	// A dry run does not wait for the lock, so it takes the watcher's word.
+	return last, r.until(r.ctx, func(seen watch.Observation) (bool, error) {
+		lock := seen.Survey.Lock
+		if lock.Err == nil && lock.Value.Roll != nil && !lock.Value.Orphaned {
+			return true, explainHeld(&rolllock.HeldError{Roll: lock.Value.Roll})
+		}
+		return !errors.Is(lock.Err, metadata.ErrLockUndecided), nil
+	})
 }
 
 func (r *run) awaitLock() (err error) {
@@ -177,6 +184,22 @@ func (r *run) awaitLock() (err error) {
 		r.emit(event.Event{Kind: event.Warning, Cause: event.LockHeld, Duration: last.Lease, Err: fmt.Errorf("%s", last.Roll)})
 	})
 	return explainHeld(err)
+}
+
+// takeLock also lets a later roll on this machine see whether a command of ours is running.
+func (r *run) takeLock(lost func(error)) error {
+	commands := rolllock.CommandsOf(r.roll.Holder)
+	if err := commands.Create(); err != nil {
+		return hint.With(err, "a roll needs a temporary folder that it can write to; set TMPDIR")
+	}
+	if err := r.lock.Take(r.ctx, r.roll, r.opts.Lease, lost); err != nil {
+		commands.Remove()
+		return err
+	}
+	if previous := r.lock.Previous; previous != nil {
+		rolllock.CommandsOf(previous.Roll.Holder).Remove()
+	}
+	return nil
 }
 
 func explainHeld(err error) error {
@@ -230,7 +253,9 @@ func (r *run) end(err error) error {
 		releasing.Go(func() {
 			if err := r.lock.Release(r.signals.Abort); err != nil {
 				r.emit(event.Event{Kind: event.Warning, Cause: event.LockKept, Duration: event.Millis(r.opts.Lease)})
+				return // the next roll will want to know that our commands have ended
 			}
+			rolllock.CommandsOf(r.roll.Holder).Remove()
 		})
 	}
 	r.catchUp(r.signals.Abort)

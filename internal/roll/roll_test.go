@@ -274,7 +274,7 @@ func TestRacksGoTogetherWhereTheyMay(t *testing.T) {
 	seen := watch.Observation{Evidence: health.Evidence{Snapshot: snapshot, Survey: survey, Whole: true}}
 	seen.View = new(health.Viewer).View(seen.Evidence)
 	r := &run{opts: Options{ByRack: true}, follower: &follower{show: func(watch.Observation) {}}}
-	steps, err := r.newSteps(seen)
+	steps, err := r.newSteps(seen, nil, nil)
 	controllerLast(steps, 1)
 	var names []string
 	for _, s := range steps {

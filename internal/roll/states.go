@@ -51,8 +51,10 @@ func (r *run) states() string {
 			switch stopped := state == health.Down || state == health.Silent; {
 			case s.Begun && s.Phase != topology.Done && stopped:
 				text += " after its command was run"
-			case n.Away:
+			case n.Restarted():
 				text = "restarted and " + text
+			case n.Away:
+				text += ", but its command has not succeeded"
 			case s.Begun:
 				text += ", and not seen to restart after its command was run"
 			default:

@@ -4,24 +4,29 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 	"time"
 
 	"ksteady/internal/event"
 	"ksteady/internal/health"
 	"ksteady/internal/hint"
+	"ksteady/internal/roll/rolllock"
 	"ksteady/internal/topology"
 	"ksteady/internal/watch"
 )
 
-// decisionTime is how long the write to the lock may take before the verdict is too old to act on.
-const decisionTime = time.Second
+const (
+	// decisionTime is how long the write to the lock may take before the verdict is too old to act on.
+	decisionTime = time.Second
+	dialTries    = 3
+)
 
 // errWentDown ends a wait for a step that was begun, whose earlier command has taken effect after all.
 var errWentDown = errors.New("it went down")
 
-// step restarts those nodes of a step that have not been away yet.
+// step restarts those nodes of a step that have yet to be.
 func (r *run) step(s *topology.RollStep) error {
-	for !r.allAway(s) {
+	for len(r.pending(s)) > 0 {
 		err := r.restart(s)
 		if errors.Is(err, errWentDown) {
 			err = r.bringBack(s)
@@ -45,8 +50,8 @@ func down(seen watch.Observation, s *topology.RollStep) (nodes []topology.Node) 
 	return nodes
 }
 
-// bringBack starts what an earlier run has left stopped. A node that was seen to go away
-// counts as restarted once it is back, and any other is left to be restarted again.
+// bringBack starts what an earlier run has left stopped. A node counts as restarted where its process
+// was seen to end and its commands have succeeded, and any other is left to be restarted again.
 func (r *run) bringBack(s *topology.RollStep) error {
 	var started []int32
 	stopped := func(seen watch.Observation) []topology.Node {
@@ -56,13 +61,15 @@ func (r *run) bringBack(s *topology.RollStep) error {
 		if nodes := stopped(r.latest()); len(nodes) > 0 {
 			for _, n := range nodes {
 				started = append(started, n.ID)
-				r.markAway(s, n.ID)
+				gone := r.gone(n)
+				r.mark(s, n.ID, func(n *topology.Node) {
+					n.Away, n.Stopped, n.Succeeded = n.Away || gone, n.Stopped || n.Succeeded, false
+				})
 			}
-			r.enter(s, topology.Starting)
-			if err := r.act(r.opts.Start, nodes); err != nil {
+			if err := r.startAnnounced(s, nodes); err != nil {
 				return err
 			}
-		} else if len(started) == 0 && !r.allAway(s) {
+		} else if len(started) == 0 && !slices.ContainsFunc(r.copyOf(s).Nodes, func(n topology.Node) bool { return n.Away }) {
 			return nil
 		}
 		// A node that was killed stays listed for some seconds.
@@ -73,75 +80,102 @@ func (r *run) bringBack(s *topology.RollStep) error {
 	}
 }
 
-func (r *run) markAway(s *topology.RollStep, id int32) {
-	r.change(func() { s.Nodes[slices.Index(s.IDs(), id)].Away = true })
+// gone reports whether a node that is down has no process, and is not merely paused.
+func (r *run) gone(n topology.Node) bool {
+	conn, err := dial(r.ctx, r.watcher.Cluster(), n)
+	if err == nil {
+		conn.Close()
+		return false
+	}
+	return errors.Is(err, syscall.ECONNREFUSED) || n.ControllerOnly && r.waives(health.CheckUnproven)
+}
+
+// startAnnounced tries to tell the lock of the command first, but lets no fault of the cluster keep the nodes down.
+func (r *run) startAnnounced(s *topology.RollStep, nodes []topology.Node) error {
+	r.enter(s, topology.Starting)
+	ctx, cancel := r.watcher.Cluster().WithTimeout(r.ctx, 3*decisionTime)
+	defer cancel()
+	if held, lost := errors.AsType[*rolllock.HeldError](r.lock.Confirm(ctx)); lost {
+		return explainHeld(held)
+	}
+	return r.start(s, nodes)
 }
 
 // restart takes the nodes from a cluster that can do without them to being in sync again.
 func (r *run) restart(s *topology.RollStep) error {
-	listening := r.listens(s.Nodes[0])
-	if err := r.awaitTurn(s); err != nil {
+	d, err := r.awaitTurn(s)
+	if err != nil {
 		return err
 	}
-	nodes := slices.DeleteFunc(r.copyOf(s).Nodes, func(n topology.Node) bool { return n.Away })
-	departure := r.watchDeparture(s, listening)
-	defer departure.stop()
-	first := r.opts.Stop
+	d.watch()
+	defer d.close()
+	first, run := r.opts.Stop, r.stop
 	if first.Run == nil {
-		first = r.opts.Start
+		first, run = r.opts.Start, r.start
 	}
-	if err := r.act(first, nodes); err != nil {
+	if err := run(s, d.nodes); err != nil {
 		return err
 	}
-	if err := departure.await(first); err != nil {
+	if err := d.await(first); err != nil {
 		return err
 	}
 	if r.opts.Stop.Run != nil {
 		r.enter(s, topology.Starting)
-		if err := r.act(r.opts.Start, nodes); err != nil {
+		if err := r.start(s, d.nodes); err != nil {
 			return err
 		}
 	}
 	if err := r.rejoin(s, nil); err != nil {
 		return err
 	}
-	if departure.stop(); !r.allAway(s) {
-		return hint.With(fmt.Errorf("%s could not be reached for a while, but the cluster shows no sign of a restart", s.Name()), "check that %s restarts it", first.Name)
+	if d.close(); !d.allAway() {
+		return hint.With(fmt.Errorf("%s did not answer for a while, but shows no sign of a new process", r.pending(s)[0].Name()), "check that %s ends its process", first.Name)
 	}
 	return nil
 }
 
 // awaitTurn returns once it is safe to stop the nodes, and the lock says that we are about to.
-func (r *run) awaitTurn(s *topology.RollStep) error {
+func (r *run) awaitTurn(s *topology.RollStep) (*departure, error) {
 	w := wait{what: s.Name() + " may not stop", step: s, conditions: append(r.sound(), safeToStop(s)), stableFor: r.opts.StableFor, clients: true}
 	if s.Begun {
 		w.wentDown = func(seen watch.Observation) bool { return len(down(seen, s)) > 0 }
 	}
-	phase := topology.Stopping
-	if r.opts.Stop.Run == nil {
-		phase = topology.Restarting
-	}
-	for {
+	for failures := 0; ; {
 		r.enter(s, topology.Waiting)
 		if err := r.await(w); err != nil {
-			return err
+			return nil, err
 		}
-		if announced, err := r.announce(s, phase, w.conditions); announced || err != nil {
-			return err
+		d, err := r.newDeparture(s)
+		if err != nil {
+			if failures++; failures == dialTries {
+				return nil, err
+			}
+			continue // the gate says why, if the node has just failed
+		}
+		announced, err := r.announce(d, w.conditions)
+		if announced {
+			return d, nil
+		}
+		if d.close(); err != nil {
+			return nil, err
 		}
 	}
 }
 
 // announce writes to the lock that the step's command is about to run, and reports whether it
 // still may. The write is slow just when another broker has died.
-func (r *run) announce(s *topology.RollStep, phase topology.RollPhase, conditions []health.Condition) (bool, error) {
+func (r *run) announce(d *departure, conditions []health.Condition) (bool, error) {
 	recent, cancel := r.watcher.Cluster().WithTimeout(r.ctx, decisionTime)
 	defer cancel()
+	s, phase := d.of, topology.Stopping
+	if r.opts.Stop.Run == nil {
+		phase = topology.Restarting
+	}
 	// Only the wall clock goes on while a machine sleeps.
-	safeAt, now, begun := time.Now().Round(0), nodesOf(r.latest()), s.Begun
+	safeAt, begun := time.Now().Round(0), s.Begun
 	r.change(func() {
-		for i := range s.Nodes {
-			s.Nodes[i].Broker, s.Nodes[i].ControllerOnly = now[s.Nodes[i].ID].Broker, now[s.Nodes[i].ID].ControllerOnly
+		for _, n := range d.nodes { // what an earlier try has shown does not count for this one
+			s.Nodes[slices.Index(s.IDs(), n.ID)] = n
 		}
 		s.Begun, s.Phase = true, phase
 	})
@@ -192,6 +226,11 @@ func (r *run) copyOf(s *topology.RollStep) *topology.RollStep {
 	return &topology.RollStep{Nodes: slices.Clone(s.Nodes), Phase: s.Phase, Begun: s.Begun}
 }
 
-func (r *run) allAway(s *topology.RollStep) bool {
-	return !slices.ContainsFunc(r.copyOf(s).Nodes, func(n topology.Node) bool { return !n.Away })
+func (r *run) mark(s *topology.RollStep, id int32, edit func(*topology.Node)) {
+	r.change(func() { edit(&s.Nodes[slices.Index(s.IDs(), id)]) })
+}
+
+// pending returns the step's nodes that have yet to be restarted.
+func (r *run) pending(s *topology.RollStep) []topology.Node {
+	return slices.DeleteFunc(r.copyOf(s).Nodes, topology.Node.Restarted)
 }

@@ -66,9 +66,9 @@ func (r *run) bounded(limit time.Duration) (context.Context, context.CancelFunc)
 func (r *run) await(w wait) error {
 	ctx, cancel := r.bounded(r.opts.Timeout)
 	defer cancel()
-	gate := health.Gate{Conditions: w.conditions, Waived: r.opts.Waived, StableFor: w.stableFor, Interval: r.watcher.Cluster().Config().MaxAge}
+	gate := health.Gate{Conditions: w.conditions, Waived: r.waived(), GiveUp: true, StableFor: w.stableFor, Interval: r.watcher.Cluster().Config().MaxAge}
 	last, began := health.Decision{Verdict: health.Unanswered()}, time.Now()
-	var told string
+	var news health.News
 	var electedAt time.Time
 	// What the groups and the probe did before the last obstacle went says nothing of now.
 	clearSince := began
@@ -84,8 +84,7 @@ func (r *run) await(w wait) error {
 		if last.Verdict.Result == health.No {
 			clearSince = time.Now()
 		}
-		if why := last.Verdict.Obstacles(); why != told && why != "" && !last.Provisional && time.Since(began) >= tellAfter {
-			told = why
+		if !last.Provisional && time.Since(began) >= tellAfter && news.Has(last.Verdict, time.Now()) {
 			r.blocked(w.step, last.Verdict)
 		}
 		if w.wentDown != nil && w.wentDown(seen) {
@@ -136,7 +135,7 @@ func (r *run) lagChecks(seen watch.Observation, after time.Time) (checks []healt
 	}
 	for _, g := range seen.Groups {
 		if err := r.opts.MaxLag.Check(g); err != nil {
-			checks = append(checks, health.Check{Name: health.CheckLag, Result: health.No, Detail: err.Error()})
+			checks = append(checks, health.Check{Name: health.CheckLag, Result: health.No, Detail: err.Error(), Subject: g.Name})
 		}
 	}
 	if len(checks) == 0 && seen.GroupsAt.Before(after) {
@@ -152,7 +151,7 @@ func probeChecks(p *event.Probe, stopped error, before time.Time) []health.Check
 	case p == nil:
 		return nil
 	case p.Lost > 0:
-		check.Detail = fmt.Sprintf("the probe has lost %d of its canaries", p.Lost)
+		return health.LostCanaries(p)
 	case stopped != nil:
 		check.Detail = "the probe has stopped: " + stopped.Error()
 	case p.Settled.Before(before):

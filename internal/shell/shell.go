@@ -15,20 +15,27 @@ import (
 )
 
 // grace is how long a command has to end, once it has been told to.
-const grace = 10 * time.Second
+var grace = 10 * time.Second
+
+// groupPoll is how often we look whether all of a command's processes have ended.
+const groupPoll = 20 * time.Millisecond
 
 // Command is a line for the shell.
 type Command struct {
 	// Name is what messages call it.
 	Name, Line string
 	// Args become $1 and so on, and Env is added to the environment. Neither enters the line.
+	// A line of one word, such as a script's path, is passed the Args.
 	Args, Env      []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	// Timeout, unless zero, is how long it may run.
 	Timeout time.Duration
-	// MayDetach is true where it may start a daemon, which is then not killed with it.
-	MayDetach bool
+	// Patient gives all that it has started the time to end after a signal, and not only its shell.
+	Patient bool
+	// Hold, where set, is given the ID of the command's process group, and stays open for as long as
+	// the command runs, even if we die. A daemon that it starts does not inherit the file.
+	Hold *os.File
 	// Warn is told when the run waits for the command to end.
 	Warn func(error)
 }
@@ -55,13 +62,16 @@ func (c Command) Run(signals client.Signals) error {
 		timeUp = time.After(c.Timeout)
 	}
 	var interrupted error
+	killed := false
 	for stop, abort := signals.Stop.Done(), signals.Abort.Done(); ; {
 		select {
 		case err := <-ended:
+			if interrupted != nil && c.Patient && !killed && groupLives(cmd) {
+				time.AfterFunc(groupPoll, func() { ended <- err })
+				continue
+			}
 			if interrupted != nil {
-				if !c.MayDetach {
-					signalGroup(cmd, syscall.SIGKILL) // its children may have outlived it
-				}
+				signalGroup(cmd, syscall.SIGKILL) // its children may have outlived it
 				return interrupted
 			}
 			if errors.Is(err, exec.ErrWaitDelay) {
@@ -81,9 +91,10 @@ func (c Command) Run(signals client.Signals) error {
 			c.Warn(fmt.Errorf("waiting up to %s for %s to end; another signal kills it", grace, c.Name))
 		case <-overdue:
 			c.Warn(fmt.Errorf("%s did not end, and was killed", c.Name))
+			killed = true
 			signalGroup(cmd, syscall.SIGKILL)
 		case <-abort:
-			abort = nil
+			abort, killed = nil, true
 			signalGroup(cmd, syscall.SIGKILL)
 		}
 	}

@@ -14,6 +14,8 @@ type Roll struct {
 	Holder Holder     `json:"holder"`
 	Began  time.Time  `json:"began"`
 	Steps  []RollStep `json:"steps"`
+	// Whole is true where no nodes were named, so that one which joins meanwhile is restarted too.
+	Whole bool `json:"whole,omitempty"`
 	// Finished is true once the cluster has been found sound after the last step.
 	Finished bool `json:"finished,omitempty"`
 }
@@ -34,9 +36,18 @@ func (h Holder) String() string { return fmt.Sprintf("%s on %s (process %d)", h.
 type Node struct {
 	Broker
 	ControllerOnly bool `json:"controller_only,omitempty"`
-	// Away is true once the roll has seen it go away.
+	// Away is true once the roll has seen its process end.
 	Away bool `json:"went_away,omitempty"`
+	// Stopped is true once the command that stops it has succeeded, and Succeeded once all its commands have.
+	Stopped   bool `json:"stop_succeeded,omitempty"`
+	Succeeded bool `json:"succeeded,omitempty"`
 }
+
+// Restarted reports whether the roll has no command left to run for the node.
+func (n Node) Restarted() bool { return n.Away && n.Succeeded }
+
+// Name is "broker 1" or "controller 9".
+func (n Node) Name() string { return NameNodes([]int32{n.ID}, n.ControllerOnly) }
 
 // RollStep is the nodes that are restarted together.
 type RollStep struct {
@@ -67,6 +78,11 @@ func (s *RollStep) IDs() (ids []int32) {
 		ids = append(ids, s.Nodes[i].ID)
 	}
 	return ids
+}
+
+// InCommand reports whether the step is in a phase that runs a command.
+func (s *RollStep) InCommand() bool {
+	return s != nil && (s.Phase == Restarting || s.Phase == Stopping || s.Phase == Starting)
 }
 
 // Name names the step's nodes: "broker 1", "brokers 2,5" or "controller 9".

@@ -31,7 +31,9 @@ type Topic struct {
 	ID       TopicID `json:"id,omitzero"`
 	Internal bool    `json:"internal,omitempty"`
 	// MinISR is min.insync.replicas where an annotation has set it, or 0.
-	MinISR     int         `json:"min_isr,omitempty"`
+	MinISR int `json:"min_isr,omitempty"`
+	// Uncapped is true where MinISR exceeds a partition's replicas, and a broker enforces it all the same.
+	Uncapped   bool        `json:"min_isr_uncapped,omitempty"`
 	Partitions []Partition `json:"partitions"`
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/metadata"
+	"ksteady/internal/topology"
 )
 
 const (
@@ -116,4 +117,11 @@ func readObservers(placement string) metadata.Observers {
 		}
 	}
 	return observers
+}
+
+// uncapped reports whether the broker is from before Kafka 3.7, which brought both the cap
+// on the minimum ISR and version 10 of Produce.
+func (v *surveyor) uncapped(ctx context.Context, b topology.Broker) (bool, error) {
+	capped, err := v.cluster.Offers(ctx, b.Addr(), kmsg.Produce, 10)
+	return !capped && err == nil, err
 }

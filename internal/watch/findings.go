@@ -13,6 +13,7 @@ import (
 	"ksteady/internal/client"
 	"ksteady/internal/client/fault"
 	"ksteady/internal/metadata"
+	"ksteady/internal/roll/rolllock"
 	"ksteady/internal/topology"
 )
 
@@ -48,6 +49,8 @@ func (q *question[T]) ask(ctx context.Context, c *client.Cluster, timeout, maxAg
 		q.Err = metadata.ErrNoAnswer
 	case errors.Is(err, kerr.ClusterAuthorizationFailed):
 		q.Err = needsClusterACL
+	case errors.Is(err, metadata.ErrLockUndecided):
+		q.Err = err
 	default:
 		q.Err = fault.Explain(err)
 	}
@@ -119,4 +122,17 @@ func askEach[T any](ctx context.Context, c *client.Cluster, s *metadata.Snapshot
 	}
 	err := asking.Wait()
 	return answers, err
+}
+
+func (v *surveyor) readLock(ctx context.Context) (metadata.RollLock, error) {
+	last, _, err := rolllock.Last(ctx, v.cluster)
+	switch {
+	case errors.Is(err, kerr.TopicAuthorizationFailed):
+		return metadata.RollLock{}, metadata.Unanswerable("it needs the READ ACL on " + rolllock.Topic)
+	case err != nil && fault.Permanent(err):
+		return metadata.RollLock{}, metadata.Unanswerable(err.Error())
+	case err != nil:
+		return metadata.RollLock{}, err
+	}
+	return v.holder.Judge(last, time.Now())
 }

@@ -30,7 +30,6 @@ const (
 
 	disksMaxAge   = 10 * time.Second
 	configsMaxAge = 30 * time.Second
-	rollMaxAge    = 2 * time.Second
 )
 
 // surveyor makes surveys, one at a time.
@@ -50,7 +49,8 @@ type surveyor struct {
 	configs question[topicConfigs]
 	quorum  question[metadata.Quorum]
 	moves   question[map[topology.TopicPartition]*topology.Reassignment]
-	roll    question[*rolllock.Entry]
+	lock    question[metadata.RollLock]
+	holder  rolllock.Observer
 }
 
 // divergence is a view that differs from the cluster's, and since when it has.
@@ -65,6 +65,8 @@ type brokerView struct {
 	asked time.Time
 	took  time.Duration
 	err   error
+	// uncapped is true where it enforces a minimum ISR that exceeds the replica count.
+	uncapped bool
 }
 
 // brokerViews waits for what each listed broker says in one survey.
@@ -104,22 +106,16 @@ func (v *surveyor) survey(ctx context.Context, s *metadata.Snapshot, thorough bo
 		})
 	}
 	if s.Topic(rolllock.Topic) != nil {
-		details.Go(func() {
-			found := v.roll.ask(ctx, v.cluster, timeout, rollMaxAge, thorough, func(ctx context.Context) (*rolllock.Entry, error) {
-				last, _, err := rolllock.Last(ctx, v.cluster)
-				if err != nil && fault.Permanent(err) {
-					err = metadata.Unanswerable(err.Error())
-				}
-				return last, err
-			})
-			next.Roll = found.Value.UnderWay()
-		})
+		details.Go(func() { next.Lock = v.lock.ask(ctx, v.cluster, timeout, 0, thorough, v.readLock) })
 	}
 	for id, view := range views() {
 		if view.err != nil {
 			next.Silent[id], next.SilentSince[id] = view.err, view.asked
 		} else {
 			next.Views[id] = view.Fingerprint
+		}
+		if view.uncapped {
+			next.Uncapped = append(next.Uncapped, id)
 		}
 	}
 	next.Behind, v.silent = v.findBehind(s, views()), next.Silent
@@ -138,7 +134,10 @@ func (v *surveyor) askBrokers(ctx context.Context, s *metadata.Snapshot, timeout
 			defer cancel()
 			began := time.Now()
 			view, err := comparer.Ask(ctx, v.cluster.SlowBroker(b.Addr()))
-			answers[i] = brokerView{view, began, time.Since(began), err}
+			answers[i] = brokerView{BrokerView: view, asked: began, took: time.Since(began), err: err}
+			if err == nil {
+				answers[i].uncapped, answers[i].err = v.uncapped(ctx, b)
+			}
 			return nil
 		})
 	}

@@ -148,7 +148,7 @@ func (w *Watcher) Follow(ctx context.Context, take func(Observation) (done bool,
 func (w *Watcher) Await(ctx context.Context, gate *health.Gate, show func(Observation, health.Decision)) (health.Decision, error) {
 	last := health.Decision{Verdict: health.Unanswered()}
 	err := w.Follow(ctx, func(seen Observation) (bool, error) {
-		if last = gate.Decide(seen.Evidence, time.Now()); last.Recheck {
+		if last = gate.Decide(seen.Evidence, time.Now(), health.LostCanaries(w.Probe())...); last.Recheck {
 			w.Recheck()
 		}
 		show(seen, last)

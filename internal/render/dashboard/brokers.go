@@ -71,7 +71,7 @@ func (d *model) brokerSummary() string {
 	if s.Stale != nil {
 		parts = append(parts, t.Warn.Render("as last seen"))
 	}
-	for _, state := range []health.BrokerState{health.Up, health.Down, health.Silent, health.Behind, health.CatchingUp} {
+	for _, state := range []health.BrokerState{health.Up, health.Down, health.Silent, health.Behind, health.Stopping, health.CatchingUp} {
 		_, tone := stateLook(state)
 		parts = append(parts, t.tally(states[state], string(state), tone))
 	}
@@ -103,7 +103,7 @@ func stateLook(state health.BrokerState) (glyph string, _ render.Tone) {
 	switch state {
 	case health.Up:
 		return "●", render.Good
-	case health.CatchingUp, health.Behind:
+	case health.CatchingUp, health.Stopping, health.Behind:
 		return "◐", render.Warn
 	default:
 		return "○", render.Bad
@@ -174,6 +174,7 @@ func obstacle(c health.Check) string {
 		health.CheckAgreement:  "no agreement",
 		health.CheckVisibility: "hidden topics",
 		health.CheckService:    "ISR not told",
+		health.CheckRoll:       "lock of a roll",
 	}
 	if c.Result == health.No {
 		words = map[health.CheckName]string{
@@ -181,6 +182,7 @@ func obstacle(c health.Check) string {
 			health.CheckUnreplicated:  "too few replicas",
 			health.CheckReassignments: "reassigning",
 			health.CheckQuorum:        "needed for quorum",
+			health.CheckRoll:          "a roll is under way",
 		}
 	}
 	return cmp.Or(words[c.Name], string(c.Name))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -22,23 +23,63 @@ func (d *model) trouble(width int) panel {
 	if s.Stale != nil {
 		none = "none when last seen"
 	}
-	troubles := s.Troubles
-	if d.filter != "" {
-		troubles = slices.DeleteFunc(slices.Clone(troubles), func(t *health.Trouble) bool { return !d.matches(t.String()) })
-	}
+	troubles := d.troubleRows()
 	return panel{
 		title: "Trouble", summary: cmp.Or(d.troubleSummary(), t.Faint.Render(none)), rows: len(troubles),
 		open: func(i int) page { return d.topicPage(troubles[i].Topic) },
 		row: func(i int) []string {
 			trouble := troubles[i]
-			p := s.Snapshot.Partition(trouble.TopicPartition)
+			p, name := s.Snapshot.Partition(trouble.TopicPartition), partitionName(trouble.TopicPartition, width)
+			if trouble.more > 0 {
+				name += t.Faint.Render(fmt.Sprintf(" +%d", trouble.more))
+			}
 			return []string{
-				partitionName(trouble.TopicPartition, width), d.severity(trouble),
+				name, d.severity(trouble.Trouble),
 				fmt.Sprintf("%d/%d", trouble.InSync, len(p.Replicas)) + t.Faint.Render(fmt.Sprintf(" in sync, min %d", trouble.Needs)),
 				d.lacking(p),
 			}
 		},
 	}
+}
+
+// troubleRow is a partition, which may stand for more of its topic.
+type troubleRow struct {
+	*health.Trouble
+	more int
+}
+
+// troubleRows gives an internal topic one row, for its worst partition. Those rows follow
+// the user's own, except that whatever refuses writes comes before all that does not.
+func (d *model) troubleRows() []troubleRow {
+	s := d.scene()
+	own, folded := make([]troubleRow, 0, len(s.Troubles)), []troubleRow(nil)
+	var topic *topology.Topic
+	rowOf := make(map[*topology.Topic]int)
+	for _, trouble := range s.Troubles {
+		if d.filter != "" && !d.matches(trouble.String()) {
+			continue
+		}
+		if topic == nil || topic.Name != trouble.Topic {
+			topic = s.Snapshot.Topic(trouble.Topic)
+		}
+		if !internal(topic) {
+			own = append(own, troubleRow{Trouble: trouble})
+		} else if i, listed := rowOf[topic]; listed {
+			folded[i].more++
+		} else {
+			rowOf[topic], folded = len(folded), append(folded, troubleRow{Trouble: trouble})
+		}
+	}
+	failing := func(rows []troubleRow) int {
+		return sort.Search(len(rows), func(i int) bool { return rows[i].Severity < health.UnderMinimum })
+	}
+	n := failing(folded)
+	return append(slices.Insert(own, failing(own), folded[:n]...), folded[n:]...)
+}
+
+// internal also knows the topics of ksteady and of Kafka's companions, such as _schemas, which metadata does not mark.
+func internal(t *topology.Topic) bool {
+	return t.Internal || strings.HasPrefix(t.Name, "_") || t.Name == topology.RollTopic
 }
 
 // troubleSummary ignores the filter, which must not hide that something is wrong.

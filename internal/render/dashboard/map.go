@@ -101,9 +101,9 @@ func (d *model) leaderMap(width int) panel {
 // topics lists those that pass the filter, with the internal ones last.
 func (d *model) topics() []*topology.Topic {
 	var topics []*topology.Topic
-	for _, internal := range []bool{false, true} {
+	for _, last := range []bool{false, true} {
 		for _, t := range d.scene().Snapshot.Topics {
-			if t.Internal == internal && d.matches(t.Name) {
+			if internal(t) == last && d.matches(t.Name) {
 				topics = append(topics, t)
 			}
 		}

@@ -30,8 +30,10 @@ type stepScene struct {
 func (r *rollScene) take(e *event.Event) {
 	switch {
 	case e.Kind == event.RollPlanned:
-		for _, s := range e.Roll.Steps {
-			r.steps = append(r.steps, stepScene{RollStep: s})
+		for _, s := range e.Roll.Steps { // a later plan adds the nodes that have joined
+			if r.find(&s) < 0 {
+				r.steps = append(slices.Clip(r.steps), stepScene{RollStep: s})
+			}
 		}
 	case e.Kind == event.RollOutput:
 		line := render.Describe(*e).Text
@@ -40,7 +42,7 @@ func (r *rollScene) take(e *event.Event) {
 		r.obstacle = e.Reason
 	case e.Step != nil && len(r.steps) > 0:
 		r.steps = slices.Clone(r.steps)
-		s := &r.steps[slices.IndexFunc(r.steps, func(s stepScene) bool { return s.Nodes[0].ID == e.Step.Nodes[0].ID })]
+		s := &r.steps[r.find(e.Step)]
 		if s.obstacle = e.Reason; e.Kind == event.RollBlocked {
 			return
 		}
@@ -48,6 +50,10 @@ func (r *rollScene) take(e *event.Event) {
 			s.began = e.Time
 		}
 	}
+}
+
+func (r *rollScene) find(step *topology.RollStep) int {
+	return slices.IndexFunc(r.steps, func(s stepScene) bool { return s.Nodes[0].ID == step.Nodes[0].ID })
 }
 
 func (d *model) rollSteps(int) panel {

@@ -21,15 +21,16 @@ func (d *model) verdictLine() string {
 
 	// The age is always the true one, also while paused.
 	right := render.Age(d.clock().Sub(s.Snapshot.At)) + " ago"
-	if room := d.width - ansi.StringWidth(left+right); room >= 45 && s.Snapshot.Source != "" {
-		right += " from " + clipName(s.Snapshot.Source, max(room/3, 21))
+	grounds := d.grounds()
+	if source := " from " + render.Safe(s.Snapshot.Source); s.Snapshot.Source != "" && ansi.StringWidth(left+grounds+right+source)+2 <= d.width {
+		right += source
 	}
 	ink := t.Faint
 	if s.Stale != nil {
 		ink = t.Bad
 	}
 	room := d.width - ansi.StringWidth(left+right)
-	return left + render.Pad(clip(d.grounds(), room-2), room) + ink.Render(right)
+	return left + render.Pad(clip(grounds, room-2), room) + ink.Render(right)
 }
 
 // grounds gives the reasons for the verdict. It counts partitions where the
@@ -43,15 +44,18 @@ func (d *model) grounds() string {
 		return d.theme.series(d.census(), d.troubleSummary())
 	}
 	var brokers, caveats []string
+	noun := "broker"
 	for _, c := range s.Health.Checks {
 		if c.Result == health.Unchecked {
 			caveats = append(caveats, render.Safe(c.Detail))
-		} else if c.Name == health.CheckBrokers {
-			brokers = append(brokers, render.Safe(c.Detail))
+		} else if c.Name == health.CheckBrokers || c.Name == health.CheckQuorum {
+			if brokers = append(brokers, render.Safe(c.Detail)); c.Name == health.CheckQuorum {
+				noun = "node"
+			}
 		}
 	}
 	if len(brokers) > 1 {
-		brokers = []string{render.Count(len(brokers), "broker") + " are missing"}
+		brokers = []string{render.Count(len(brokers), noun) + " are missing"}
 	}
 	return d.theme.series(slices.Concat(brokers, []string{d.troubleSummary()}, caveats)...)
 }

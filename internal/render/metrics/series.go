@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	brokerStates = []health.BrokerState{health.Up, health.CatchingUp, health.Behind, health.Silent, health.Down}
+	brokerStates = []health.BrokerState{health.Up, health.CatchingUp, health.Stopping, health.Behind, health.Silent, health.Down}
 	lagStatuses  = []topology.LagStatus{topology.Idle, topology.KeepingUp, topology.CatchingUp, topology.FallingBehind, topology.NoMembers, topology.Stuck}
 	rollPhases   = []topology.RollPhase{topology.Pending, topology.Waiting, topology.Restarting, topology.Stopping, topology.Starting, topology.Rejoining, topology.Electing, topology.Done}
 	// latencyBounds are in milliseconds.

@@ -20,12 +20,14 @@ import (
 )
 
 const (
-	// renewals is how often the lock is renewed within one lease.
-	renewals = 6
+	// renewals is how often the lock is renewed within one lease, at least, and maxRenewalGap the longest time between two.
+	renewals, maxRenewalGap = 6, 2500 * time.Millisecond
 	// writeTimeout is how long the leader has for a renewal or the release.
 	writeTimeout = 3 * time.Second
 	pollEvery    = 250 * time.Millisecond
 )
+
+func renewEvery(lease time.Duration) time.Duration { return min(lease/renewals, maxRenewalGap) }
 
 // HeldError says that another roll has the lock.
 type HeldError struct{ Roll *topology.Roll }
@@ -37,10 +39,8 @@ func (*HeldError) Permanent() bool { return true }
 
 // Lock is the lock of one cluster, which may not have been taken yet.
 type Lock struct {
-	// Previous is the last roll before ours, or nil.
-	Previous *topology.Roll
-	// Lapsed is true where that one did not release the lock.
-	Lapsed bool
+	// Previous is the last entry before ours, or nil.
+	Previous *Entry
 
 	cluster *client.Cluster
 	kafka   *client.ManagedClient
@@ -86,7 +86,7 @@ func Await(ctx context.Context, c *client.Cluster, brokers int, held func(*Entry
 		if quiet > 0 && last.Offset != l.follows && last.Lease > 0 {
 			return nil, &HeldError{last.Roll}
 		}
-		if l.Previous, l.follows, l.Lapsed = last.Roll, last.Offset, last.Lease > 0; quiet >= last.Lease.Duration() {
+		if l.Previous, l.follows = last, last.Offset; quiet >= last.Lease.Duration() {
 			return l, nil
 		}
 		if !told && quiet >= last.Lease.Duration()/3 { // a live holder has renewed by now
@@ -134,7 +134,7 @@ func (l *Lock) Take(ctx context.Context, roll *topology.Roll, lease time.Duratio
 			case <-ctx.Done():
 				return
 			case <-l.changed:
-			case <-time.After(lease / renewals):
+			case <-time.After(renewEvery(lease)):
 			}
 			attempt, cancel := l.cluster.WithTimeout(ctx, writeTimeout)
 			held, taken := errors.AsType[*HeldError](l.write(attempt))

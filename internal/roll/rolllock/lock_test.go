@@ -72,8 +72,8 @@ func TestOfThoseWhoFindItFreeOneTakesIt(t *testing.T) {
 	}
 	// The losers' records do not disturb the winner.
 	r.Must(locks[winners[0]].Release(t.Context()))
-	if next, _ := mustAwait(r); next.Previous.Holder.User != fmt.Sprint(winners[0]) {
-		t.Errorf("the last roll is %s", next.Previous)
+	if next, _ := mustAwait(r); next.Previous.Roll.Holder.User != fmt.Sprint(winners[0]) {
+		t.Errorf("the last roll is %s", next.Previous.Roll)
 	}
 }
 
@@ -123,11 +123,11 @@ func TestALockOfVersionOneLapsesWhateverFollowsIt(t *testing.T) {
 	appendRecords(r, string(sample), string(sample), "", "text", `{"version":1,"offset":4}`, `{"version":1,"offset":5,"roll":7}`)
 	appendRecords(r, strings.Fields(strings.Repeat("null ", 20))...)
 	l, c := mustAwait(r)
-	step := l.Previous.Current()
-	if got := fmt.Sprintf("%s %s %v %+v", l.Previous, step.Phase, step.Begun, step.Nodes); got != "a roll by ops on bastion (process 41), at broker 2 starting true [{Broker:{ID:2 Host:kafka-2 Port:9092 Rack:b} ControllerOnly:false Away:true}]" {
+	step := l.Previous.Roll.Current()
+	if got := fmt.Sprintf("%s %s %v %+v", l.Previous.Roll, step.Phase, step.Begun, step.Nodes); got != "a roll by ops on bastion (process 41), at broker 2 starting true [{Broker:{ID:2 Host:kafka-2 Port:9092 Rack:b} ControllerOnly:false Away:true Stopped:true Succeeded:false}]" {
 		t.Errorf("it reads as %s", got)
 	}
-	appendRecords(r, `{"version":2,"offset":26,"roll":"another form"}`)
+	appendRecords(r, `{"version":3,"offset":26,"roll":"another form"}`)
 	if _, err := await(r, c); err == nil || !strings.Contains(err.Error(), "later release") {
 		t.Errorf("after a later version: %v", err)
 	}

@@ -23,8 +23,8 @@ import (
 // Topic is that of the lock.
 const Topic = topology.RollTopic
 
-// version is that of an Entry. A later release must go on reading this one.
-const version = 1
+// version is that of an Entry. A later release must go on reading this one, and all before it.
+const version = 2
 
 var partition = topology.TopicPartition{Topic: Topic}
 
@@ -40,14 +40,8 @@ type Entry struct {
 	written time.Time
 }
 
-// UnderWay returns the roll if its lease has not run out, or nil. That rests on two
-// machines' clocks, which is good enough to tell someone, but not to take the lock.
-func (e *Entry) UnderWay() *topology.Roll {
-	if e == nil || e.Lease == 0 || time.Since(e.written) > e.Lease.Duration() {
-		return nil
-	}
-	return e.Roll
-}
+// DiedInCommand reports whether the entry, once it has lapsed, is of a roll whose command may have outlived it.
+func (e *Entry) DiedInCommand() bool { return e != nil && e.Lease > 0 && e.Roll.Current().InCommand() }
 
 // Last asks once for the last entry that counts, which may be nil, and the end of the log.
 func Last(ctx context.Context, c *client.Cluster) (last *Entry, end int64, err error) {
@@ -81,8 +75,21 @@ func Last(ctx context.Context, c *client.Cluster) (last *Entry, end int64, err e
 func parse(r *record.Record) *Entry {
 	e := &Entry{written: r.Timestamp}
 	err := json.Unmarshal(r.Value, e)
-	if e.Version < 1 || e.Offset != r.Offset || e.Version == version && (err != nil || e.Roll == nil) {
+	if e.Version < 1 || e.Offset != r.Offset || e.Version <= version && (err != nil || e.Roll == nil) {
 		return nil
 	}
+	if e.Version == 1 {
+		inferSuccess(e.Roll)
+	}
 	return e
+}
+
+// inferSuccess adds what version 1 did not store. A step went on to its next phase only when its command had succeeded.
+func inferSuccess(roll *topology.Roll) {
+	for _, s := range roll.Steps {
+		for i := range s.Nodes {
+			s.Nodes[i].Stopped = s.Phase == topology.Starting
+			s.Nodes[i].Succeeded = s.Phase == topology.Rejoining || s.Phase == topology.Electing || s.Phase == topology.Done
+		}
+	}
 }
