@@ -49,6 +49,13 @@ func TestGates(t *testing.T) {
 		{"healthy", "a replica is being added on a dead broker", func(s *scene) { s.move("orders", ids(4), nil); s.stop(4) }, "", "brokers:no", "broker 4"},
 		{"healthy", "added replicas raise the minimum", func(s *scene) { s.topic("solo", 2, 1); s.move("solo", ids(2, 3), nil) }, "", "min-isr:no", "solo/0"},
 		{"healthy", "the minimum exceeds the replicas", func(s *scene) { s.topic("solo", 2, 1) }, "", "yes", ""},
+		{"healthy", "an old broker enforces that", func(s *scene) { s.topic("solo", 2, 1); s.Survey.Uncapped = ids(1) }, "", "unreplicated:no", "solo/0: fewer replicas"},
+		{"healthy", "the old broker does not hold it", func(s *scene) { s.topic("solo", 2, 1); s.Survey.Uncapped = ids(2) }, "", "yes", ""},
+		{"healthy", "the waiver would hide a laggard", func(s *scene) { s.topic("pair", 3, 1, 4); s.lag(4); s.Survey.Uncapped = ids(1) }, CheckUnreplicated, "min-isr:no", "pair/0"},
+		{"healthy", "an old broker does not tell the minimum", func(s *scene) { s.Survey.MinISR.Err, s.Survey.Uncapped = noACL, ids(1) }, "", "unreplicated:unchecked!", ""},
+		{"healthy", "a controller is dead", func(s *scene) { s.dedicate(ids(7, 8, 9), 9) }, "", "quorum:no", "controller 9"},
+		{"healthy", "a silent broker may hold hidden topics", func(s *scene) { s.freeze(4) }, "", "brokers:no", "broker 4"},
+		{"drained=4", "it is silent, and may hold hidden topics", func(s *scene) { s.freeze(4) }, "", "visibility:unchecked", "broker 4"},
 		{"healthy", "the move may be long over", func(s *scene) {
 			s.move("orders", ids(4), nil)
 			s.Survey.Reassignments.Err = metadata.ErrNoAnswer
@@ -122,7 +129,12 @@ func TestGates(t *testing.T) {
 		{"safe-to-stop=rack:a", "the rack has both replicas", func(s *scene) { s.topic("pair", 1, 1, 4) }, "", "min-isr:no", "pair/0"},
 		{"safe-to-stop=1,4", "the waiver would hide an outage", func(s *scene) { s.topic("pair", 2, 1, 4) }, CheckUnreplicated, "min-isr:no", "pair/0"},
 		{"safe-to-stop=1", "an observer is no stand-in", func(s *scene) { s.observe("c").ISR = ids(1) }, CheckObservers, "min-isr:no", "wide/0"},
-		{"safe-to-stop=rack:b", "any controller can be spared", func(s *scene) { s.dedicate(ids(7, 8, 9)) }, "", "yes", ""},
+		{"safe-to-stop=rack:b", "the controllers may all be in it", func(s *scene) { s.dedicate(ids(7, 8, 9)) }, "", "spread:unchecked!", "name by ID"},
+		{"safe-to-stop=rack:b", "they are said to be spread", func(s *scene) { s.dedicate(ids(7, 8, 9)) }, CheckSpread, "yes", ""},
+		{"safe-to-stop=rack:b", "the waiver would hide a dead one", func(s *scene) { s.dedicate(ids(7, 8, 9), 9) }, CheckSpread, "quorum:unchecked", ""},
+		{"safe-to-stop=3", "a roll is under way", func(s *scene) { s.Survey.Lock.Value.Roll = new(topology.Roll) }, "", "roll:no", "is under way"},
+		{"safe-to-stop=3", "that is accepted", func(s *scene) { s.Survey.Lock.Value.Roll = new(topology.Roll) }, CheckRoll, "yes", ""},
+		{"safe-to-stop=3", "the lock is not told", func(s *scene) { s.Survey.Lock.Err = noACL }, "", "roll:unchecked!", ""},
 		{"safe-to-stop=rack:b", "a controller lags", func(s *scene) { s.dedicate(ids(7, 8, 9), 9) }, "", "quorum:unchecked", "7,8,9"},
 		{"safe-to-stop=2", "a controller lags", func(s *scene) { s.dedicate(ids(7, 8, 9), 9) }, "", "yes", ""},
 		{"safe-to-stop=rack:b", "there is one controller", func(s *scene) { s.dedicate(ids(7)) }, "", "quorum:unchecked!", "name by ID"},
@@ -242,6 +254,48 @@ func TestViewAgreesWithTheGates(t *testing.T) {
 	}
 	if len(view.Troubles) != 1 || view.Troubles[0].Severity != AtMinimum {
 		t.Errorf("troubles %+v", view.Troubles)
+	}
+}
+
+func TestABrokerThatShutsDownIsNotCatchingUp(t *testing.T) {
+	s, viewer := newScene(), new(Viewer)
+	brokers := slices.Clone(s.Snapshot.Brokers)
+	for i, step := range []struct {
+		change func()
+		want   BrokerState
+	}{
+		{func() { s.topic("pair", 1, 1, 4) }, Up},
+		{func() { s.orders().Leader, s.orders().ISR = 2, ids(2, 3) }, CatchingUp},
+		{func() { s.lag(1) }, Stopping},
+		{func() { s.stop(1) }, Down},
+		{func() { s.Snapshot.Brokers = brokers }, CatchingUp},
+		{func() { s.orders().ISR, s.Snapshot.Topic("pair").Partitions[0].ISR = ids(1, 2, 3), ids(1, 4) }, Up},
+		{func() { s.lag(1) }, Stopping},
+		{func() { s.Snapshot.At = epoch.Add(shutdownTime) }, CatchingUp},
+	} {
+		if step.change(); viewer.View(s.evidence()).Brokers[0].State != step.want {
+			t.Errorf("after change %d it is %s, want %s", i, viewer.brokers[1].State, step.want)
+		}
+	}
+}
+
+func TestWhatWaitingCannotCureIsLasting(t *testing.T) {
+	for name, c := range map[string]struct {
+		damage  func(*scene)
+		lasting bool
+		waivers []CheckName
+	}{
+		"a laggard":      {func(s *scene) { s.lag(3) }, false, nil},
+		"a move":         {func(s *scene) { s.move("orders", ids(4), nil) }, false, []CheckName{CheckReassignments}},
+		"both replicas":  {func(s *scene) { s.topic("pair", 1, 1, 4) }, true, nil},
+		"a hidden topic": {func(s *scene) { s.Survey.Disks.Value[2] = metadata.Disk{Unlisted: []string{"secret"}, Denied: true} }, true, []CheckName{CheckVisibility}},
+		"two at once":    {func(s *scene) { s.topic("solo", 1, 1); s.dedicate(ids(1)) }, true, []CheckName{CheckUnreplicated, CheckQuorum}},
+	} {
+		s := newScene()
+		c.damage(s)
+		if v := newGate(t, "safe-to-stop=1,4").Judge(s.evidence()); v.Result == Yes || v.Lasting() != c.lasting || !slices.Equal(v.Waivers(), c.waivers) {
+			t.Errorf("%s: %+v", name, v)
+		}
 	}
 }
 

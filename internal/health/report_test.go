@@ -58,7 +58,7 @@ func TestReportOfTwoRestarts(t *testing.T) {
 	period := &Period{topology.TopicPartition{Topic: "solo"}, 20_000}
 	l.expect(t, 100, Report{
 		Absences:      []Absence{{Broker: 1, Times: 2, Away: 22_000, CatchUp: 13_000, State: Up}},
-		LeaderChanges: 3, Leaderless: period, UnderMinimum: period, UnderReplicated: 35_000,
+		LeaderChanges: 3, Offline: period, Unwritable: period, Leaderless: period, UnderMinimum: period, UnderReplicated: 35_000,
 		Differences: []string{"orders/0: another leader"},
 	})
 }
@@ -78,9 +78,23 @@ func TestReportCountsWhatIsStillGoingOn(t *testing.T) {
 	l.expect(t, 20, Report{
 		Absences:     []Absence{{Broker: 2, Times: 1, Away: 15_000, State: Down}, {Broker: 3, Times: 1, Away: 20_000, State: Down}},
 		UnderMinimum: &Period{topology.TopicPartition{Topic: "orders"}, 15_000},
+		Unwritable:   &Period{topology.TopicPartition{Topic: "orders"}, 15_000},
+		Offline:      &Period{topology.TopicPartition{Topic: "orders"}, 3000},
 		Blind:        5000, UnderReplicated: 20_000,
 		Differences: []string{"broker 2 is down", "orders/0: replicas out of sync", "young: created", "no broker answers"},
 	})
+}
+
+func TestReportCountsAnOutageThatMetadataDoesNotShow(t *testing.T) {
+	l := &timeline{scene: newScene()}
+	l.at(0)
+	l.reporter.Observe([]event.Event{{Time: second(3), Kind: event.BrokerSilent, Broker: new(int32(1)), Duration: 1000}})
+	l.stop(1)
+	l.orders().Leader, l.orders().ISR = topology.None, ids(1)
+	l.at(17)
+	if got, _, _ := l.reporter.Report(second(19)); got.Offline.Duration != 17_000 || got.Unwritable.Duration != 17_000 || got.Leaderless.Duration != 2000 {
+		t.Errorf("offline %d, unwritable %d, leaderless %d", got.Offline.Duration, got.Unwritable.Duration, got.Leaderless.Duration)
+	}
 }
 
 func TestReportTellsOneLaggardFromAnother(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,9 +14,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"ksteady/internal/event"
+	"ksteady/internal/health"
 	"ksteady/internal/roll/rolllock"
 	"ksteady/internal/sandbox"
 	"ksteady/internal/topology"
+	"ksteady/test/proc"
 )
 
 func TestResumingStartsTheBrokerWhateverBlocksTheRest(t *testing.T) {
@@ -40,17 +43,83 @@ func TestAKilledBrokerThatIsStillListedIsNotForgotten(t *testing.T) {
 	_ = r.expect("start2", "")
 }
 
-func TestARollThatDiedInItsCommandIsNotAbandoned(t *testing.T) {
-	r := newRig(t, sandbox.Options{})
+// leave puts an entry into the lock, as an earlier roll would have.
+func (r *rig) leave(entry string) {
 	r.Must(r.CreateTopic(rolllock.Topic, 1, nil))
 	kafka, err := kgo.NewClient(kgo.SeedBrokers(r.Addr(1)))
 	r.Must(err)
 	defer kafka.Close()
-	const entry = `{"version":1,"offset":0,"lease_ms":1,"roll":{"steps":[{"nodes":[{"id":2}],"phase":"stopping","begun":true}]}}`
-	r.Must(kafka.ProduceSync(t.Context(), &kgo.Record{Topic: rolllock.Topic, Value: []byte(entry)}).FirstErr())
+	r.Must(kafka.ProduceSync(r.T.Context(), &kgo.Record{Topic: rolllock.Topic, Value: []byte(entry)}).FirstErr())
+}
+
+func TestABrokerThatHasJoinedIsRestartedToo(t *testing.T) {
+	r := newRig(t, sandbox.Options{})
+	r.leave(`{"version":2,"offset":0,"roll":{"whole":true,"steps":[{"nodes":[{"id":1}],"phase":"done"},{"nodes":[{"id":3}],"phase":"pending"}]}}`)
+	r.opts.Resume = true
+	_ = r.expect("stop2 start2 stop3 start3", "")
+}
+
+func TestVersionOneTellsOfSuccessByItsPhase(t *testing.T) {
+	for phase, calls := range map[topology.RollPhase]string{topology.Restarting: "stop2 start2", topology.Rejoining: ""} {
+		t.Run(string(phase), func(t *testing.T) {
+			r := newRig(t, sandbox.Options{})
+			r.leave(`{"version":1,"offset":0,"roll":{"steps":[{"nodes":[{"id":2,"went_away":true}],"phase":"` + string(phase) + `","begun":true}]}}`)
+			r.opts.Resume = true
+			_ = r.expect(calls, "")
+		})
+	}
+}
+
+func TestARollThatDiedInItsCommandIsNotAbandoned(t *testing.T) {
+	r := newRig(t, sandbox.Options{})
+	r.leave(`{"version":1,"offset":0,"lease_ms":1,"roll":{"steps":[{"nodes":[{"id":2}],"phase":"stopping","begun":true}]}}`)
 	_ = r.expect("", "its command may yet stop it")
 	r.opts.Resume = true
+	_ = r.expect("", "only that machine can tell")
+	r.opts.Waived = []health.CheckName{health.CheckOrphan}
 	_ = r.expect("stop2 start2", "")
+}
+
+func TestANodeIsDoneOnlyWhenItsCommandsHaveSucceeded(t *testing.T) {
+	failure := errors.New("patch failed")
+	for name, c := range map[string]struct {
+		// The command that fails does so after it has stopped the broker, or also started it.
+		failing        string
+		leavesUp       bool
+		first, resumed string
+	}{
+		"a restart":             {"restart", true, "restart1", "restart1"},
+		"half a restart":        {"restart", false, "restart1", "restart1"},
+		"a stop":                {"stop", false, "stop1", "start1 stop1 start1"},
+		"a start that has come": {"start", true, "stop1 start1", "stop1 start1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, sandbox.Options{})
+			halt := func(id int32) {
+				_ = r.Stop(id) // it may be down already
+				proc.Until(t, "the departure is saved", r.savedAway)
+			}
+			if r.opts.IDs = []int32{1}; c.failing == "restart" {
+				r.opts.Stop, r.opts.Start = Action{}, r.action("restart", func(id int32) error { halt(id); return r.Restart(id) })
+			}
+			sound, broken := r.opts, &r.opts.Start
+			if c.failing == "stop" {
+				broken = &r.opts.Stop
+			}
+			*broken = r.action(c.failing, func(id int32) error {
+				if halt(id); c.leavesUp {
+					r.Must(r.Restart(id))
+				}
+				return failure
+			})
+			if unfinished, _ := errors.AsType[*UnfinishedError](r.expect(c.first, failure.Error())); strings.Contains(unfinished.States, "restarted") {
+				t.Errorf("it says %q", unfinished.States)
+			}
+			r.opts = sound
+			r.opts.Resume = true
+			_ = r.expect(c.resumed, "")
+		})
+	}
 }
 
 func TestAFaultDuringTheWriteToTheLockStopsNoBroker(t *testing.T) {

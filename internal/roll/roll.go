@@ -107,15 +107,24 @@ func Run(signals client.Signals, watcher *watch.Watcher, opts Options) error {
 			err = r.vet()
 		}
 	}
-	for err == nil && r.roll.Current() != nil {
-		if err = r.step(r.roll.Current()); err == nil {
-			err = r.replan()
-		}
-	}
 	if err == nil {
-		err = r.finish()
+		err = r.steps()
 	}
 	return r.end(err)
+}
+
+func (r *run) steps() error {
+	for {
+		if err := r.replan(); err != nil {
+			return err
+		}
+		if r.roll.Current() == nil {
+			return r.finish()
+		}
+		if err := r.step(r.roll.Current()); err != nil {
+			return err
+		}
+	}
 }
 
 // prepare makes and checks the plan. It writes nothing but the lock's topic, and in a dry run not that.

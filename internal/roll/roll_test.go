@@ -110,6 +110,14 @@ func (r *rig) demote(id int32) (err error) {
 	return err
 }
 
+// savedAway reports whether the lock says that the first node has gone away.
+func (r *rig) savedAway() bool {
+	cluster := r.Connect(rolllock.Topic)
+	defer cluster.Close()
+	last, _, _ := rolllock.Last(r.T.Context(), cluster)
+	return last != nil && last.Roll.Steps[0].Nodes[0].Away
+}
+
 func (r *rig) balanced() bool {
 	for _, p := range r.Connect(clienttest.Topic).Snapshot().Partitions() {
 		if p.Leader != p.Replicas[0] {
@@ -152,6 +160,43 @@ func TestACommandThatRestartsNothingIsCaught(t *testing.T) {
 	}
 }
 
+func TestAPauseIsNoRestart(t *testing.T) {
+	r := newRig(t, sandbox.Options{})
+	r.opts.IDs, r.opts.Stop, r.opts.Start = []int32{2}, r.action("freeze", r.Freeze), r.action("thaw", r.Thaw)
+	_ = r.expect("freeze2 thaw2", "broker 2 did not answer for a while, but shows no sign of a new process")
+
+	// Nor is it one where a resumed roll finds the broker down.
+	r.interruptAt(event.RollStepped, string(topology.Starting))
+	_ = r.expect("freeze2", "interrupted")
+	r.opts.Resume = true
+	_ = r.expect("thaw2 freeze2 thaw2", "no sign of a new process")
+}
+
+func TestAnObstacleThatCannotPassEndsTheWait(t *testing.T) {
+	r := newRig(t, sandbox.Options{})
+	r.opts.Start = r.action("start", func(id int32) error {
+		return cmp.Or(r.Restart(id), r.CreateTopic("needy", 1, map[string]string{"min.insync.replicas": "3"}))
+	})
+	blocked, _ := errors.AsType[*BlockedError](r.expect("stop1 start1", "broker 2 may not stop: needy/0"))
+	if blocked.After > 0 || !slices.Equal(blocked.Verdict.Waivers(), []health.CheckName{health.CheckUnreplicated}) {
+		t.Errorf("%+v", blocked)
+	}
+}
+
+func TestAControllerOutOfReachNeedsAWaiver(t *testing.T) {
+	var seen watch.Observation
+	seen.Survey, seen.View = new(metadata.Survey), new(health.View)
+	seen.Survey.Quorum.Value = metadata.Quorum{Voters: []int32{9}, CaughtUp: []int32{9}} // with no address, as before Kafka 3.9
+	r := &run{ctx: t.Context(), follower: &follower{watcher: new(watch.Watcher)}}
+	step := &topology.RollStep{Nodes: []topology.Node{nodesOf(seen)[9]}}
+	if v := (health.Verdict{Checks: r.proofChecks(seen, step)}); !slices.Equal(v.Waivers(), []health.CheckName{health.CheckUnproven}) {
+		t.Errorf("%+v", v)
+	}
+	if r.opts.Waived = []health.CheckName{health.CheckUnproven}; len(r.proofChecks(seen, step)) > 0 {
+		t.Error("the waiver does not get past it")
+	}
+}
+
 func TestAForwardThatEndsIsNoRestart(t *testing.T) {
 	r := newRig(t, sandbox.Options{})
 	forward := tunnel.NewForward(t, r.Addr(1))
@@ -188,10 +233,7 @@ func TestAnInterruptedRollResumesInEachPhase(t *testing.T) {
 			r.opts.IDs = []int32{1}
 			// The roll has seen the broker go before the phase after that begins.
 			r.opts.Start = r.action("start", func(id int32) error {
-				proc.Until(t, "the departure is saved", func() bool {
-					last, _, _ := rolllock.Last(t.Context(), r.Connect(rolllock.Topic))
-					return last != nil && last.Roll.Steps[0].Nodes[0].Away
-				})
+				proc.Until(t, "the departure is saved", r.savedAway)
 				return r.Restart(id)
 			})
 			r.interruptAt(event.RollStepped, string(phase))

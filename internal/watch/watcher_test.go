@@ -223,7 +223,7 @@ func TestRedpandaCannotBeChecked(t *testing.T) {
 	r := clienttest.New(t, sandbox.Options{ClusterID: "redpanda.initializing"})
 	gate := &health.Gate{Conditions: []health.Condition{{Goal: health.Healthy}}}
 	last, err := startWatch(r, watch.Options{}).Await(t.Context(), gate, func(watch.Observation, health.Decision) {})
-	if waiver, _ := last.Verdict.Waiver(); err != nil || last.Met || last.Verdict.Result != health.Unchecked || waiver != health.CheckService {
+	if err != nil || last.Met || last.Verdict.Result != health.Unchecked || !slices.Equal(last.Verdict.Waivers(), []health.CheckName{health.CheckService}) {
 		t.Errorf("%+v, %v", last, err)
 	}
 }
@@ -314,4 +314,31 @@ func TestAFrozenControllerMakesNoBrokerSeemSilent(t *testing.T) {
 		}
 		return len(surveys) == 3
 	})
+}
+
+func TestALockThatMayNotBeReadGivesNoYes(t *testing.T) {
+	r := clienttest.New(t, sandbox.Options{})
+	r.Must(r.CreateTopic(topology.RollTopic, 1, nil))
+	r.Refuse(kmsg.ListOffsets, kerr.TopicAuthorizationFailed, -1)
+	v := startWatch(r, watch.Options{}).judge("safe-to-stop=1")
+	if !strings.Contains(v.Obstacles(), "needs the READ ACL on ksteady-roll") || !slices.Equal(v.Waivers(), []health.CheckName{health.CheckRoll}) {
+		t.Errorf("%+v", v)
+	}
+}
+
+func TestOnlyOldBrokersEnforceAMinimumOverTheReplicas(t *testing.T) {
+	for want, versions := range map[health.Status]*kversion.Versions{health.StatusFailing: kversion.V3_6_0(), health.StatusHealthy: kversion.V3_7_0()} {
+		t.Run(string(want), func(t *testing.T) {
+			r := clienttest.New(t, sandbox.Options{Extra: []kfake.Opt{kfake.MaxVersions(versions)}})
+			l := startWatch(r, watch.Options{})
+			r.Must(r.CreateTopic("needy", 1, map[string]string{"min.insync.replicas": "4"}))
+			l.until(string(want), func() bool {
+				needy := l.now.Snapshot.Topic("needy")
+				return needy != nil && needy.MinISR == 4 && l.now.View.Status() == want
+			})
+			if replayed := new(metadata.Snapshot).Apply(l.events).Topic("needy"); replayed.Uncapped != (want == health.StatusFailing) {
+				t.Errorf("the events give %+v", replayed)
+			}
+		})
+	}
 }

@@ -150,7 +150,8 @@ func TestGatesWithDedicatedControllers(t *testing.T) {
 	})
 
 	t.Run("a rack may hold a controller", func(t *testing.T) {
-		r.opens(t, "safe-to-stop=rack:b")
+		r.staysShut(t, "safe-to-stop=rack:b", "--waive spread")
+		r.opens(t, "safe-to-stop=rack:b --waive spread")
 		r.staysShut(t, "safe-to-stop=rack:a,rack:b", "does not tell the racks of its controllers")
 		leader, followers := r.controllers(t)
 		must(t, r.Kill(followers[0]))
@@ -158,7 +159,8 @@ func TestGatesWithDedicatedControllers(t *testing.T) {
 		r.staysShut(t, "safe-to-stop=rack:b", `racks of its controllers \(4,5,6\), and without 1 of them it would have 1 of 3`)
 		r.staysShut(t, fmt.Sprint("safe-to-stop=", followers[1]), "would have 1 of 3 voters")
 		r.opens(t, "safe-to-stop=2")
-		r.opens(t, "healthy")
+		r.staysShut(t, "healthy", fmt.Sprint("controller ", followers[0], " is not caught up"))
+		r.opens(t, "healthy --waive quorum")
 
 		must(t, r.Kill(leader))
 		r.staysShut(t, "healthy", "could not check the controller quorum")

@@ -49,6 +49,8 @@ type rig struct {
 	*kafka.Cluster
 	t   *testing.T
 	dir string
+	// machine is the temporary folder, which is all that tells a roll one machine from another.
+	machine string
 	// failStarts makes a start exit 0, and start nothing.
 	failStarts atomic.Bool
 	// endTraffic returns once no record is in flight.
@@ -64,7 +66,7 @@ func newRig(t *testing.T, opts kafka.Options) *rig {
 	cluster, err := kafka.Start(t.Context(), opts)
 	check(t, err)
 	t.Cleanup(cluster.Close)
-	r := &rig{Cluster: cluster, t: t, dir: t.TempDir()}
+	r := &rig{Cluster: cluster, t: t, dir: t.TempDir(), machine: t.TempDir()}
 	r.startTraffic()
 	check(t, syscall.Mkfifo(filepath.Join(r.dir, "ask"), 0o600))
 	requests, err := os.OpenFile(filepath.Join(r.dir, "ask"), os.O_RDWR, 0)
@@ -89,9 +91,14 @@ func (r *rig) serve(verb, node, ticket string) {
 	r.mu.Unlock()
 	id, _ := strconv.Atoi(node)
 	var err error
-	if verb == "stop" {
+	switch {
+	case verb == "stop":
 		err = r.Stop(int32(id))
-	} else if !r.failStarts.Load() {
+	case verb == "freeze":
+		err = r.Freeze(int32(id))
+	case verb == "thaw":
+		err = r.Thaw(int32(id))
+	case !r.failStarts.Load():
 		err = r.Restart(int32(id))
 	}
 	if err = errors.Join(err, os.WriteFile(filepath.Join(r.dir, ticket), nil, 0o600)); err != nil && r.t.Context().Err() == nil {
@@ -103,8 +110,25 @@ func (r *rig) command(verb string) string {
 	return fmt.Sprintf(`echo %s "$1" $$ > %s/ask; until [ -e %[2]s/$$ ] || [ ! -d %[2]s ]; do sleep 0.05; done`, verb, r.dir)
 }
 
+// script is a command as a file, which has to be passed the node's ID.
+func (r *rig) script(verb string) string {
+	path := filepath.Join(r.dir, verb+".sh")
+	if _, err := os.Stat(path); err != nil {
+		check(r.t, os.WriteFile(path, []byte("#!/bin/sh\n"+r.command(verb)+"\n"), 0o700))
+	}
+	return path
+}
+
+// hold returns a command that runs until it is released.
+func (r *rig) hold() (command string, release func()) {
+	dir := r.t.TempDir()
+	return "while [ -d " + dir + " ]; do sleep 0.05; done", func() { check(r.t, os.Remove(dir)) }
+}
+
 func (r *rig) run(args ...string) *proc.Process {
-	p := proc.Start(r.t, proc.Ksteady(r.t, r.Addrs(), args...))
+	cmd := proc.Ksteady(r.t, r.Addrs(), args...)
+	cmd.Env = append(cmd.Env, "TMPDIR="+r.machine)
+	p := proc.Start(r.t, cmd)
 	r.t.Cleanup(func() {
 		if r.t.Failed() && args[0] == "roll" {
 			r.t.Logf("stdout of %q:\n%s", args, p.Out.String())
@@ -116,7 +140,7 @@ func (r *rig) run(args ...string) *proc.Process {
 // roll starts one with a stop and a start, unless the arguments have --restart.
 func (r *rig) roll(args ...string) *proc.Process {
 	if !slices.Contains(args, "--restart") {
-		args = append([]string{"--stop", r.command("stop"), "--start", r.command("start")}, args...)
+		args = append([]string{"--stop", r.script("stop"), "--start", r.script("start")}, args...)
 	}
 	return r.run(append([]string{"roll", "-J", "--stable-for", "500ms", "--lock-timeout", "3s"}, args...)...)
 }
@@ -164,6 +188,15 @@ func (r *rig) await(p *proc.Process, kind event.Kind, words string) {
 			r.t.Fatalf("it exited %d before %q", p.Wait(), words)
 		}
 		return false
+	})
+}
+
+func (r *rig) awaitCalls(n int) {
+	r.t.Helper()
+	proc.Until(r.t, "a command has begun", func() bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return len(r.calls) >= n
 	})
 }
 

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"ksteady/internal/event"
-	"ksteady/internal/topology"
 	"ksteady/test/kafka"
 	"ksteady/test/proc"
 )
@@ -50,45 +49,17 @@ func (r *rig) wholeRoll(nodes int, args ...string) {
 	}
 }
 
+// The parts share a cluster, and the last leaves it without a quorum.
 func TestCombinedNodes(t *testing.T) {
 	r := newRig(t, kafka.Options{})
 	r.wholeRoll(3)
 	says(t, r.roll("1", "--restart", "true", "--timeout", "6s").Expect(1), "did not go away")
-
-	t.Log("a kill in each phase")
-	// A group that does not exist holds a roll at its gates, so that it cannot pass the kill.
-	held := []string{"-g", "nobody", "--max-lag", "0"}
-	hold := "while [ -d " + r.dir + " ]; do sleep 0.2; done"
-	killIn := func(phase topology.RollPhase, calls int, args ...string) {
-		p := r.roll(args...)
-		r.await(p, event.RollStepped, string(phase))
-		proc.Until(t, "its command has begun", func() bool { r.mu.Lock(); defer r.mu.Unlock(); return len(r.calls) >= calls })
-		p.Signal(syscall.SIGKILL).Wait()
-	}
-	killIn(topology.Waiting, 0, append(held, "1")...)
-	killIn(topology.Stopping, 1, "--resume", "--stop", r.command("stop")+"; "+hold)
-	proc.Until(t, "broker 1 has stopped", func() bool { _, err := r.PID(1); return err != nil })
-	says(t, r.roll().Expect(1), "has left it down")
-	killIn(topology.Starting, 1, "--resume", "--start", hold)
-	r.failStarts.Store(true)
-	killIn(topology.Rejoining, 2, "--resume")
-	says(t, r.roll("--resume", "--timeout", "2s").Expect(4), "broker 1: down after its command was run")
-	r.failStarts.Store(false)
-	killIn(topology.Electing, 4, append(held, "--resume")...)
-	r.finishes(r.roll("--resume"))
-	r.expectCalls("stop1", "start1", "start1", "start1")
-
-	t.Log("a second fault")
-	p := r.roll("1", "2", "--stable-for", "3s")
-	r.await(p, event.RollStepped, "done")
-	check(t, r.Kill(3))
-	r.await(p, event.RollBlocked, "broker 3 is down")
-	if calls := r.takeCalls(); len(calls) != 2 {
-		t.Errorf("with broker 3 down, the commands were %v", calls)
-	}
-	check(t, r.Restart(3))
-	r.finishes(p)
+	r.blockedRoll()
+	r.killInEachPhase()
+	r.failedPatchAndSecondFault()
+	r.pause("2", event.BrokerLeft, "")
 	r.conclude()
+	r.outage()
 }
 
 func TestDedicatedControllers(t *testing.T) {
@@ -113,5 +84,6 @@ func TestDedicatedControllers(t *testing.T) {
 	r.failStarts.Store(false)
 	r.finishes(r.roll("--resume"))
 	r.expectCalls("stop"+id, "start"+id, "start"+id)
+	r.pause(id, event.HealthChanged, "controller "+id+" is not caught up")
 	r.conclude()
 }

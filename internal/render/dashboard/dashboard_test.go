@@ -221,3 +221,26 @@ func TestALongEventKeepsWhatMatters(t *testing.T) {
 		}
 	}
 }
+
+func TestInternalTopicsLeaveRoomForTheUsersOwn(t *testing.T) {
+	r, c := newWatchRig(t, render.ColorNever), synthetic{brokers: 3, topics: 3, partitions: 50}
+	answer := c.answer(2)
+	answer.Topics[0].Topic, answer.Topics[0].IsInternal, answer.Topics[1].Topic = new("__consumer_offsets"), true, new("_schemas")
+	answer.Topics[2].Partitions = answer.Topics[2].Partitions[:1]
+	r.poll(answer)
+	r.shows("─ topic-002/0 at min ISR 0s 2/3 in sync, min 2 lacks 2 __consumer_offsets/0 +49 at min ISR", "_schemas/0 +49")
+	answer.Topics[0].Partitions[7].Leader = topology.None
+	r.poll(answer)
+	r.shows("─ __consumer_offsets/7 +49 offline", "topic-002/0 at min ISR")
+}
+
+func TestTheVerdictIsNotCutToFitAnAddress(t *testing.T) {
+	r, answer := watching(t, smallCluster), smallCluster.answer(2)
+	answer.Topics[0].Partitions[0].Leader = topology.None
+	r.poll(answer)
+	r.shows("[FAILING] broker 2 is down · 1 offline · 17 at min ISR 0s ago from host:9001")
+	answer.Brokers[0].Host = "kafka-1.example.test"
+	r.poll(answer)
+	r.shows("[FAILING] broker 2 is down · 1 offline · 17 at min ISR 0s ago")
+	r.hides("ago from")
+}
