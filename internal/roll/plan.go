@@ -43,11 +43,11 @@ func activeController(seen watch.Observation) int32 {
 }
 
 // newSteps orders the nodes that were named, or else the brokers and then the dedicated controllers.
-// It leaves out those that are planned already.
-func (r *run) newSteps(seen watch.Observation, ids, planned []int32) (steps []topology.RollStep, err error) {
+// Of the latter it leaves out some.
+func (r *run) newSteps(seen watch.Observation, ids, except []int32) (steps []topology.RollStep, err error) {
 	nodes := nodesOf(seen)
 	if len(ids) == 0 {
-		ids = topology.Without(slices.Sorted(maps.Keys(nodes)), planned)
+		ids = topology.Without(slices.Sorted(maps.Keys(nodes)), except)
 		controllers := slices.DeleteFunc(slices.Clone(ids), func(id int32) bool { return !nodes[id].ControllerOnly })
 		ids = append(topology.Without(ids, controllers), controllers...)
 	}
@@ -126,8 +126,14 @@ func (r *run) replan() error {
 	seen := r.latest()
 	var joined []topology.RollStep
 	if r.roll.Whole {
+		except := r.roll.IDs()
+		for id, n := range nodesOf(seen) {
+			if !answers(stateOf(seen, n)) { // it may have come and gone for good
+				except = append(except, id)
+			}
+		}
 		var err error
-		if joined, err = r.newSteps(seen, nil, r.roll.IDs()); err != nil {
+		if joined, err = r.newSteps(seen, nil, except); err != nil {
 			return err
 		}
 	}

@@ -13,12 +13,12 @@ import (
 	"ksteady/test/proc"
 )
 
-var versions = flag.Bool("versions", false, "also test on other releases of Kafka")
+var old = flag.Bool("old", false, "also test on older releases of Kafka")
 
 // A topic with fewer replicas than its minimum ISR is healthy just where it takes writes.
 func TestAMinimumISROverTheReplicas(t *testing.T) {
-	if !*versions {
-		t.Skip("it needs -versions")
+	if !*old {
+		t.Skip("it needs -old")
 	}
 	for version, writable := range map[string]bool{kafka.OldestVersion: false, "3.6.2": false, "3.7.2": true} {
 		t.Run(version, func(t *testing.T) {

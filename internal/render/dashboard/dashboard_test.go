@@ -228,10 +228,15 @@ func TestInternalTopicsLeaveRoomForTheUsersOwn(t *testing.T) {
 	answer.Topics[0].Topic, answer.Topics[0].IsInternal, answer.Topics[1].Topic = new("__consumer_offsets"), true, new("_schemas")
 	answer.Topics[2].Partitions = answer.Topics[2].Partitions[:1]
 	r.poll(answer)
-	r.shows("─ topic-002/0 at min ISR 0s 2/3 in sync, min 2 lacks 2 __consumer_offsets/0 +49 at min ISR", "_schemas/0 +49")
+	inOrder := func(pattern string) {
+		if !regexp.MustCompile(pattern).MatchString(r.draw()) {
+			t.Errorf("%s is not on the screen:\n%s", pattern, r.draw())
+		}
+	}
+	inOrder(`Trouble .*\n +topic-002/0 .*\n +__consumer_offsets/0 \+49 .*\n +_schemas/0 \+49 `)
 	answer.Topics[0].Partitions[7].Leader = topology.None
 	r.poll(answer)
-	r.shows("─ __consumer_offsets/7 +49 offline", "topic-002/0 at min ISR")
+	inOrder(`Trouble .*\n +__consumer_offsets/7 \+49 +offline .*\n +topic-002/0 `)
 }
 
 func TestTheVerdictIsNotCutToFitAnAddress(t *testing.T) {
