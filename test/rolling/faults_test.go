@@ -89,7 +89,9 @@ func (r *rig) killInEachPhase() {
 	p := r.roll("--resume", "--waive", "orphan")
 	r.await(p, event.Warning, "which is still running")
 	says(r.t, elsewhere.Expect(1), "add --waive orphan")
-	says(r.t, r.run("watch-metadata", "--until", "safe-to-stop=3", "--once").Expect(4), "its command may still be running")
+	gate := r.run("watch-metadata", "--until", "safe-to-stop=3")
+	proc.Until(r.t, "a gate knows of it", func() bool { return strings.Contains(gate.Out.String(), "its command may still be running") })
+	gate.Signal(syscall.SIGINT).Wait()
 	r.expectCalls("stop1")
 	release()
 
