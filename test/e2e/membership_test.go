@@ -3,10 +3,12 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 var protocols = []string{"classic", "consumer"}
@@ -93,8 +95,13 @@ func (g group) waitForMembers(t *testing.T, n, each int) (members []member) {
 // committed returns the commit for partition 0, or -1.
 func (g group) committed(t *testing.T, topic string) int64 {
 	t.Helper()
-	commits, err := admin.FetchOffsets(patiently(t), g.name)
-	check(t, err)
+	var commits kadm.OffsetResponses
+	eventually(t, "a broker knows the topic's ID", func() bool {
+		var err error
+		commits, err = admin.FetchOffsets(patiently(t), g.name)
+		check(t, err)
+		return !errors.Is(commits.Error(), kerr.UnknownTopicID)
+	})
 	if commit, ok := commits.Lookup(topic, 0); ok {
 		return commit.At
 	}
