@@ -258,13 +258,16 @@ func (r *run) finish() error {
 // end frees the lock, and says how the nodes stand after one more look at them.
 func (r *run) end(err error) error {
 	var releasing sync.WaitGroup
-	if _, lost := errors.AsType[*rolllock.HeldError](err); !lost {
+	commands := rolllock.CommandsOf(r.roll.Holder)
+	if _, lost := errors.AsType[*rolllock.HeldError](err); lost {
+		commands.Remove()
+	} else {
 		releasing.Go(func() {
 			if err := r.lock.Release(r.signals.Abort); err != nil {
 				r.emit(event.Event{Kind: event.Warning, Cause: event.LockKept, Duration: event.Millis(r.opts.Lease)})
 				return // the next roll will want to know that our commands have ended
 			}
-			rolllock.CommandsOf(r.roll.Holder).Remove()
+			commands.Remove()
 		})
 	}
 	r.catchUp(r.signals.Abort)
