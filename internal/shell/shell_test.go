@@ -171,7 +171,10 @@ func TestTheHeldFileIsOpenForTheCommandAndNotItsDaemon(t *testing.T) {
 	held, hold, err := os.Pipe()
 	must(t, err)
 	defer held.Close()
-	j := start(t, Command{Hold: hold, Line: `(while [ -d "$PWD" ]; do sleep 0.02; done) & exec 3>&-; ` + untilTold + "; exit 7"}).await("ready")
+	input, feed := io.Pipe()
+	j := start(t, Command{Hold: hold, Stdin: input, Line: `(while [ -d "$PWD" ]; do sleep 0.02; done) & exec 3>&-; ` + untilTold + "; exit 7"}).await("ready")
+	fmt.Fprintln(feed) // this returns only once Run has passed the file on
+	must(t, feed.Close())
 	must(t, hold.Close()) // as our death would
 	var group int
 	_, err = fmt.Fscanln(held, &group)
