@@ -4,6 +4,7 @@ package rolling
 
 import (
 	"flag"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -29,7 +30,11 @@ func TestAMinimumISROverTheReplicas(t *testing.T) {
 			check(t, err)
 			defer client.Close()
 			run := func(args ...string) *proc.Process {
-				return proc.Run(t, proc.Ksteady(t, cluster.Addrs(), args...), "x\n")
+
+				cmd := proc.Ksteady(t, cluster.Addrs(), args...)
+				cmd.Stdin = strings.NewReader("x\n")
+				return proc.Start(t, cmd)
+
 			}
 			_, err = kadm.NewClient(client).CreateTopic(t.Context(), 1, 1, map[string]*string{"min.insync.replicas": new("2")}, "needy")
 			check(t, err)
