@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -23,18 +24,23 @@ import (
 	"ksteady/internal/topology"
 )
 
-// maxStuckShown is how many stuck partitions a table gives the command for.
-const maxStuckShown = 5
-
 type lagOptions struct {
-	groups []string
+	groups, topics []string
 	// matches is set with regex.
 	matches     func(string) bool
 	regex, json bool
 	over        time.Duration
 	limit       *health.LagLimit
+	headroom    time.Duration
+	// checks has what --max and --min-headroom ask of each group.
+	checks []lagCheck
 	// connection is the flags with which another command reaches the cluster.
 	connection []string
+}
+
+type lagCheck struct {
+	flag string
+	met  func(*topology.Group) error
 }
 
 func (a *app) lagCommand() *cobra.Command {
@@ -43,9 +49,11 @@ func (a *app) lagCommand() *cobra.Command {
 		Use:   "lag [GROUP...]",
 		Short: "Show how far groups are behind, where, and since when",
 		Long: `Prints a line for each group, worst first, or with names for each of their
-partitions. The age is that of the next unread record. A fault is retried for 15s
-by default; then it prints what it could find out, and exits 1.`,
+partitions. AGE is that of the next unread record, and EXPIRES is how long it is
+until retention can take it. A fault is retried for 15s by default; then it prints
+what it could find out, and exits 1.`,
 		Example: `  ksteady lag
+  ksteady lag --topic orders
   ksteady lag billing --over 30s
   ksteady lag billing --max 5m > /dev/null || echo "billing is behind"`,
 		ValidArgsFunction: a.completeGroups(),
@@ -54,8 +62,11 @@ by default; then it prints what it could find out, and exits 1.`,
 	f := cmd.Flags()
 	f.BoolVarP(&o.regex, "regex", "r", false, "each GROUP is a regular expression for whole names")
 	f.BoolVarP(&o.json, "json", "J", false, "print JSON lines")
-	f.Var(span(&o.over), "over", "sample for this long, and say whether each is stuck, falling behind, catching up or keeping up")
+	f.VarP(repeated(&o.topics, "TOPIC", func(name string) (string, error) { return name, checkTopic(name) }), "topic", "t", "only the groups that read this topic, and their lag in it; repeatable")
+	completeFlag(cmd, "topic", a.completeTopics())
+	f.Var(span(&o.over), "over", "sample for this long, and say whether each is stuck, rebalancing, blocked, falling behind or keeping up")
 	f.Var(parsed(&o.limit, "N|DURATION", parseLagLimit), "max", "exit 4 where a group is further behind, in offsets or in time, or that cannot be known")
+	f.Var(span(&o.headroom), "min-headroom", "exit 4 where retention can take an unread record sooner than this, or that cannot be known")
 	return cmd
 }
 
@@ -74,7 +85,15 @@ func (a *app) checkLag(cmd *cobra.Command, o *lagOptions, args []string) (err er
 	if o.groups, o.connection = distinct(args), a.connection.args(cmd); o.regex {
 		o.matches, err = matcherOf(args)
 	}
+	if o.topics = distinct(o.topics); o.limit != nil {
+		o.checks = append(o.checks, lagCheck{"--max", o.limit.Check})
+	}
+	if o.headroom > 0 {
+		o.checks = append(o.checks, lagCheck{"--min-headroom", health.Headroom(o.headroom).Check})
+	}
 	switch {
+	case cmd.Flags().Changed("min-headroom") && o.headroom <= 0:
+		return errors.New("--min-headroom must be more than 0")
 	case slices.Contains(args, ""):
 		return errors.New("a group's name is empty")
 	case cmd.Flags().Changed("over") && o.over < time.Second:
@@ -84,8 +103,8 @@ func (a *app) checkLag(cmd *cobra.Command, o *lagOptions, args []string) (err er
 }
 
 func (a *app) lag(o *lagOptions) error {
-	ctx, scope, listed := a.signals.Stop, metadata.Scope{}, len(o.groups) == 0 || o.regex
-	if listed {
+	ctx, scope, listed := a.signals.Stop, metadata.Scope{Topics: o.topics}, len(o.groups) == 0 || o.regex
+	if listed && len(o.topics) == 0 {
 		scope = metadata.Everything()
 	}
 	cluster, admin, err := a.connectAdmin(scope)
@@ -102,19 +121,20 @@ func (a *app) lag(o *lagOptions) error {
 			return a.noGroups(o, unlisted)
 		}
 	}
-	reader := lag.NewReader(cluster, admin)
+	reader := lag.NewReader(cluster, admin, lag.Options{Topics: o.topics, NeedExpiry: o.headroom > 0})
 	sample, trouble := reader.Whole(ctx, names)
 	for _, g := range sample.Groups {
-		if !listed && g.Err == nil && !g.Exists() {
+		switch {
+		case listed || g.Err != nil:
+		case !g.Exists():
 			return admin.NoSuchGroup(ctx, g.Name)
+		case len(o.topics) > 0 && len(g.Lags) == 0 && !g.InRebalance():
+			return hint.With(fmt.Errorf("group %s has no commit and no partition in %s", g.Name, strings.Join(o.topics, " or ")), "'ksteady lag --topic %s' lists the groups that have", o.topics[0])
 		}
 	}
 	if o.over > 0 && len(sample.Groups) > 0 {
-		var passed atomic.Int64
-		stop := a.console.ShowProgress("sampling", func() render.Progress {
-			return render.Progress{Done: passed.Load(), Total: int64(o.over), Uncounted: true}
-		})
-		sample, trouble = reader.Over(ctx, sample, names, o.over, func(d time.Duration) { passed.Store(int64(d)) })
+		passed, stop := a.showSampling(o.over)
+		sample, trouble = reader.Over(ctx, sample, names, o.over, passed)
 		stop()
 	}
 	if err := context.Cause(ctx); err != nil {
@@ -122,14 +142,21 @@ func (a *app) lag(o *lagOptions) error {
 	}
 	var groups []*topology.Group
 	for i, g := range sample.Groups {
-		if g.Err != nil || g.Exists() { // a listed one may have expired since
+		// A listed one may have expired since, and one that could not be read may be a reader of the topics.
+		if g.Err != nil || g.Exists() && (len(g.Lags) > 0 || len(o.topics) == 0 || !listed) {
 			groups = append(groups, &sample.Groups[i])
 		}
+	}
+	if len(groups) == 0 {
+		return a.noGroups(o, cmp.Or(unlisted, trouble))
 	}
 	render.WorstFirst(groups)
 	err = a.print(a.lagText(o, groups))
 	if sample.Unaged != nil && trouble == nil {
 		a.console.Warn(hint.With(fmt.Errorf("some ages are left blank, and a marker at the end may count as lag: %w", sample.Unaged), "%s", hint.Of(sample.Unaged)))
+	}
+	if sample.NoExpiry != nil && trouble == nil {
+		a.console.Warn(fmt.Errorf("some expiries are not known: %w", sample.NoExpiry))
 	}
 	return cmp.Or(o.check(groups, cmp.Or(unlisted, trouble, unread(groups), sample.Unlisted, o.unplaced(groups))), err)
 }
@@ -145,76 +172,51 @@ func (o *lagOptions) unplaced(groups []*topology.Group) error {
 	return nil
 }
 
+// showSampling shows how much of a window has passed, until it is stopped.
+func (a *app) showSampling(window time.Duration) (passed func(time.Duration), stop func()) {
+	var done atomic.Int64
+	return func(d time.Duration) { done.Store(int64(d)) }, a.console.ShowProgress("sampling", func() render.Progress {
+		return render.Progress{Done: done.Load(), Total: int64(window), Uncounted: true}
+	})
+}
+
 func (a *app) noGroups(o *lagOptions, unlisted error) error {
+	none := "there are no groups, or none that you may describe"
+	if len(o.topics) > 0 {
+		none = "no group that you may describe has a commit or a partition in " + strings.Join(o.topics, " or ")
+	}
 	switch {
-	case unlisted == nil && o.regex:
+	case unlisted != nil:
+	case o.regex && len(o.topics) > 0:
+		return fmt.Errorf("no group that matches has a commit or a partition in %s", strings.Join(o.topics, " or "))
+	case o.regex:
 		return noMatch("group")
-	case unlisted == nil && o.limit != nil:
-		return o.check(nil, errors.New("there are no groups, or none that you may describe"))
-	case unlisted == nil:
-		a.console.Note("there are no groups, or none that you may describe")
+	case len(o.checks) > 0:
+		return o.check(nil, errors.New(none))
+	default:
+		a.console.Note(none)
 	}
 	return o.check(nil, unlisted)
 }
 
 // check returns the error of the run, given why some of it is not known.
 func (o *lagOptions) check(groups []*topology.Group, unknown error) error {
-	if _, interrupted := errors.AsType[client.Interrupted](unknown); o.limit == nil || interrupted {
+	if _, interrupted := errors.AsType[client.Interrupted](unknown); len(o.checks) == 0 || interrupted {
 		return unknown
 	}
-	var over []error
-	for _, g := range groups {
-		if err := o.limit.Check(g); err != nil {
-			over = append(over, err)
-		}
-	}
-	switch {
-	case len(over) > 1:
-		return codedError{hint.With(fmt.Errorf("--max is not met by %d groups: %w", len(over), over[0]), "%s", hint.Of(unknown)), exitNotMet}
-	case len(over) == 1 || unknown != nil:
-		return codedError{fmt.Errorf("--max is not met: %w", cmp.Or(append(over, unknown)...)), exitNotMet}
-	}
-	return nil
-}
-
-func (a *app) lagText(o *lagOptions, groups []*topology.Group) (text []byte) {
-	theme := render.NewTheme(a.stdout, a.display.Color)
-	var stuck []string
-	for i, g := range groups {
-		owners := g.Owners()
-		for _, l := range g.Lags {
-			line := render.LagLineOf(g.Name, l, owners[l.TopicPartition])
-			if l.Status == topology.Stuck {
-				line.Command = o.showCommand(l)
-				stuck = append(stuck, fmt.Sprintf("%s is stuck in %s; this shows the record:\n  %s\n", render.Safe(g.Name), l.TopicPartition, render.Safe(line.Command)))
-			}
-			if o.json && len(o.groups) > 0 {
-				text = render.AppendJSONLine(text, line)
+	for _, c := range o.checks {
+		var unmet []error
+		for _, g := range groups {
+			if err := c.met(g); err != nil {
+				unmet = append(unmet, err)
 			}
 		}
 		switch {
-		case o.json && len(o.groups) == 0:
-			text = render.AppendJSONLine(text, render.GroupLineOf(g))
-		case !o.json && len(o.groups) > 0 && i > 0:
-			text = append(text, "\n"+theme.LagTable(g)...)
-		case !o.json && len(o.groups) > 0:
-			text = append(text, theme.LagTable(g)...)
+		case len(unmet) > 1:
+			return codedError{hint.With(fmt.Errorf("%s is not met by %d groups: %w", c.flag, len(unmet), unmet[0]), "%s", hint.Of(unknown)), exitNotMet}
+		case len(unmet) == 1 || unknown != nil:
+			return codedError{fmt.Errorf("%s is not met: %w", c.flag, cmp.Or(append(unmet, unknown)...)), exitNotMet}
 		}
 	}
-	if o.json || len(groups) == 0 {
-		return text
-	}
-	if len(o.groups) == 0 {
-		text = []byte(theme.GroupTable(groups))
-	}
-	for _, advice := range stuck[:min(len(stuck), maxStuckShown)] {
-		text = append(text, "\n"+advice...)
-	}
-	return text
-}
-
-// showCommand returns the command that prints the next unread record of a partition.
-func (o *lagOptions) showCommand(l topology.Lag) string {
-	offset := strconv.FormatInt(max(l.Position(), l.Next), 10)
-	return shellJoin(slices.Concat([]string{"ksteady", "consume", l.Topic, "-p", strconv.Itoa(int(l.Partition)), "-o", offset, "-n", "1", "-e", "--pretty"}, o.connection))
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"ksteady/internal/metadata"
 	"ksteady/internal/render"
 	"ksteady/internal/timeparse"
+	"ksteady/internal/topology"
 )
 
 // questionRetryTimeout is the default of a command that asks and exits. It outlasts
@@ -31,7 +33,34 @@ func (a *app) configureQuestion(cmd *cobra.Command) error {
 type topicsOptions struct {
 	scope              metadata.Scope
 	named, regex, json bool
+	byBroker           bool
 	at                 *time.Time
+	over               time.Duration
+	sort               topicOrder
+}
+
+// topicOrder is the value of --sort.
+type topicOrder string
+
+const (
+	byName topicOrder = "name"
+	bySize topicOrder = "size"
+	byRate topicOrder = "rate"
+)
+
+// sortBy puts the largest or the busiest first, in a list that is in order of names.
+func sortBy[T any](order topicOrder, list []T, measure func(T) (bytes int64, rate *topology.Rate)) {
+	if order == byName {
+		return
+	}
+	slices.SortStableFunc(list, func(a, b T) int {
+		aBytes, aRate := measure(a)
+		bBytes, bRate := measure(b)
+		if order == byRate {
+			return bRate.Compare(aRate)
+		}
+		return cmp.Compare(bBytes, aBytes)
+	})
 }
 
 func (a *app) topicsCommand() *cobra.Command {
@@ -44,7 +73,9 @@ names any producer whose open transaction holds readers back. A fault is retried
 for 15s by default; then it prints what it could find out, and exits 1.`,
 		Example: `  ksteady topics
   ksteady topics orders
-  ksteady topics orders --at 03:00 -J`,
+  ksteady topics orders --at 03:00 -J
+  ksteady topics --over 10s --sort rate
+  ksteady topics --by-broker`,
 		ValidArgsFunction: a.completeTopics(),
 		RunE:              a.run(func(cmd *cobra.Command, args []string) error { return a.checkTopics(cmd, o, args) }, func() error { return a.topics(o) }),
 	}
@@ -55,6 +86,9 @@ for 15s by default; then it prints what it could find out, and exits 1.`,
 		t, err := timeparse.Time(text, time.Now())
 		return &t, err
 	}), "at", "also give each partition's first offset at or after a time")
+	f.Var(span(&o.over), "over", "sample for this long, and give the records and bytes written per second")
+	choice(cmd, f, &o.sort, "sort", "", "the order, with the largest or busiest first", byName, bySize, byRate)
+	f.BoolVar(&o.byBroker, "by-broker", false, "show each broker's disks, with their free space and largest topics")
 	return cmd
 }
 
@@ -62,7 +96,16 @@ func (a *app) checkTopics(cmd *cobra.Command, o *topicsOptions, args []string) (
 	if o.scope, o.named = metadata.Everything(), len(args) > 0; o.named {
 		o.scope, err = scopeOf(args, o.regex)
 	}
-	return cmp.Or(err, needs(cmd, o.named, "a TOPIC", "regex"), a.configureQuestion(cmd))
+	switch {
+	case cmd.Flags().Changed("over") && o.over < time.Second:
+		return errors.New("--over must be at least 1s")
+	case o.sort == byRate && o.over == 0:
+		return errors.New("--sort rate needs --over, such as --over 10s")
+	case o.byBroker:
+		o.sort = cmp.Or(o.sort, bySize)
+	}
+	o.sort = cmp.Or(o.sort, byName)
+	return cmp.Or(err, needs(cmd, o.named, "a TOPIC", "regex"), atMostOne(cmd, "at", "by-broker"), a.configureQuestion(cmd))
 }
 
 func (a *app) topics(o *topicsOptions) error {
@@ -74,6 +117,21 @@ func (a *app) topics(o *topicsOptions) error {
 	if o.regex && len(cluster.Snapshot().Topics) == 0 {
 		return noMatch("topic")
 	}
+	var rates inspect.Rates
+	var unmeasured error
+	if o.over > 0 {
+		passed, stop := a.showSampling(o.over)
+		rates, unmeasured = admin.MeasureRates(a.signals.Stop, o.over, passed)
+		stop()
+	}
+	show := a.showTopics
+	if o.byBroker {
+		show = a.showDisks
+	}
+	return cmp.Or(show(o, cluster, admin, rates), unmeasured)
+}
+
+func (a *app) showTopics(o *topicsOptions, cluster *client.Cluster, admin *inspect.Admin, rates inspect.Rates) error {
 	found, trouble := inspect.Ask(a.signals.Stop, cluster, "describe the topics", func(ctx context.Context) (inspect.Inventory, error) { return admin.Inventory(ctx, o.at) })
 	if len(found.Topics) == 0 || a.signals.Stop.Err() != nil {
 		if trouble == nil {
@@ -81,24 +139,35 @@ func (a *app) topics(o *topicsOptions) error {
 		}
 		return trouble
 	}
+	var partitions []topology.Holding
+	for _, t := range found.Topics {
+		for i, p := range t.Partitions {
+			t.Partitions[i].Rate = rates.Of(p.Topic, p.Partition)
+		}
+		partitions = append(partitions, t.Partitions...)
+	}
+	sortBy(o.sort, partitions, func(p topology.Holding) (int64, *topology.Rate) { return p.Bytes, p.Rate })
+	sortBy(o.sort, found.Topics, func(t topology.TopicHolding) (int64, *topology.Rate) {
+		_, bytes, _, _ := t.Sum()
+		return bytes, t.Rate()
+	})
 	var text []byte
-	switch theme, partitions := render.NewTheme(a.stdout, a.display.Color), o.named || o.at != nil; {
-	case !o.json && partitions:
-		text = []byte(theme.PartitionTable(found.Topics, found.At, o.at != nil))
+	switch theme, each := render.NewTheme(a.stdout, a.display.Color), o.named || o.at != nil; {
+	case !o.json && each:
+		text = []byte(theme.PartitionTable(partitions, found.At, o.at != nil))
 	case !o.json:
 		text = []byte(theme.TopicTable(found.Topics, found.At))
-	case partitions:
-		for _, t := range found.Topics {
-			for _, p := range t.Partitions {
-				text = render.AppendJSONLine(text, render.PartitionLineOf(p))
-			}
+	case each:
+		for _, p := range partitions {
+			text = render.AppendJSONLine(text, render.PartitionLineOf(p))
 		}
 	default:
 		for i := range found.Topics {
 			text = render.AppendJSONLine(text, render.TopicLineOf(&found.Topics[i]))
 		}
 	}
-	if err = a.print(text); len(found.Blank) > 0 {
+	err := a.print(text)
+	if len(found.Blank) > 0 {
 		a.console.Warn(errors.New("some of it is left blank: " + strings.Join(found.Blank, "; ")))
 	}
 	return cmp.Or(trouble, err)

@@ -140,7 +140,11 @@ type Event struct {
 
 	Members []topology.Member `json:"members,omitzero"`
 	Lags    []topology.Lag    `json:"lags,omitempty"`
-	Probe   *Probe            `json:"probe,omitempty"`
+	// These are set while a group keeps rebalancing.
+	Rebalances int                `json:"rebalances,omitempty"`
+	Rejoining  *topology.Rejoiner `json:"rejoining,omitempty"`
+
+	Probe *Probe `json:"probe,omitempty"`
 
 	Roll *topology.Roll     `json:"roll,omitempty"`
 	Step *topology.RollStep `json:"step,omitempty"`

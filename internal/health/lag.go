@@ -2,7 +2,6 @@ package health
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -16,6 +15,7 @@ type LagTracker struct {
 	Window, Least time.Duration
 
 	samples map[string]map[topology.TopicPartition][]lagSample
+	churns  map[string]*churn
 }
 
 type lagSample struct {
@@ -23,12 +23,12 @@ type lagSample struct {
 	commit, end, behind int64
 }
 
-// Observe takes a sample of a group, and sets the status of its lags.
+// Observe takes a sample of a group, and sets its rebalances and the status of its lags.
 func (t *LagTracker) Observe(g *topology.Group, at time.Time) {
 	if g.Err != nil {
 		return
 	}
-	if t.samples == nil {
+	if t.ObserveMembers(g, at); t.samples == nil {
 		t.samples = make(map[string]map[topology.TopicPartition][]lagSample)
 	}
 	all, committing := make(map[topology.TopicPartition][]lagSample, len(g.Lags)), false
@@ -39,19 +39,40 @@ func (t *LagTracker) Observe(g *topology.Group, at time.Time) {
 		}
 		all[l.TopicPartition], committing = samples, committing || len(commitsOf(samples)) > 0
 	}
-	t.samples[g.Name] = all
+	t.samples[g.Name], g.Rebalances = all, t.churns[g.Name].judge(t.Least)
 	for i := range g.Lags {
 		l, samples := &g.Lags[i], all[g.Lags[i].TopicPartition]
-		if len(samples) < 2 || !samples[len(samples)-1].at.Equal(at) || at.Sub(samples[0].at) < t.Least {
-			continue
-		}
+		var status topology.LagStatus
 		var estimate time.Duration
-		l.Status, estimate = judgeLag(samples)
-		// A consumer that assigns partitions to itself commits without being a member.
-		if l.EstimateMillis = estimate.Milliseconds(); len(g.Members) == 0 && (!committing || l.Status == topology.Stuck) {
-			l.Status, l.EstimateMillis = topology.NoMembers, 0
+		if len(samples) >= 2 && samples[len(samples)-1].at.Equal(at) && at.Sub(samples[0].at) >= t.Least {
+			status, estimate = judgeLag(samples)
+		}
+		switch {
+		case g.Rebalances.Looping:
+			l.Status = topology.Rebalancing
+		case status == "", l.Status == topology.Blocked:
+		case status == topology.Stuck && l.Open != nil:
+			l.Status = topology.Blocked
+		case len(g.Members) == 0 && (!committing || status == topology.Stuck):
+			// A consumer that assigns partitions to itself commits without being a member.
+			l.Status = topology.NoMembers
+		default:
+			l.Status, l.EstimateMillis = status, estimate.Milliseconds()
 		}
 	}
+}
+
+// ObserveMembers takes a description of a group from between two samples, so that a
+// member which stays only briefly is seen.
+func (t *LagTracker) ObserveMembers(g *topology.Group, at time.Time) {
+	if g.Err != nil {
+		return
+	}
+	if t.churns == nil {
+		t.churns = make(map[string]*churn)
+	}
+	t.churns[g.Name] = cmp.Or(t.churns[g.Name], new(churn))
+	t.churns[g.Name].observe(g, at, t.Window)
 }
 
 // commitsOf returns the samples in which the commit had just moved.
@@ -114,33 +135,4 @@ func stuck(samples, commits []lagSample) bool {
 		return stood > window*3/4
 	}
 	return stood > window/2 && stood > 2*usual
-}
-
-// LagLimit is how far behind a group may be: in offsets, or with Age in time.
-type LagLimit struct {
-	Offsets int64
-	Age     *time.Duration
-}
-
-// Check returns why a group is not known to be within the limit, or nil.
-func (m LagLimit) Check(g *topology.Group) error {
-	switch t := g.Total(); {
-	case g.Err != nil:
-		return fmt.Errorf("group %s could not be read: %w", g.Name, g.Err)
-	case t.Unplaced:
-		return fmt.Errorf("group %s has no commit, so its lag is not known", g.Name)
-	case t.Lost > 0:
-		return fmt.Errorf("retention has passed the commits of group %s", g.Name)
-	case len(t.Uncommitted) > 0:
-		return fmt.Errorf("group %s has no commit in %s", g.Name, topology.Name(t.Uncommitted))
-	case len(t.Unknown) > 0:
-		return fmt.Errorf("the lag of group %s in %s is not known", g.Name, topology.Name(t.Unknown))
-	case m.Age == nil && t.Lag > m.Offsets:
-		return fmt.Errorf("group %s is %d behind", g.Name, t.Lag)
-	case m.Age != nil && t.AgeMillis != nil && *t.AgeMillis > m.Age.Milliseconds():
-		return fmt.Errorf("group %s is %s behind", g.Name, (time.Duration(*t.AgeMillis) * time.Millisecond).Round(time.Second/10))
-	case m.Age != nil && t.Unaged > 0:
-		return fmt.Errorf("it is not known how old the records are that group %s has yet to read: the next one cannot be read, has no timestamp, or is stamped ahead of this clock", g.Name)
-	}
-	return nil
 }

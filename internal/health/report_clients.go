@@ -47,8 +47,8 @@ func (p peaks) observe(e *event.Event) {
 
 func (p peaks) addTo(report *Report) {
 	for _, group := range slices.Sorted(maps.Keys(p)) {
-		if report.PeakLags = append(report.PeakLags, *p[group]); p[group].status == topology.Stuck {
-			report.Differences = append(report.Differences, fmt.Sprintf("group %s is stuck", group))
+		if report.PeakLags = append(report.PeakLags, *p[group]); p[group].status.Compare(topology.Blocked) >= 0 {
+			report.Differences = append(report.Differences, fmt.Sprintf("group %s is %s", group, p[group].status))
 		}
 	}
 }

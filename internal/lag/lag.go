@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -23,15 +24,25 @@ import (
 type Reader struct {
 	*inspect.Admin
 	cluster *client.Cluster
+	opts    Options
 
 	mu sync.Mutex // an abandoned sample can still be under way
 	// firsts has the next records that the last sample needed.
-	firsts map[fetch.Span]fetch.First
+	firsts    map[fetch.Span]next
+	retention retention
+}
+
+// Options say what a Reader's samples are of.
+type Options struct {
+	// Topics, unless it is empty, leaves out the lags in all others.
+	Topics []string
+	// NeedExpiry makes a sample whole only once it says when retention can take what is unread.
+	NeedExpiry bool
 }
 
 // NewReader returns a Reader that has taken no sample yet.
-func NewReader(cluster *client.Cluster, admin *inspect.Admin) *Reader {
-	return &Reader{Admin: admin, cluster: cluster}
+func NewReader(cluster *client.Cluster, admin *inspect.Admin, opts Options) *Reader {
+	return &Reader{Admin: admin, cluster: cluster, opts: opts}
 }
 
 // Sample is some groups at one time.
@@ -41,11 +52,13 @@ type Sample struct {
 	Groups []topology.Group
 	// Unlisted is why some ends are not known, and Unaged why some ages are not.
 	Unlisted, Unaged error
+	// NoExpiry is why the retention of some topics is not known, with Options.NeedExpiry.
+	NoExpiry error
 }
 
 // Trouble returns a reason why the sample is not whole that waiting may cure, or nil.
 func (s Sample) Trouble() error {
-	errs := []error{s.Unlisted, s.Unaged}
+	errs := []error{s.Unlisted, s.Unaged, s.NoExpiry}
 	for _, g := range s.Groups {
 		if g.Err != nil {
 			errs = append(errs, fmt.Errorf("group %s: %w", g.Name, g.Err))
@@ -78,7 +91,7 @@ func (r *Reader) Read(ctx context.Context, names []string, patience time.Duratio
 	for i := range s.Groups {
 		g := &s.Groups[i]
 		if g.Err = cmp.Or(g.Err, commits[g.Name].Err); g.Err == nil {
-			topics[i] = topicsOf(g, commits[g.Name].Offsets)
+			topics[i] = r.topicsOf(g, commits[g.Name].Offsets)
 		}
 		for _, topic := range topics[i] {
 			all[topic] = true
@@ -90,7 +103,8 @@ func (r *Reader) Read(ctx context.Context, names []string, patience time.Duratio
 	var unknownTopics error
 	step(func(ctx context.Context) {
 		snapshot, unknownTopics = r.snapshotOf(ctx, slices.Sorted(maps.Keys(all)))
-		offsets, s.Unlisted = inspect.AskLeaders(ctx, r.cluster, snapshot, snapshot.PartitionsOf(slices.Collect(maps.Keys(all))), inspect.Question{At: inspect.Earliest}, inspect.Question{At: inspect.Latest})
+		offsets, s.Unlisted = inspect.AskLeaders(ctx, r.cluster, snapshot, snapshot.PartitionsOf(slices.Collect(maps.Keys(all))),
+			inspect.Question{At: inspect.Earliest}, inspect.Question{At: inspect.Latest}, inspect.Question{At: inspect.Latest, Committed: true})
 	})
 	s.At = time.Now()
 	for i := range s.Groups {
@@ -98,17 +112,58 @@ func (r *Reader) Read(ctx context.Context, names []string, patience time.Duratio
 		if len(topics[i]) > 0 {
 			g.Err = unknownTopics
 		}
+		if g.Type == topology.StreamsGroup {
+			dropMissingPartitions(g, snapshot)
+		}
 		for _, tp := range snapshot.PartitionsOf(topics[i]) {
 			g.Lags = append(g.Lags, lagOf(tp, commits[g.Name], offsets[0].Offsets, offsets[1].Offsets))
 		}
 	}
-	step(func(ctx context.Context) { s.Unaged = r.addAges(ctx, snapshot, &s) })
+	var stamps map[*topology.Lag]time.Time
+	step(func(ctx context.Context) {
+		var asking sync.WaitGroup
+		asking.Go(func() { r.retention.refresh(ctx, r.Admin, snapshot, offsets[0].Offsets, offsets[1].Offsets, s.At) })
+		stamps, s.Unaged = r.addAges(ctx, snapshot, &s)
+		asking.Wait()
+	})
+	for l := range s.behind() {
+		r.retention.addExpiry(l, stamps[l], s.At)
+	}
+	if r.opts.NeedExpiry {
+		s.NoExpiry = r.retention.err
+	}
+	step(func(ctx context.Context) { r.addTransactions(ctx, snapshot, &s, offsets[2].Offsets) })
 	return s
 }
 
-func topicsOf(g *topology.Group, commits inspect.Offsets) []string {
+// behind yields each lag that has unread offsets in the log.
+func (s *Sample) behind() iter.Seq[*topology.Lag] {
+	return func(yield func(*topology.Lag) bool) {
+		for _, g := range s.Groups {
+			for i := range g.Lags {
+				if l := &g.Lags[i]; l.Behind() > 0 && l.Position() < l.End && !yield(l) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// dropMissingPartitions allows for a Streams task whose sources differ in their numbers of partitions.
+func dropMissingPartitions(g *topology.Group, s *metadata.Snapshot) {
+	for i := range g.Members {
+		g.Members[i].Partitions = slices.DeleteFunc(g.Members[i].Partitions, func(tp topology.TopicPartition) bool {
+			t := s.Topic(tp.Topic)
+			return t != nil && int(tp.Partition) >= len(t.Partitions)
+		})
+	}
+}
+
+func (r *Reader) topicsOf(g *topology.Group, commits inspect.Offsets) []string {
 	partitions := slices.AppendSeq(slices.Collect(maps.Keys(commits)), maps.Keys(g.Owners()))
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(topology.ByTopic(partitions))), func(name string) bool { return name == "" })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(topology.ByTopic(partitions))), func(name string) bool {
+		return name == "" || len(r.opts.Topics) > 0 && !slices.Contains(r.opts.Topics, name)
+	})
 }
 
 // snapshotOf returns one that has those of the topics that exist. With an error it is empty.
@@ -142,64 +197,4 @@ func lagOf(tp topology.TopicPartition, commits inspect.GroupCommits, starts, end
 		}
 	}
 	return l
-}
-
-// unread returns the offsets that are in the log and yet to be read.
-func unread(l *topology.Lag) fetch.Span {
-	return fetch.Span{TopicPartition: l.TopicPartition, Start: l.Position(), End: l.End}
-}
-
-// clockSkew is how far a producer's clock may be ahead of ours, and still give an age.
-const clockSkew = time.Second
-
-// addAges reads the next record of each partition that is behind, unless the sample before did.
-func (r *Reader) addAges(ctx context.Context, snapshot *metadata.Snapshot, s *Sample) error {
-	// A first record stays the first as the log grows.
-	anyEnd := func(span fetch.Span) fetch.Span {
-		return fetch.Span{TopicPartition: span.TopicPartition, Start: span.Start}
-	}
-	var behind []*topology.Lag
-	known, wanted := make(map[fetch.Span]fetch.First), make(map[fetch.Span]bool)
-	for _, g := range s.Groups {
-		for i := range g.Lags {
-			l := &g.Lags[i]
-			span := unread(l)
-			if l.Behind() == 0 || span.Start >= span.End {
-				continue
-			}
-			behind = append(behind, l)
-			if first, has := r.firsts[anyEnd(span)]; has {
-				known[span] = first
-			} else if first, has := r.firsts[span]; has {
-				known[span] = first
-			} else {
-				wanted[span] = true
-			}
-		}
-	}
-	found, err := fetch.Peek(ctx, r.cluster, snapshot, slices.Collect(maps.Keys(wanted)))
-	maps.Copy(known, found)
-	r.firsts = make(map[fetch.Span]fetch.First)
-	for _, l := range behind {
-		first, has := known[unread(l)]
-		switch {
-		case !has:
-		case first.Timestamp.IsZero():
-			if r.firsts[unread(l)] = first; l.Committed >= 0 && l.Lost() == 0 {
-				l.Lag = 0
-			}
-		default:
-			// A stamp from the future says nothing of how long its record has waited, even once the clock has passed it.
-			if first.Timestamp.After(s.At.Add(clockSkew)) {
-				first.Timestamp = time.UnixMilli(-1)
-			}
-			if l.Next = first.Offset; first.Timestamp.UnixMilli() >= 0 {
-				l.AgeMillis = new(max(s.At.Sub(first.Timestamp).Milliseconds(), 0))
-			}
-			if !first.Uncommitted {
-				r.firsts[anyEnd(unread(l))] = first
-			}
-		}
-	}
-	return err
 }

@@ -22,13 +22,14 @@ func TestAStampFromTheFutureGivesNoAge(t *testing.T) {
 	cluster := r.Connect(clienttest.Topic)
 	ageAt := func(reader *Reader, afterStamp time.Duration) *int64 {
 		lags := []topology.Lag{{TopicPartition: topology.TopicPartition{Topic: clienttest.Topic}, End: 1, Lag: 1}}
-		r.Must(reader.addAges(t.Context(), cluster.Snapshot(), &Sample{At: stamp.Add(afterStamp), Groups: []topology.Group{{Lags: lags}}}))
+		_, err := reader.addAges(t.Context(), cluster.Snapshot(), &Sample{At: stamp.Add(afterStamp), Groups: []topology.Group{{Lags: lags}}})
+		r.Must(err)
 		return lags[0].AgeMillis
 	}
-	if age := ageAt(NewReader(cluster, nil), -clockSkew); age == nil || *age != 0 {
+	if age := ageAt(NewReader(cluster, nil, Options{}), -clockSkew); age == nil || *age != 0 {
 		t.Errorf("within the skew of clocks, the age is %v", age)
 	}
-	watching := NewReader(cluster, nil)
+	watching := NewReader(cluster, nil, Options{})
 	for _, afterStamp := range []time.Duration{-time.Hour, time.Second} {
 		if age := ageAt(watching, afterStamp); age != nil {
 			t.Errorf("%s after the stamp, the age is %d", afterStamp, *age)

@@ -38,18 +38,30 @@ func (r *Reader) Over(ctx context.Context, first Sample, names []string, window 
 		}
 	}
 	observe(first)
-	for gap := max(window/samplesOver, minGap); ; {
+	gap, sampled := max(window/samplesOver, minGap), first.At
+	for pause := minGap; ; {
 		left := window - time.Since(first.At)
 		select {
 		case <-ctx.Done():
 			return Sample{}, context.Cause(ctx)
-		case <-time.After(min(gap, left)):
+		case <-time.After(min(pause, left)):
 		}
-		if passed(time.Since(first.At)); left <= gap {
+		began := time.Now()
+		switch passed(began.Sub(first.At)); {
+		case left <= pause:
 			last, err := r.Whole(ctx, names)
 			observe(last)
 			return last, err
+		case began.Sub(sampled) >= gap:
+			observe(r.Read(ctx, names, stepTimeout))
+			sampled = began
+		default: // a member can come and go between two samples
+			ctx, cancel := r.cluster.WithTimeout(ctx, stepTimeout)
+			for _, g := range r.Describe(ctx, names) {
+				tracker.ObserveMembers(&g, time.Now())
+			}
+			cancel()
+			pause = min(max(minGap, 4*time.Since(began)), gap)
 		}
-		observe(r.Read(ctx, names, stepTimeout))
 	}
 }

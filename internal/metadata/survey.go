@@ -69,6 +69,8 @@ type Quorum struct {
 // Disk is what one broker stores.
 type Disk struct {
 	Bytes int64
+	// Volumes has the file system of each log directory.
+	Volumes []topology.Volume
 	// Moving has the size of each replica that a reassignment concerns.
 	Moving map[topology.TopicPartition]int64
 	// Unlisted has its topics that the snapshot lacks, other than deleted ones.

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"time"
@@ -97,11 +96,11 @@ func watcherPhrase(e event.Event) (string, Tone) {
 	case event.GroupChanged:
 		text := fmt.Sprintf("group %s: %s, %s", e.Group, e.To.Text, Count(len(e.Members), "member"))
 		for _, m := range e.Members[:min(len(e.Members), 5)] {
-			text += "; " + m.Client + " at " + m.Address() + " has " + cmp.Or(topology.Name(m.Partitions), "nothing")
+			text += "; " + memberPhrase(m)
 		}
 		return text, Neutral
 	case event.LagChanged:
-		return fmt.Sprintf("group %s: %s", e.Group, lagPhrase(topology.Total(e.Lags), e.To.Int())), Neutral
+		return fmt.Sprintf("group %s: %s", e.Group, lagPhrase(e)), Neutral
 	case event.Probed:
 		return probePhrase(e.Probe)
 	case event.HealthChanged:

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/lipgloss"
+
+	"ksteady/internal/event"
 	"ksteady/internal/topology"
 )
 
@@ -42,6 +45,25 @@ func LagNumber(t topology.LagTotal) string {
 	return Number(t.Lag)
 }
 
+// expiry writes how long it is until retention can take something unread. It is empty where it never can.
+func expiry(t topology.LagTotal) string {
+	switch unknown := len(t.ExpiryUnknown)+len(t.Unknown) > 0; {
+	case t.ExpiresMillis == nil && unknown:
+		return "?"
+	case t.ExpiresMillis == nil:
+		return ""
+	case *t.ExpiresMillis == 0:
+		return "now"
+	case unknown:
+		return "≤" + LagAge(t.ExpiresMillis)
+	}
+	return LagAge(t.ExpiresMillis)
+}
+
+var statusTones = map[topology.LagStatus]Tone{
+	topology.KeepingUp: Good, topology.NoMembers: Warn, topology.FallingBehind: Warn, topology.Blocked: Bad, topology.Rebalancing: Bad, topology.Stuck: Bad,
+}
+
 func statusWords(t topology.LagTotal) string {
 	text := strings.ReplaceAll(string(t.Status), "_", " ")
 	if t.EstimateMillis > 0 {
@@ -52,7 +74,10 @@ func statusWords(t topology.LagTotal) string {
 
 // GroupRemark is LagRemark for a whole group.
 func (t Theme) GroupRemark(g *topology.Group) string {
-	if g.Total().Unplaced {
+	switch {
+	case len(g.Lags) == 0 && g.Rebalances.Looping:
+		return t.Bad.Render(string(topology.Rebalancing))
+	case g.Total().Unplaced:
 		return t.Warn.Render("no commit")
 	}
 	return t.LagRemark(g.Lags...)
@@ -63,7 +88,7 @@ func (t Theme) LagRemark(lags ...topology.Lag) string {
 	total := topology.Total(lags)
 	var parts []string
 	if total.Status != "" {
-		tone := map[topology.LagStatus]Tone{topology.KeepingUp: Good, topology.NoMembers: Warn, topology.FallingBehind: Warn, topology.Stuck: Bad}[total.Status]
+		tone := statusTones[total.Status]
 		parts = append(parts, t.Style(tone).Render(statusWords(total)))
 	}
 	if total.Lost > 0 {
@@ -80,8 +105,8 @@ func (t Theme) LagRemark(lags ...topology.Lag) string {
 
 // lagPhrase names what a total leaves out, so that a lost leader does not read as a
 // group catching up.
-func lagPhrase(t topology.LagTotal, lag int64) string {
-	text := "lag " + Number(lag)
+func lagPhrase(e event.Event) string {
+	t, text := topology.Total(e.Lags), "lag "+Number(e.To.Int())
 	if len(t.Uncommitted) > 0 {
 		text = fmt.Sprintf("lag up to %s, with no commit in %s", Number(t.Lag), topology.Name(t.Uncommitted))
 	}
@@ -94,10 +119,45 @@ func lagPhrase(t topology.LagTotal, lag int64) string {
 	if t.Lost > 0 {
 		text += ", " + Number(t.Lost) + " lost to retention"
 	}
-	if t.Status != "" {
+	switch blocked := blockedIn(e.Lags); {
+	case e.Rebalances > 0:
+		text += "; " + rebalancingPhrase(e.Rebalances, e.Rejoining)
+	case t.Status == topology.Blocked && len(blocked) > 0:
+		text += "; blocked by " + transactionName(blocked[0].Open)
+	case t.Status != "":
 		text += "; " + statusWords(t)
 	}
 	return text
+}
+
+func blockedIn(lags []topology.Lag) []topology.Lag {
+	return slices.DeleteFunc(slices.Clone(lags), func(l topology.Lag) bool { return l.Status != topology.Blocked || l.Open == nil })
+}
+
+func rebalancingPhrase(rebalances int, m *topology.Rejoiner) string {
+	text := "rebalancing"
+	if rebalances > 0 {
+		text += " (" + Count(rebalances, "time") + ")"
+	}
+	if m != nil {
+		text += fmt.Sprintf(": %s at %s has joined %d times", m.Client, m.Host, m.Joins)
+	}
+	return text
+}
+
+// Obstacles returns a sentence for a group's rebalances, and for each transaction that blocks it.
+func Obstacles(g *topology.Group) (sentences []string) {
+	if r := g.Rebalances; r.Looping {
+		sentences = append(sentences, Safe(g.Name+" keeps "+rebalancingPhrase(r.Recent, r.Rejoining)))
+	}
+	var held []topology.Holding
+	for _, l := range blockedIn(g.Lags) {
+		held = append(held, topology.Holding{TopicPartition: l.TopicPartition, Open: l.Open})
+	}
+	for _, sentence := range heldBack(held) {
+		sentences = append(sentences, Safe(g.Name)+" is blocked: "+sentence)
+	}
+	return sentences
 }
 
 // WorstFirst orders groups: those that could not be read, and then by status,
@@ -134,17 +194,18 @@ func (t Theme) GroupTable(groups []*topology.Group) string {
 	var rows [][]string
 	for _, g := range groups {
 		total := g.Total()
-		row := []string{Safe(g.Name), Safe(g.State), strconv.Itoa(len(g.Members)), LagNumber(total), TotalAge(total), t.GroupRemark(g)}
+		row := []string{Safe(g.Name), Safe(g.State), strconv.Itoa(len(g.Members)), LagNumber(total), TotalAge(total), expiry(total), t.GroupRemark(g)}
 		if g.Err != nil {
-			row = []string{Safe(g.Name), blank, blank, "?", blank, t.Bad.Render("not read")}
+			row = []string{Safe(g.Name), blank, blank, "?", blank, "", t.Bad.Render("not read")}
 		}
 		rows = append(rows, row)
 	}
-	return t.table([]string{"GROUP", "STATE", ">MEMBERS", ">LAG", ">AGE", "STATUS"}, rows)
+	return t.table([]string{"GROUP", "STATE", ">MEMBERS", ">LAG", ">AGE", ">EXPIRES", "STATUS"}, rows)
 }
 
-// LagTable draws a group, and a line for each of its partitions.
-func (t Theme) LagTable(g *topology.Group) string {
+// LagTable draws a group, and a line for each of its partitions. Where that would be wider
+// than a width other than 0, the members are listed below it instead.
+func (t Theme) LagTable(g *topology.Group, width int) string {
 	if g.Err != nil {
 		return t.Bold.Render("group "+Safe(g.Name)) + ": " + t.Bad.Render("not read") + "\n"
 	}
@@ -152,88 +213,36 @@ func (t Theme) LagTable(g *topology.Group) string {
 	text := fmt.Sprintf("%s: %s, %s, lag %s\n", t.Bold.Render("group "+Safe(g.Name)), Safe(g.State), Count(len(g.Members), "member"), LagNumber(total))
 	var rows [][]string
 	for _, l := range g.Lags {
-		lag, member := LagNumber(topology.Total([]topology.Lag{l})), ""
+		one := topology.Total([]topology.Lag{l})
+		lag, host, client := LagNumber(one), "", ""
 		if l.Committed < 0 && l.Known() {
 			lag = blank
 		}
 		if m := owners[l.TopicPartition]; m != nil {
-			member = Safe(m.Address())
+			host, client = Safe(m.Address()), cmp.Or(Safe(m.Client), blank)
 		} else if len(g.Members) > 0 {
-			member = blank
+			host, client = blank, blank
 		}
-		rows = append(rows, []string{Safe(l.String()), known(l.Committed, offset), known(l.End, offset), lag, LagAge(l.AgeMillis), member, t.LagRemark(l)})
+		rows = append(rows, []string{Safe(l.String()), known(l.Committed, offset), known(l.End, offset), lag, LagAge(l.AgeMillis), expiry(one), host, client, t.LagRemark(l)})
 	}
 	if len(rows) == 0 {
 		return text
 	}
-	return text + t.table([]string{"PARTITION", ">COMMITTED", ">END", ">LAG", ">AGE", "MEMBER", "STATUS"}, rows)
+	heading := []string{"PARTITION", ">COMMITTED", ">END", ">LAG", ">AGE", ">EXPIRES", "MEMBER", "CLIENT", "STATUS"}
+	if table := t.table(heading, rows); width == 0 || len(owners) == 0 || lipgloss.Width(table) <= width {
+		return text + table
+	}
+	member := slices.Index(heading, "MEMBER")
+	for _, row := range rows {
+		clear(row[member : member+2])
+	}
+	text += t.table(heading, rows) + "\n"
+	for _, m := range g.Members {
+		text += t.Faint.Render("member: ") + Safe(memberPhrase(m)) + "\n"
+	}
+	return text
 }
 
-// orNull is a number of the JSON output, where -1 stands for none.
-func orNull(n int64) *int64 {
-	if n < 0 {
-		return nil
-	}
-	return &n
-}
-
-// GroupLine is the JSON form of a group's total.
-type GroupLine struct {
-	Group          string             `json:"group"`
-	Type           topology.GroupType `json:"type,omitempty"`
-	State          string             `json:"state"`
-	Members        int                `json:"members"`
-	Lag            *int64             `json:"lag"`
-	AgeMillis      *int64             `json:"age_ms"`
-	NoCommit       int                `json:"no_commit,omitempty"`
-	Lost           int64              `json:"lost,omitempty"`
-	Status         topology.LagStatus `json:"status,omitempty"`
-	EstimateMillis int64              `json:"estimate_ms,omitempty"`
-	Error          string             `json:"error,omitempty"`
-}
-
-// GroupLineOf returns the JSON form of a group's total.
-func GroupLineOf(g *topology.Group) GroupLine {
-	t := g.Total()
-	line := GroupLine{g.Name, g.Type, g.State, len(g.Members), &t.Lag, t.AgeMillis, len(t.Uncommitted), t.Lost, t.Status, t.EstimateMillis, ""}
-	if g.Err != nil {
-		line.Error = g.Err.Error()
-	}
-	if g.Err != nil || len(t.Unknown) > 0 || t.Unplaced {
-		line.Lag = nil
-	}
-	if t.Unaged > 0 {
-		line.AgeMillis = nil
-	}
-	return line
-}
-
-// LagLine is the JSON form of a group's place in one partition.
-type LagLine struct {
-	Group string `json:"group"`
-	topology.TopicPartition
-	Committed      *int64             `json:"committed"`
-	End            *int64             `json:"end"`
-	Lag            *int64             `json:"lag"`
-	AgeMillis      *int64             `json:"age_ms"`
-	Member         *string            `json:"member"`
-	Client         string             `json:"client,omitempty"`
-	Host           string             `json:"host,omitempty"`
-	Lost           int64              `json:"lost,omitempty"`
-	Status         topology.LagStatus `json:"status,omitempty"`
-	EstimateMillis int64              `json:"estimate_ms,omitempty"`
-	// Command shows the record that the partition is stuck on.
-	Command string `json:"command,omitempty"`
-}
-
-// LagLineOf returns the JSON form of a lag, whose member may be nil.
-func LagLineOf(group string, l topology.Lag, m *topology.Member) LagLine {
-	line := LagLine{
-		Group: group, TopicPartition: l.TopicPartition, Committed: orNull(l.Committed), End: orNull(l.End), Lag: orNull(l.Lag),
-		AgeMillis: l.AgeMillis, Lost: l.Lost(), Status: l.Status, EstimateMillis: l.EstimateMillis,
-	}
-	if m != nil {
-		line.Member, line.Client, line.Host = &m.ID, m.Client, m.Address()
-	}
-	return line
+func memberPhrase(m topology.Member) string {
+	return m.Client + " at " + m.Address() + " has " + cmp.Or(topology.Name(m.Partitions), "nothing")
 }

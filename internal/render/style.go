@@ -32,6 +32,14 @@ func IsTerminal[Stream any](stream Stream) bool {
 // CanRedraw reports whether w is a terminal that can move its cursor.
 func CanRedraw(w io.Writer) bool { return IsTerminal(w) && os.Getenv("TERM") != "dumb" }
 
+// TerminalWidth returns the columns of a terminal, or 0 where w is none.
+func TerminalWidth(w io.Writer) int {
+	if !IsTerminal(w) {
+		return 0
+	}
+	return width(w)
+}
+
 func width(w io.Writer) int {
 	if f, ok := w.(*os.File); ok {
 		if columns, _, err := term.GetSize(f.Fd()); err == nil && columns > 0 {

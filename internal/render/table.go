@@ -46,8 +46,8 @@ func Pad(text string, width int) string {
 const blank = "-"
 
 // table draws rows under a heading, in which a name that starts with ">" is flush right.
-// A column whose cells are all empty is left out. Nothing is cut off, so that names can
-// be copied.
+// A column whose cells are all empty is left out, and in any other but the last an empty cell is
+// blank. Nothing is cut off, so that names can be copied.
 func (t Theme) table(heading []string, rows [][]string) string {
 	var right []int
 	names := make([]string, len(heading))
@@ -58,6 +58,11 @@ func (t Theme) table(heading []string, rows [][]string) string {
 		}
 		if slices.ContainsFunc(rows, func(row []string) bool { return row[i] != "" }) {
 			names[i] = t.Faint.Render(name)
+			for _, row := range rows {
+				if row[i] == "" && i < len(heading)-1 {
+					row[i] = blank
+				}
+			}
 		}
 	}
 	var out strings.Builder

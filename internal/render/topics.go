@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,7 +28,7 @@ func keeps(t *topology.TopicHolding) string {
 	if strings.Contains(t.Cleanup, "compact") {
 		limits = append(limits, "compact")
 	}
-	if strings.Contains(t.Cleanup, "delete") {
+	if t.Deletes() {
 		if t.RetentionMillis >= 0 {
 			limits = append(limits, Age(millis(min(t.RetentionMillis, int64(math.MaxInt64/time.Millisecond)))))
 		}
@@ -44,78 +45,126 @@ func keeps(t *topology.TopicHolding) string {
 	return strings.Join(limits, ", ")
 }
 
+// perSecond writes the two cells of a rate, which are empty where none was measured.
+func perSecond(r *topology.Rate) (records, bytes string) {
+	if r == nil {
+		return "", ""
+	}
+	if records = known(int64(math.Round(r.Records)), Number); r.Records > 0 && r.Records < 10 {
+		records = strconv.FormatFloat(r.Records, 'f', 1, 64)
+	}
+	return records, known(int64(math.Round(r.Bytes)), Size)
+}
+
+// times writes the cells of the oldest and the newest time. A rate takes their room.
+func times(oldest, newest int64, r *topology.Rate, now time.Time) (string, string) {
+	if r != nil {
+		return "", ""
+	}
+	return known(oldest, ago(now)), known(newest, ago(now))
+}
+
 // TopicTable draws a line for each topic.
 func (t Theme) TopicTable(topics []topology.TopicHolding, now time.Time) string {
 	var rows [][]string
+	var partitions []topology.Holding
 	for i := range topics {
 		topic := &topics[i]
-		offsets, bytes, oldest, newest := topic.Sum()
+		offsets, size, first, last := topic.Sum()
+		oldest, newest := times(first, last, topic.Rate(), now)
+		records, bytes := perSecond(topic.Rate())
 		rows = append(rows, []string{
 			Safe(topic.Name), strconv.Itoa(len(topic.Partitions)), strconv.Itoa(topic.Replicas),
-			known(offsets, Number), known(bytes, Size), known(oldest, ago(now)), known(newest, ago(now)), keeps(topic),
+			known(offsets, Number), known(size, Size), oldest, newest, records, bytes, keeps(topic),
 		})
+		partitions = append(partitions, topic.Partitions...)
 	}
-	return t.table([]string{"TOPIC", ">PARTS", ">RF", ">OFFSETS", ">SIZE", ">OLDEST", ">NEWEST", "KEEPS"}, rows) + t.openTransactions(topics)
+	return t.table([]string{"TOPIC", ">PARTS", ">RF", ">OFFSETS", ">SIZE", ">OLDEST", ">NEWEST", ">RECORDS/S", ">BYTES/S", "KEEPS"}, rows) + t.openTransactions(partitions)
 }
 
 // PartitionTable draws a line for each partition. With at it has their offsets at that time.
-func (t Theme) PartitionTable(topics []topology.TopicHolding, now time.Time, at bool) string {
+func (t Theme) PartitionTable(partitions []topology.Holding, now time.Time, at bool) string {
 	var rows [][]string
-	for _, topic := range topics {
-		for _, p := range topic.Partitions {
-			row := []string{
-				Safe(p.String()), known(int64(p.Leader), offset), known(p.Start, offset), "", known(p.End, offset),
-				known(p.Bytes, Size), known(p.Oldest, ago(now)), known(p.Newest, ago(now)),
-			}
-			if at {
-				row[3] = known(p.OffsetAt, offset)
-			}
-			rows = append(rows, row)
+	for _, p := range partitions {
+		oldest, newest := times(p.Oldest, p.Newest, p.Rate, now)
+		records, bytes := perSecond(p.Rate)
+		row := []string{
+			Safe(p.String()), known(int64(p.Leader), offset), known(p.Start, offset), "", known(p.End, offset),
+			known(p.Bytes, Size), oldest, newest, records, bytes,
 		}
+		if at {
+			row[3] = known(p.OffsetAt, offset)
+		}
+		rows = append(rows, row)
 	}
-	return t.table([]string{"PARTITION", ">LEADER", ">START", ">AT", ">END", ">SIZE", ">OLDEST", ">NEWEST"}, rows) + t.openTransactions(topics)
+	return t.table([]string{"PARTITION", ">LEADER", ">START", ">AT", ">END", ">SIZE", ">OLDEST", ">NEWEST", ">RECORDS/S", ">BYTES/S"}, rows) + t.openTransactions(partitions)
 }
 
-// openTransactions gives a line for each producer that holds readers back.
-func (t Theme) openTransactions(topics []topology.TopicHolding) (text string) {
-	var order []int64
-	held := make(map[int64][]topology.Holding)
-	for _, topic := range topics {
-		for _, p := range topic.Partitions {
-			if p.Open == nil {
-				continue
-			}
-			id := *cmp.Or(p.Open.ProducerID, new(int64(-1)))
-			if held[id] == nil {
-				order = append(order, id)
-			}
-			held[id] = append(held[id], p)
-		}
-	}
-	for _, id := range order {
-		open, line := held[id][0].Open, "an open transaction"
-		var partitions []topology.TopicPartition
-		for _, p := range held[id] {
-			partitions = append(partitions, p.TopicPartition)
-		}
-		switch {
-		case open.TransactionalID != "":
-			line = fmt.Sprintf("the transaction of %s (producer %d)", open.TransactionalID, id)
-		case id >= 0:
-			line = fmt.Sprintf("a transaction of producer %d", id)
-		}
-		if line += " has held the readers of " + topology.Name(partitions); len(partitions) == 1 {
-			line += " at offset " + offset(open.Offset)
-		}
-		if open.AgeMillis != nil {
-			line += " for " + LagAge(open.AgeMillis)
-		}
-		text += t.Warn.Render(Safe(line)) + "\n"
+func (t Theme) openTransactions(partitions []topology.Holding) (text string) {
+	for _, sentence := range heldBack(partitions) {
+		text += t.Warn.Render(sentence) + "\n"
 	}
 	if text != "" {
 		text = "\n" + text
 	}
 	return text
+}
+
+// heldBack gives a sentence for each producer that holds readers back.
+func heldBack(partitions []topology.Holding) (sentences []string) {
+	var order []int64
+	held := make(map[int64][]topology.Holding)
+	for _, p := range partitions {
+		if p.Open == nil {
+			continue
+		}
+		id := *cmp.Or(p.Open.ProducerID, new(int64(-1)))
+		if held[id] == nil {
+			order = append(order, id)
+		}
+		held[id] = append(held[id], p)
+	}
+	for _, id := range order {
+		var partitions []topology.TopicPartition
+		for _, p := range held[id] {
+			partitions = append(partitions, p.TopicPartition)
+		}
+		slices.SortFunc(partitions, topology.TopicPartition.Compare)
+		open := held[id][0].Open
+		line := transactionName(open) + " has held the readers of " + topology.Name(partitions)
+		if len(partitions) == 1 {
+			line += " at offset " + offset(open.Offset)
+		}
+		if open.AgeMillis != nil {
+			line += " for " + LagAge(open.AgeMillis)
+		}
+		sentences = append(sentences, Safe(line))
+	}
+	return sentences
+}
+
+func transactionName(open *topology.OpenTransaction) string {
+	switch {
+	case open.ProducerID == nil:
+		return "an open transaction"
+	case open.TransactionalID == "":
+		return fmt.Sprintf("a transaction of producer %d", *open.ProducerID)
+	}
+	return fmt.Sprintf("the transaction of %s (producer %d)", open.TransactionalID, *open.ProducerID)
+}
+
+// RateFields is the JSON form of a rate. A line has them only where one was measured.
+type RateFields struct {
+	RecordsPerSecond *float64 `json:"records_per_second"`
+	BytesPerSecond   *float64 `json:"bytes_per_second"`
+}
+
+func rateFields(r *topology.Rate) *RateFields {
+	if r == nil {
+		return nil
+	}
+	rounded := func(n float64) *float64 { return orNull(math.Round(n*1000) / 1000) }
+	return &RateFields{rounded(r.Records), rounded(r.Bytes)}
 }
 
 // TopicLine is the JSON form of a topic. What is not known is null.
@@ -131,13 +180,14 @@ type TopicLine struct {
 	RetentionMillis  *int64  `json:"retention_ms"`
 	RetentionBytes   *int64  `json:"retention_bytes"`
 	OpenTransactions int     `json:"open_transactions,omitempty"`
+	*RateFields
 }
 
 // TopicLineOf returns the JSON form of a topic.
 func TopicLineOf(t *topology.TopicHolding) TopicLine {
 	offsets, bytes, oldest, newest := t.Sum()
 	line := TopicLine{Topic: t.Name, Partitions: len(t.Partitions), Replicas: t.Replicas, Offsets: orNull(offsets), Bytes: orNull(bytes), Oldest: orNull(oldest), Newest: orNull(newest)}
-	if t.Cleanup != "" {
+	if line.RateFields = rateFields(t.Rate()); t.Cleanup != "" {
 		line.Cleanup, line.RetentionMillis, line.RetentionBytes = &t.Cleanup, &t.RetentionMillis, &t.RetentionBytes
 	}
 	for _, p := range t.Partitions {
@@ -160,12 +210,13 @@ type PartitionLine struct {
 	Newest   *int64                    `json:"newest"`
 	OffsetAt *int64                    `json:"offset_at,omitempty"`
 	Open     *topology.OpenTransaction `json:"open_transaction,omitempty"`
+	*RateFields
 }
 
 // PartitionLineOf returns the JSON form of a partition.
 func PartitionLineOf(p topology.Holding) PartitionLine {
 	return PartitionLine{
 		p.TopicPartition, orNull(int64(p.Leader)), orNull(p.Start), orNull(p.Stable), orNull(p.End),
-		orNull(p.Bytes), orNull(p.Oldest), orNull(p.Newest), orNull(p.OffsetAt), p.Open,
+		orNull(p.Bytes), orNull(p.Oldest), orNull(p.Newest), orNull(p.OffsetAt), p.Open, rateFields(p.Rate),
 	}
 }

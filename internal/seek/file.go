@@ -98,7 +98,7 @@ func ReadMove(r io.Reader, group string) (*File, error) {
 var (
 	lineEnd = regexp.MustCompile(`\r*\n|\r`)
 	// remark matches comments, Markdown fences, and what the tools print beside their rows.
-	remark = regexp.MustCompile(`^\s*(#( |$)|\x60{3}|(warning|hint|WARN|Note): |ksteady consume |.* is stuck in \S+; this shows the record:)`)
+	remark = regexp.MustCompile(`^\s*(#( |$)|\x60{3}|(warning|hint|WARN|Note|member): |ksteady consume |.* (is blocked: |keeps rebalancing)|.* is stuck in \S+; this shows the record:)`)
 	// jsonStart matches the start of JSON, and any lines ahead of it that cannot be part of an object.
 	jsonStart = regexp.MustCompile(`^([^"{}\[]*\n)?[ \t]*(?:\[\s*)?\{`)
 )

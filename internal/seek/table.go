@@ -18,7 +18,7 @@ var columnNames = map[string]column{
 }
 
 // freeText has the last columns of those tables, whose cells can be empty or hold spaces.
-var freeText = []string{"member", "status", "consumerid", "host", "clientid"}
+var freeText = []string{"member", "client", "status", "consumerid", "host", "clientid"}
 
 var (
 	notLetter = regexp.MustCompile(`[^a-z]`)

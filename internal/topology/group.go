@@ -1,17 +1,21 @@
 package topology
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
 
-// Group is a consumer group or a share group, as its coordinator describes it.
+// Group is a group of any type, as its coordinator describes it.
 type Group struct {
 	Name    string    `json:"name"`
 	Type    GroupType `json:"type,omitempty"`
 	State   string    `json:"state"`
 	Members []Member  `json:"members"`
+	// Epoch rises with each rebalance. A classic group has the generation that its members
+	// tell, which is 0 during a rebalance, and with clients that tell none.
+	Epoch int32 `json:"-"`
+	// Rebalances is set where the group has been followed for a while.
+	Rebalances Rebalances `json:"-"`
 	// ReadsNothing is true of a group that only coordinates, as Kafka Connect's workers do.
 	ReadsNothing bool `json:"-"`
 	// Lags has, in order, every partition of the topics that it is assigned or has a commit for.
@@ -28,6 +32,7 @@ const (
 	ClassicGroup  GroupType = "classic"
 	ConsumerGroup GroupType = "consumer"
 	ShareGroup    GroupType = "share"
+	StreamsGroup  GroupType = "streams"
 )
 
 // Dead is the state of a group that does not exist.
@@ -36,127 +41,26 @@ const Dead = "Dead"
 // Exists reports whether the cluster knows the group, or any commit of it.
 func (g *Group) Exists() bool { return g.State != Dead || len(g.Lags) > 0 }
 
-// Lag is how far a group's commit is from the end of a partition. An offset or a lag
-// that is not known is -1.
-type Lag struct {
-	TopicPartition
-	Committed int64 `json:"committed"`
-	End       int64 `json:"end"`
-	// Lag is 0 where only markers and aborted records follow the commit.
-	Lag int64 `json:"lag"`
-	// Start is where the log starts. It is 0 where End is not known.
-	Start int64 `json:"start,omitempty"`
-	// AgeMillis is that of the next unread record, where there is one that could be read,
-	// and whose timestamp is not in the future.
-	AgeMillis *int64 `json:"age_ms,omitempty"`
-	// Next is the offset of that record. It is past the commit where markers or gaps come first.
-	Next int64 `json:"-"`
-	// Status is set where the group has been followed for a while, and with CatchingUp
-	// EstimateMillis says how long that will take.
-	Status         LagStatus `json:"status,omitempty"`
-	EstimateMillis int64     `json:"estimate_ms,omitempty"`
+// InRebalance reports whether partitions are being handed over just now.
+func (g *Group) InRebalance() bool {
+	return slices.Contains([]string{"PreparingRebalance", "CompletingRebalance", "Assigning", "Reconciling"}, g.State)
 }
 
-// Uncommitted returns how many offsets a partition holds in which the group has no commit.
-func (l Lag) Uncommitted() int64 {
-	if l.Committed >= 0 {
-		return 0
-	}
-	return max(l.End-l.Start, 0)
+// Rebalances is what has been seen of a group's rebalances.
+type Rebalances struct {
+	// Recent counts those in the time that a status is judged over, and Total all.
+	Recent, Total int
+	// Looping is true where they keep coming, or one does not end.
+	Looping bool
+	// Rejoining is then the member that has joined most often, if one has done so twice.
+	Rejoining *Rejoiner
 }
 
-// Behind is the lag, or without a commit the most that it can be.
-func (l Lag) Behind() int64 { return max(l.Lag, l.Uncommitted()) }
-
-// Known reports whether it is certain how much the group has yet to read.
-func (l Lag) Known() bool { return l.Lag >= 0 || l.Committed < 0 && l.End == l.Start }
-
-// reached is the commit, but for a share group. Kafka stores its start offset only with
-// a later acknowledgement, so that can stand before records which the lag leaves out.
-func (l Lag) reached() int64 {
-	if l.Lag < 0 {
-		return l.Committed
-	}
-	return max(l.Committed, l.End-l.Lag)
-}
-
-// Position returns the first offset in the log that the group has yet to read.
-func (l Lag) Position() int64 { return max(l.reached(), l.Start) }
-
-// Lost returns how many offsets retention removed before the group had read them.
-func (l Lag) Lost() int64 {
-	if l.Committed < 0 {
-		return 0
-	}
-	return max(l.Start-l.reached(), 0)
-}
-
-// LagStatus says how a group's commits move against the ends of its partitions.
-type LagStatus string
-
-// The names are part of the JSON output.
-const (
-	Idle          LagStatus = "idle"
-	KeepingUp     LagStatus = "keeping_up"
-	CatchingUp    LagStatus = "catching_up"
-	FallingBehind LagStatus = "falling_behind"
-	NoMembers     LagStatus = "no_members"
-	Stuck         LagStatus = "stuck"
-)
-
-// Compare puts the better status first, and none before any.
-func (s LagStatus) Compare(other LagStatus) int {
-	order := []LagStatus{Idle, KeepingUp, CatchingUp, NoMembers, FallingBehind, Stuck}
-	return cmp.Compare(slices.Index(order, s), slices.Index(order, other))
-}
-
-// LagTotal sums up some lags.
-type LagTotal struct {
-	// Lag counts a partition that has no commit with all that it holds.
-	Lag, Lost int64
-	// AgeMillis and Status are the worst, and EstimateMillis the longest.
-	AgeMillis      *int64
-	Status         LagStatus
-	EstimateMillis int64
-	// Uncommitted has the partitions that hold records and no commit, and Unknown the
-	// others whose lag is not known. Unaged counts those that lag by an unknown time.
-	Uncommitted, Unknown []TopicPartition
-	Unaged               int
-	// Unplaced is true of a group that has neither a commit nor a partition, so that not
-	// even its topics are known. One whose consumers die on their first record is such a group.
-	Unplaced bool
-}
-
-// Total sums up the group's lags.
-func (g *Group) Total() LagTotal {
-	t := Total(g.Lags)
-	t.Unplaced = len(g.Lags) == 0 && !g.ReadsNothing
-	return t
-}
-
-// Total sums up lags.
-func Total(lags []Lag) (t LagTotal) {
-	for _, l := range lags {
-		t.Lag, t.Lost, t.EstimateMillis = t.Lag+l.Behind(), t.Lost+l.Lost(), max(t.EstimateMillis, l.EstimateMillis)
-		if l.Status.Compare(t.Status) > 0 {
-			t.Status = l.Status
-		}
-		switch {
-		case l.AgeMillis == nil && l.Behind() > 0:
-			t.Unaged++
-		case l.AgeMillis != nil && (t.AgeMillis == nil || *l.AgeMillis > *t.AgeMillis):
-			t.AgeMillis = l.AgeMillis
-		}
-		if l.Uncommitted() > 0 {
-			t.Uncommitted = append(t.Uncommitted, l.TopicPartition)
-		} else if !l.Known() {
-			t.Unknown = append(t.Unknown, l.TopicPartition)
-		}
-	}
-	if t.Status != CatchingUp {
-		t.EstimateMillis = 0
-	}
-	return t
+// Rejoiner is a member that keeps joining its group, mostly under a new ID.
+type Rejoiner struct {
+	Client string `json:"client"`
+	Host   string `json:"host"`
+	Joins  int    `json:"joins"`
 }
 
 // Member is one member of a group.

@@ -37,6 +37,7 @@ func readDisk(s *metadata.Snapshot, resp *kmsg.DescribeLogDirsResponse, moves ma
 	disk := metadata.Disk{Moving: make(map[topology.TopicPartition]int64)}
 	unlisted := make(map[string]bool)
 	for _, dir := range resp.Dirs {
+		disk.Volumes = append(disk.Volumes, inspect.VolumeOf(dir))
 		for _, t := range dir.Topics {
 			if s.Topic(t.Topic) == nil && t.Topic != inspect.MetadataLog && len(t.Partitions) > 0 {
 				unlisted[t.Topic] = true

@@ -38,7 +38,7 @@ func (w *Watcher) followGroups(ctx context.Context) (first []*topology.Group, wa
 	if err != nil {
 		return nil, nil, err
 	}
-	f := &groupFollower{Watcher: w, reader: lag.NewReader(w.cluster, admin), tracker: health.LagTracker{Window: lagWindow, Least: lagLeast}}
+	f := &groupFollower{Watcher: w, reader: lag.NewReader(w.cluster, admin, lag.Options{}), tracker: health.LagTracker{Window: lagWindow, Least: lagLeast}}
 	for _, name := range w.opts.Groups {
 		f.last = append(f.last, &topology.Group{Name: name, State: "Unknown", Members: []topology.Member{}})
 	}
@@ -109,9 +109,14 @@ func groupEvents(prev, next *topology.Group) (events []event.Event) {
 	if prev.State != next.State || !reflect.DeepEqual(prev.Members, next.Members) {
 		add(event.Event{Kind: event.GroupChanged, From: event.Text(prev.State), To: event.Text(next.State), Members: next.Members})
 	}
-	from, to := topology.Total(prev.Lags), topology.Total(next.Lags)
-	if len(prev.Lags) != len(next.Lags) || from.Lag != to.Lag || from.Status != to.Status || len(from.Unknown) != len(to.Unknown) || ageStep(to) > ageStep(from) {
-		add(event.Event{Kind: event.LagChanged, From: event.Number(from.Lag), To: event.Number(to.Lag), Lags: next.Lags})
+	from, to := prev.Total(), next.Total()
+	lag := event.Event{Kind: event.LagChanged, From: event.Number(from.Lag), To: event.Number(to.Lag), Lags: next.Lags}
+	if r := next.Rebalances; r.Looping {
+		lag.Rebalances, lag.Rejoining = r.Recent, r.Rejoining
+	}
+	named := prev.Rebalances.Rejoining == nil && lag.Rejoining != nil
+	if len(prev.Lags) != len(next.Lags) || from.Lag != to.Lag || from.Status != to.Status || len(from.Unknown) != len(to.Unknown) || ageStep(to) > ageStep(from) || named {
+		add(lag)
 	}
 	return events
 }

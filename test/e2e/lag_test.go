@@ -121,9 +121,9 @@ func TestLagAgreesWithKafkasTool(t *testing.T) {
 }
 
 // summaryOf returns a group's line in the list of all, where other tests' groups may be in trouble.
-func summaryOf(t *testing.T, name string) string {
+func summaryOf(t *testing.T, name string, flags ...string) string {
 	t.Helper()
-	p := start(t, "lag", "-J", "--retry-timeout", "2s")
+	p := start(t, append([]string{"lag", "-J", "--retry-timeout", "2s"}, flags...)...)
 	p.Wait()
 	for _, g := range decode[render.GroupLine](t, p.Out.Lines()) {
 		if g.Group == name {

@@ -123,6 +123,9 @@ func TestTopicsAndLagWithABrokerStopped(t *testing.T) {
 	const briefly = "--retry-timeout=3s"
 	topics, lag = start(t, "topics", single, "-J", briefly), start(t, "lag", groups[single], "-J", briefly)
 	gate := start(t, "lag", groups[single], "--max", "1000", briefly)
+	disks := start(t, "topics", replicated, "--by-broker", briefly).Expect(1)
+	prints(t, disks, ": it is down")
+	equal(t, "disks of the other brokers", strings.Count(disks.Out.String(), " free of "), replicas-1)
 	inOrder(t, "partitions without", held(decode[render.PartitionLine](t, topics.Expect(1).Out.Lines())), []string{"- - sized=false", whole, whole})
 	inOrder(t, "their lag", places(decode[render.LagLine](t, lag.Expect(1).Out.Lines())), []string{"0 1 - -", "1 2 10 8", "2 3 10 7"})
 	for _, p := range []fmt.Stringer{&topics.Err, &lag.Err, &gate.Expect(4).Err} {

@@ -49,6 +49,9 @@ var tuning = map[string]string{
 	"group.share.session.timeout.ms":           "10000",
 	"group.share.min.heartbeat.interval.ms":    "100",
 	"group.share.heartbeat.interval.ms":        "500",
+	"group.streams.min.heartbeat.interval.ms":  "100",
+	"group.streams.heartbeat.interval.ms":      "500",
+	"group.streams.initial.rebalance.delay.ms": "0",
 
 	"log.initial.task.delay.ms":       "1000",
 	"log.retention.check.interval.ms": "1000",

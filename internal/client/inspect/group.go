@@ -22,15 +22,16 @@ import (
 type described map[string]topology.Group
 
 // add takes one group of an answer.
-func (d described) add(name string, kind topology.GroupType, state string, code int16, members []topology.Member) {
+func (d described) add(g topology.Group, code int16) {
 	switch err := kerr.ErrorForCode(code); {
-	case errors.Is(err, kerr.GroupIDNotFound), errors.Is(err, kerr.UnsupportedVersion), err == nil && state == topology.Dead:
-		d[name] = topology.Group{Name: name, State: topology.Dead, Members: []topology.Member{}}
+	case errors.Is(err, kerr.GroupIDNotFound), errors.Is(err, kerr.UnsupportedVersion), err == nil && g.State == topology.Dead:
+		d[g.Name] = topology.Group{Name: g.Name, State: topology.Dead, Members: []topology.Member{}}
 	case err != nil:
-		d[name] = topology.Group{Name: name, Err: err}
+		d[g.Name] = topology.Group{Name: g.Name, Err: err}
 	default:
-		slices.SortFunc(members, func(a, b topology.Member) int { return cmp.Compare(a.ID, b.ID) })
-		d[name] = topology.Group{Name: name, Type: kind, State: state, Members: append([]topology.Member{}, members...)}
+		g.Members = append([]topology.Member{}, g.Members...)
+		slices.SortFunc(g.Members, func(a, b topology.Member) int { return cmp.Compare(a.ID, b.ID) })
+		d[g.Name] = g
 	}
 }
 
@@ -47,7 +48,10 @@ func (a *Admin) Describe(ctx context.Context, names []string) []topology.Group {
 	for _, kind := range []struct {
 		key      kmsg.Key
 		describe func(context.Context, []string, described) error
-	}{{kmsg.DescribeGroups, a.describeClassic}, {kmsg.ConsumerGroupDescribe, a.describeConsumer}, {kmsg.ShareGroupDescribe, a.describeShare}} {
+	}{
+		{kmsg.DescribeGroups, a.describeClassic}, {kmsg.ConsumerGroupDescribe, a.describeConsumer},
+		{kmsg.ShareGroupDescribe, a.describeShare}, {kmsg.StreamsGroupDescribe, a.describeStreams},
+	} {
 		if len(open) == 0 || kind.key != kmsg.DescribeGroups && !a.offers(ctx, kind.key) {
 			continue
 		}
@@ -78,8 +82,14 @@ func (a *Admin) describeClassic(ctx context.Context, names []string, into descri
 	for _, answer := range answers {
 		for _, g := range answer.Groups {
 			var members []topology.Member
+			var generation int32
 			for _, m := range g.Members {
 				assigned := make(map[string][]int32)
+				var subscription kmsg.ConsumerMemberMetadata
+				// A member tells the generation that it was in before this one.
+				if g.ProtocolType == "consumer" && subscription.ReadFrom(m.ProtocolMetadata) == nil && subscription.Generation > 0 {
+					generation = max(generation, subscription.Generation+1)
+				}
 				var assignment kmsg.ConsumerMemberAssignment
 				if g.ProtocolType == "consumer" && assignment.ReadFrom(m.MemberAssignment) == nil {
 					for _, t := range assignment.Topics {
@@ -88,11 +98,10 @@ func (a *Admin) describeClassic(ctx context.Context, names []string, into descri
 				}
 				members = append(members, newMember(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost, assigned))
 			}
-			into.add(g.Group, topology.ClassicGroup, g.State, g.ErrorCode, members)
-			if group := into[g.Group]; g.ProtocolType != "consumer" && g.ProtocolType != "" {
-				group.ReadsNothing = true
-				into[g.Group] = group
-			}
+			into.add(topology.Group{
+				Name: g.Group, Type: topology.ClassicGroup, State: g.State, Epoch: generation, Members: members,
+				ReadsNothing: g.ProtocolType != "consumer" && g.ProtocolType != "",
+			}, g.ErrorCode)
 		}
 	}
 	return err
@@ -110,7 +119,7 @@ func (a *Admin) describeConsumer(ctx context.Context, names []string, into descr
 				}
 				members = append(members, newMember(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost, assigned))
 			}
-			into.add(g.Group, topology.ConsumerGroup, g.State, g.ErrorCode, members)
+			into.add(topology.Group{Name: g.Group, Type: topology.ConsumerGroup, State: g.State, Epoch: g.Epoch, Members: members}, g.ErrorCode)
 		}
 	}
 	return err
@@ -128,7 +137,7 @@ func (a *Admin) describeShare(ctx context.Context, names []string, into describe
 				}
 				members = append(members, newMember(m.MemberID, nil, m.ClientID, m.ClientHost, assigned))
 			}
-			into.add(g.GroupID, topology.ShareGroup, g.GroupState, g.ErrorCode, members)
+			into.add(topology.Group{Name: g.GroupID, Type: topology.ShareGroup, State: g.GroupState, Epoch: g.GroupEpoch, Members: members}, g.ErrorCode)
 		}
 	}
 	return err

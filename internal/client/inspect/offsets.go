@@ -26,6 +26,8 @@ type Offsets map[topology.TopicPartition]int64
 type Question struct {
 	At        int64
 	Committed bool
+	// unreplicated also looks past the high watermark.
+	unreplicated bool
 }
 
 // Answer has an offset for each partition that could be listed, and for a question
@@ -45,11 +47,17 @@ const (
 	newest int64 = -3
 )
 
+// debuggingReplica is the replica ID with which a tool asks about a broker's whole log.
+const debuggingReplica = -2
+
 // ListOffsets asks one broker once.
 func ListOffsets(ctx context.Context, via kmsg.Requestor, partitions []topology.TopicPartition, q Question) Answer {
 	req := kmsg.NewPtrListOffsetsRequest()
 	if q.Committed {
 		req.IsolationLevel = 1
+	}
+	if q.unreplicated {
+		req.ReplicaID = debuggingReplica
 	}
 	for topic, numbers := range topology.ByTopic(partitions) {
 		t := kmsg.ListOffsetsRequestTopic{Topic: topic}

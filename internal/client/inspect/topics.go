@@ -37,25 +37,50 @@ type inventory struct {
 	trouble error
 }
 
-// Inventory asks once what the topics of the snapshot hold, and with at for each
-// partition's offset at that time. The error says why some of it is missing for now.
-func (a *Admin) Inventory(ctx context.Context, at *time.Time) (Inventory, error) {
-	v := &inventory{Admin: a, snapshot: a.cluster.Snapshot(), holdings: make(map[topology.TopicPartition]*topology.Holding)}
-	var names []string
-	for _, t := range v.snapshot.Topics {
+// newInventory returns one of some topics, in which nothing is known yet.
+func (a *Admin) newInventory(s *metadata.Snapshot, topics []*topology.Topic) *inventory {
+	v := &inventory{Admin: a, snapshot: s, holdings: make(map[topology.TopicPartition]*topology.Holding)}
+	for _, t := range topics {
 		held := topology.TopicHolding{Name: t.Name, Partitions: make([]topology.Holding, len(t.Partitions))}
 		for i, p := range t.Partitions {
 			tp := topology.TopicPartition{Topic: t.Name, Partition: p.ID}
 			held.Partitions[i] = topology.Holding{TopicPartition: tp, Leader: p.Leader, Start: -1, Stable: -1, End: -1, Bytes: -1, Oldest: -1, Newest: -1, OffsetAt: -1}
 			v.holdings[tp], v.partitions, held.Replicas = &held.Partitions[i], append(v.partitions, tp), max(held.Replicas, len(p.Replicas))
 		}
-		v.Topics, names = append(v.Topics, held), append(names, t.Name)
+		v.Topics = append(v.Topics, held)
 	}
+	return v
+}
+
+// Inventory asks once what the topics of the snapshot hold, and with at for each
+// partition's offset at that time. The error says why some of it is missing for now.
+func (a *Admin) Inventory(ctx context.Context, at *time.Time) (Inventory, error) {
+	s := a.cluster.Snapshot()
+	v := a.newInventory(s, s.Topics)
 	var asking sync.WaitGroup // each sets its own fields
 	asking.Go(func() { v.addOffsets(ctx, at) })
-	asking.Go(func() { v.addSizes(ctx) })
-	asking.Go(func() { v.addSettings(ctx, names) })
+	asking.Go(func() { v.addSizes(ctx, v.partitions) })
+	asking.Go(func() { v.addSettings(ctx) })
 	asking.Wait()
+	return v.done()
+}
+
+// Retention is Inventory for no more than the settings of some topics, and the sizes of
+// those whose retention goes by size.
+func (a *Admin) Retention(ctx context.Context, s *metadata.Snapshot, topics []*topology.Topic) (Inventory, error) {
+	v := a.newInventory(s, topics)
+	v.addSettings(ctx)
+	var limited []string
+	for _, t := range v.Topics {
+		if t.Deletes() && t.RetentionBytes >= 0 {
+			limited = append(limited, t.Name)
+		}
+	}
+	v.addSizes(ctx, s.PartitionsOf(limited))
+	return v.done()
+}
+
+func (v *inventory) done() (Inventory, error) {
 	v.At = time.Now()
 	slices.Sort(v.Blank)
 	return v.Inventory, v.trouble
@@ -91,9 +116,7 @@ func (v *inventory) addOffsets(ctx context.Context, at *time.Time) {
 	var held []topology.TopicPartition
 	for i, q := range questions {
 		if v.note(answers[i].Err, map[int64]string{0: "the service does not tell the oldest times", newest: noTimes}[q.At]); q.At == newest {
-			for tp, millis := range answers[i].Timestamps {
-				v.holdings[tp].Newest = millis
-			}
+			v.addNewest(ctx, answers[i], answers[0].Offsets, answers[2].Offsets)
 		}
 	}
 	for tp, end := range answers[2].Offsets {
@@ -126,6 +149,26 @@ func (v *inventory) addOffsets(ctx context.Context, at *time.Time) {
 	}
 }
 
+// addNewest takes the highest timestamps. A leader gives none where that record has yet to be
+// replicated, as it often has in a busy partition, and is then asked about its whole log. That
+// can fail as well, where a record comes while it looks.
+func (v *inventory) addNewest(ctx context.Context, answer Answer, starts, ends Offsets) {
+	const tries = 5
+	for try := 0; ; try++ {
+		var busy []topology.TopicPartition
+		for tp, millis := range answer.Timestamps {
+			if v.holdings[tp].Newest = millis; answer.Offsets[tp] < 0 && starts[tp] < ends[tp] {
+				busy = append(busy, tp)
+			}
+		}
+		if len(busy) == 0 || try == tries {
+			return
+		}
+		again, _ := AskLeaders(ctx, v.cluster, v.snapshot, busy, Question{At: newest, unreplicated: true}) // the time is then left blank
+		answer = again[0]
+	}
+}
+
 // eachLeader asks the leaders of some partitions side by side.
 func (v *inventory) eachLeader(partitions []topology.TopicPartition, blank string, ask func(via kmsg.Requestor, led map[string][]int32) error) {
 	led, _ := ByLeader(v.cluster, v.snapshot, partitions) // their offsets tell of the rest
@@ -136,8 +179,8 @@ func (v *inventory) eachLeader(partitions []topology.TopicPartition, blank strin
 	asking.Wait()
 }
 
-func (v *inventory) addSizes(ctx context.Context) {
-	v.eachLeader(v.partitions, "sizes need the DESCRIBE ACL on the cluster, and a service that offers DescribeLogDirs", func(via kmsg.Requestor, led map[string][]int32) error {
+func (v *inventory) addSizes(ctx context.Context, partitions []topology.TopicPartition) {
+	v.eachLeader(partitions, "sizes need "+logDirsNeed, func(via kmsg.Requestor, led map[string][]int32) error {
 		req, ours := kmsg.NewPtrDescribeLogDirsRequest(), make(map[topology.TopicPartition]bool)
 		for topic, partitions := range led {
 			req.Topics = append(req.Topics, kmsg.DescribeLogDirsRequestTopic{Topic: topic, Partitions: partitions})
@@ -145,14 +188,8 @@ func (v *inventory) addSizes(ctx context.Context) {
 		for _, tp := range topology.Flatten(led) {
 			ours[tp] = true
 		}
-		resp, err := req.RequestWith(ctx, via)
-		if err != nil {
-			return err
-		}
-		if resp.ErrorCode == 0 && len(resp.Dirs) == 0 { // how brokers before 3.2 refuse
-			return kerr.ClusterAuthorizationFailed
-		}
-		for _, dir := range resp.Dirs {
+		dirs, err := describeLogDirs(ctx, via, req)
+		for _, dir := range dirs {
 			for _, t := range dir.Topics {
 				for _, p := range t.Partitions {
 					if tp := (topology.TopicPartition{Topic: t.Topic, Partition: p.Partition}); ours[tp] && !p.IsFuture {
@@ -161,15 +198,19 @@ func (v *inventory) addSizes(ctx context.Context) {
 				}
 			}
 		}
-		return kerr.ErrorForCode(resp.ErrorCode)
+		return err
 	})
 }
 
-func (v *inventory) addSettings(ctx context.Context, names []string) {
+func (v *inventory) addSettings(ctx context.Context) {
+	var names []string
+	for _, t := range v.Topics {
+		names = append(names, t.Name)
+	}
 	if len(names) == 0 {
 		return
 	}
-	all, err := DescribeConfigs(ctx, v.cluster.Broker(v.snapshot.Source), kmsg.ConfigResourceTypeTopic, names, "cleanup.policy", "retention.ms", "retention.bytes")
+	all, err := DescribeConfigs(ctx, v.cluster.Broker(v.snapshot.Source), kmsg.ConfigResourceTypeTopic, names, "cleanup.policy", "retention.ms", "retention.bytes", "remote.storage.enable")
 	if !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		v.note(err, "cleanup and retention need the DESCRIBE_CONFIGS ACL on the topic, and a service that offers DescribeConfigs")
 	}
@@ -182,5 +223,6 @@ func (v *inventory) addSettings(ctx context.Context, names []string) {
 			return -1
 		}
 		t.Cleanup, t.RetentionMillis, t.RetentionBytes = all[t.Name]["cleanup.policy"], number("retention.ms"), number("retention.bytes")
+		t.Tiered = all[t.Name]["remote.storage.enable"] == "true"
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"ksteady/internal/metadata"
 	"ksteady/internal/topology"
 )
 
@@ -104,11 +105,24 @@ func (v *inventory) nameTransactions(ctx context.Context, byProducer map[int64][
 	}
 }
 
-// OpenTransaction returns what can be learnt of the transaction that holds the readers of
-// a partition at the offset stable.
+// OpenTransactions returns what can be learnt of the transactions that hold the readers of
+// some partitions at their stable offsets. It leaves out those that have ended since.
+func (a *Admin) OpenTransactions(ctx context.Context, s *metadata.Snapshot, stable Offsets) map[topology.TopicPartition]*topology.OpenTransaction {
+	v := a.newInventory(s, nil)
+	for tp, offset := range stable {
+		v.holdings[tp] = &topology.Holding{Stable: offset}
+	}
+	v.addTransactions(ctx, slices.Collect(maps.Keys(stable)))
+	open := make(map[topology.TopicPartition]*topology.OpenTransaction)
+	for tp, h := range v.holdings {
+		if h.Open != nil && h.Open.Offset <= stable[tp] {
+			open[tp] = h.Open
+		}
+	}
+	return open
+}
+
+// OpenTransaction is OpenTransactions for one partition.
 func (a *Admin) OpenTransaction(ctx context.Context, tp topology.TopicPartition, stable int64) topology.OpenTransaction {
-	held := &topology.Holding{Stable: stable}
-	v := &inventory{Admin: a, snapshot: a.cluster.Snapshot(), holdings: map[topology.TopicPartition]*topology.Holding{tp: held}}
-	v.addTransactions(ctx, []topology.TopicPartition{tp})
-	return *cmp.Or(held.Open, &topology.OpenTransaction{Offset: stable})
+	return *cmp.Or(a.OpenTransactions(ctx, a.cluster.Snapshot(), Offsets{tp: stable})[tp], &topology.OpenTransaction{Offset: stable})
 }

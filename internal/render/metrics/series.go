@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"math"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -12,7 +13,6 @@ import (
 
 var (
 	brokerStates = []health.BrokerState{health.Up, health.CatchingUp, health.Behind, health.Silent, health.Down}
-	lagStatuses  = []topology.LagStatus{topology.Idle, topology.KeepingUp, topology.CatchingUp, topology.FallingBehind, topology.NoMembers, topology.Stuck}
 	rollPhases   = []topology.RollPhase{topology.Pending, topology.Waiting, topology.Restarting, topology.Stopping, topology.Starting, topology.Rejoining, topology.Electing, topology.Done}
 	// latencyBounds are in milliseconds.
 	latencyBounds = []time.Duration{1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000}
@@ -25,6 +25,17 @@ func (s scrape) brokers(v *health.View) {
 		s.gauge("broker_safe_to_stop", "1 where the cluster is known to be able to do without the broker.", flag(b.State != health.Down && b.Stop.Result == health.Yes), "broker", id)
 		s.gauge("broker_leaders", "Partitions that the broker leads.", float64(b.Leaders), "broker", id)
 		s.gauge("broker_preferred_leaders", "Partitions whose first replica is the broker.", float64(b.Preferred), "broker", id)
+	}
+}
+
+func (s scrape) disks(v *health.View) {
+	for _, b := range v.Brokers {
+		for _, volume := range v.Survey.Disks.Value[b.ID].Volumes {
+			if labels := []string{"broker", number(b.ID), "path", volume.Path}; volume.Total > 0 && b.State != health.Down && b.State != health.Silent {
+				s.gauge("broker_disk_free_bytes", "Free space in the file system of a log directory.", float64(volume.Free), labels...)
+				s.gauge("broker_disk_size_bytes", "The size of that file system.", float64(volume.Total), labels...)
+			}
+		}
 	}
 }
 
@@ -56,6 +67,7 @@ func (s scrape) partitions(v *health.View, each bool) {
 // group leaves out a figure that is not wholly known, rather than give one that is too low.
 func (s scrape) group(g *topology.Group, fresh, each bool) {
 	total, labels := g.Total(), []string{"group", g.Name}
+	s.counter("group_rebalances_total", "Rebalances of the group that the watch has seen.", float64(g.Rebalances.Total), labels...)
 	known := fresh && g.Err == nil && !total.Unplaced && len(total.Unknown) == 0
 	if s.gauge("group_lag_known", "1 where the group exists, and all of its lag could be read.", flag(known), labels...); !known {
 		return
@@ -65,7 +77,13 @@ func (s scrape) group(g *topology.Group, fresh, each bool) {
 	if seconds, aged := lagSeconds(total); aged {
 		s.gauge("group_lag_seconds", "The age of the group's oldest unread record.", seconds, labels...)
 	}
-	oneOf(s, "group_status", "1 for how the group's commits move, and 0 for the others.", "status", lagStatuses, total.Status, labels...)
+	if seconds := math.Inf(1); len(total.ExpiryUnknown) == 0 {
+		if total.ExpiresMillis != nil {
+			seconds = float64(*total.ExpiresMillis) / 1000
+		}
+		s.gauge("group_expires_in_seconds", "Time until retention can take a record that the group has not read.", seconds, labels...)
+	}
+	oneOf(s, "group_status", "1 for how the group's commits move, and 0 for the others.", "status", topology.LagStatuses, total.Status, labels...)
 	if !each {
 		return
 	}

@@ -96,6 +96,7 @@ func (w *Watch) Collect(metrics chan<- prometheus.Metric) {
 	}
 	if status != health.StatusStale {
 		out.brokers(v)
+		out.disks(v)
 		out.partitions(v, w.perPartition)
 	}
 }

@@ -1,0 +1,73 @@
+//go:build kafka
+
+package e2e
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"ksteady/internal/render"
+)
+
+// flood keeps records on their way to partition 0 until the test ends, some of them yet to be replicated.
+func flood(t *testing.T, topic string) {
+	c := newClient(t, kgo.DisableIdempotentWrite(), kgo.RequiredAcks(kgo.LeaderAck()), kgo.ProducerLinger(0))
+	pace := time.NewTicker(2 * time.Millisecond)
+	t.Cleanup(pace.Stop)
+	meanwhile(t, func(ctx context.Context) {
+		c.ProduceSync(ctx, records(topic, 0, kilobytes(1)...)...)
+		<-pace.C
+	})
+	eventually(t, "records arrive", func() bool { return logEnd(t, topic) > 10 })
+}
+
+func TestABusyPartitionHasItsNewestTimeAndItsRate(t *testing.T) {
+	t.Parallel()
+	topic, idle := newTopic(t, 2), newTopic(t, 1)
+	write(t, dated(records(topic, 1, "old"))...)
+	fill(t, idle, 0, "once")
+	flood(t, topic)
+
+	for range 15 {
+		written := time.Now().UnixMilli()
+		fill(t, topic, 0, "mark")
+		if newest := partitionsOf(t, topic)[0].Newest; newest == nil || *newest < written {
+			t.Fatalf("the newest time is %s, after a record of %d", figures(newest), written)
+		}
+	}
+
+	before, began := logEnd(t, topic), time.Now()
+	lines := decode[render.PartitionLine](t, quietly(t, start(t, "topics", idle, topic, "--over", "2s", "--sort", "rate", "-J")))
+	written, took := float64(logEnd(t, topic)-before), time.Since(began).Seconds()
+	equal(t, "the busiest partition", lines[0].String(), topic+"/0")
+	// Every record has a batch of its own, which adds some 70 bytes.
+	if records, bytes := *lines[0].RecordsPerSecond, *lines[0].BytesPerSecond; records > written/2 || records < written/took/4 || bytes/records < 900 || bytes/records > 1300 {
+		t.Errorf("%g records and %g bytes a second, of %g records in %gs", records, bytes, written, took)
+	}
+	for _, l := range lines[1:] {
+		equal(t, "rates of "+l.String(), []float64{*l.RecordsPerSecond, *l.BytesPerSecond}, []float64{0, 0})
+	}
+}
+
+func TestTopicsByBrokerAgreesWithKafka(t *testing.T) {
+	t.Parallel()
+	small, large := newTopic(t, 1), newTopic(t, 2)
+	fill(t, small, 0, "little")
+	spread(t, large, 2, kilobytes(50)...)
+	dirs, err := admin.DescribeAllLogDirs(patiently(t), kadm.TopicsSet{large: {0: {}, 1: {}}})
+	check(t, err)
+
+	disks := decode[render.DiskLine](t, quietly(t, start(t, "topics", small, large, "--by-broker", "-J")))
+	equal(t, "disks", len(disks), replicas)
+	for _, d := range disks {
+		theirs := dirs[d.Broker][d.Path].Size()
+		equal(t, "largest topic", d.Topics[0], render.DiskTopicLine{Topic: large, Partitions: []int32{0, 1}, Bytes: theirs})
+		if len(d.Topics) != 2 || *d.Used <= theirs || *d.Free <= 0 || *d.Free >= *d.Total {
+			t.Errorf("broker %d has %d topics, and used, free and total bytes of %s", d.Broker, len(d.Topics), figures(d.Used, d.Free, d.Total))
+		}
+	}
+}
