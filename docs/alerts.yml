@@ -33,6 +33,32 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "Group {{ $labels.group }} is over five minutes behind, or its lag is not known."
+      - alert: KafkaGroupBlocked
+        expr: ksteady_group_status{status="blocked"} == 1
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "Group {{ $labels.group }} waits behind an open transaction, which ksteady lag names."
+      # The count also catches a loop that is too slow for the status. A short deployment fires neither.
+      - alert: KafkaGroupRebalancing
+        expr: sum without (status) (ksteady_group_status{status="rebalancing"}) == 1 or increase(ksteady_group_rebalances_total[10m]) >= 3
+        for: 15m
+        labels: {severity: page}
+        annotations:
+          summary: "Group {{ $labels.group }} keeps rebalancing."
+      # Where a topic keeps its records for under two hours, half of their time must have passed.
+      - alert: KafkaUnreadRecordsExpiring
+        expr: ksteady_group_expires_in_seconds < 3600 unless ksteady_group_expires_in_seconds > ksteady_group_lag_seconds
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "Within an hour, retention can take records that group {{ $labels.group }} has not read."
+      - alert: KafkaDiskFilling
+        expr: ksteady_broker_disk_free_bytes / ksteady_broker_disk_size_bytes < 0.1 or predict_linear(ksteady_broker_disk_free_bytes[1h], 4 * 3600) < 0
+        for: 15m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.path }} on broker {{ $labels.broker }} is over 90% full, or will be full within four hours."
       - alert: KafkaLostAWrite
         expr: increase(ksteady_probe_lost_total[1h]) > 0
         labels: {severity: page}

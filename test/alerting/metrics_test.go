@@ -87,7 +87,8 @@ func watchAll(t *testing.T, cluster *sandbox.Cluster, flags ...string) *target {
 	proc.Run(t, proc.Ksteady(t, cluster.Addrs(), "consume", "orders", "-g", "billing", "-n", "1"), "")
 	s := serve(t, cluster, append([]string{"watch-metadata", "--interval", "100ms", "-g", "billing", "-g", "missing", "--probe", "canary"}, flags...)...)
 	s.await(`cluster_health{state="healthy"} 1`, `broker_safe_to_stop{broker="1"} 1`, `partitions 6`, `group_lag_records{group="billing"} 2`,
-		`group_lag_seconds{group="billing"} \S+`, `group_lag_known{group="missing"} 0`, `probe_write_seconds_bucket{broker="1",le="30"} [1-9]\d*`, `probe_age_seconds \S+`)
+		`group_lag_seconds{group="billing"} \S+`, `group_lag_known{group="missing"} 0`, `probe_write_seconds_bucket{broker="1",le="30"} [1-9]\d*`, `probe_age_seconds \S+`,
+		`group_expires_in_seconds{group="billing"} 604\d{3}\S*`, `group_rebalances_total{group="billing"} 0`, `broker_disk_free_bytes{broker="1",path=".+"} \S+`)
 	return s
 }
 

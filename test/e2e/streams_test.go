@@ -56,9 +56,10 @@ func TestAStreamsGroupIsSeenAndMovedOnlyWhileStopped(t *testing.T) {
 	feed(t, moved.Out.Lines(), "seek", name, "--undo", "-").Expect(0)
 	start(t, "seek", name, topic, "--by", "-2").Expect(0)
 	start(t, move...).Expect(0)
+	inOrder(t, "in the copy, which ends in markers", places(lagOf(t, name, "--topic", target)), []string{"0 3 6 3", "1 3 6 3"})
 
-	app = startStreams(t, name, target)
+	app = startStreams(t, name, topic)
 	waitForLines(t, app, 4)
 	finish(t, app)
-	inAnyOrder(t, "what it reads of the copy", app.Out.Lines(), seq(6, 9))
+	inAnyOrder(t, "what it reads again", app.Out.Lines(), seq(6, 9))
 }

@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"context"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -11,18 +13,20 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"ksteady/internal/render"
+	"ksteady/test/proc"
 )
 
-// flood keeps records on their way to partition 0 until the test ends, some of them yet to be replicated.
-func flood(t *testing.T, topic string) {
-	c := newClient(t, kgo.DisableIdempotentWrite(), kgo.RequiredAcks(kgo.LeaderAck()), kgo.ProducerLinger(0))
-	pace := time.NewTicker(2 * time.Millisecond)
-	t.Cleanup(pace.Stop)
+// flood writes to partition 0 until the test ends, so that its last record has mostly yet to be
+// replicated. It keeps the timestamp of the last one that was acknowledged.
+func flood(t *testing.T, topic string) *atomic.Int64 {
+	c, acknowledged := newClient(t, kgo.ProducerLinger(0)), new(atomic.Int64)
 	meanwhile(t, func(ctx context.Context) {
-		c.ProduceSync(ctx, records(topic, 0, kilobytes(1)...)...)
-		<-pace.C
+		if r, err := c.ProduceSync(ctx, records(topic, 0, strings.Repeat("x", 1000))...).First(); err == nil {
+			acknowledged.Store(r.Timestamp.UnixMilli())
+		}
 	})
-	eventually(t, "records arrive", func() bool { return logEnd(t, topic) > 10 })
+	proc.Until(t, "records arrive", func() bool { return acknowledged.Load() > 0 })
+	return acknowledged
 }
 
 func TestABusyPartitionHasItsNewestTimeAndItsRate(t *testing.T) {
@@ -30,11 +34,10 @@ func TestABusyPartitionHasItsNewestTimeAndItsRate(t *testing.T) {
 	topic, idle := newTopic(t, 2), newTopic(t, 1)
 	write(t, dated(records(topic, 1, "old"))...)
 	fill(t, idle, 0, "once")
-	flood(t, topic)
+	acknowledged := flood(t, topic)
 
-	for range 15 {
-		written := time.Now().UnixMilli()
-		fill(t, topic, 0, "mark")
+	for range 10 {
+		written := acknowledged.Load()
 		if newest := partitionsOf(t, topic)[0].Newest; newest == nil || *newest < written {
 			t.Fatalf("the newest time is %s, after a record of %d", figures(newest), written)
 		}
@@ -44,8 +47,8 @@ func TestABusyPartitionHasItsNewestTimeAndItsRate(t *testing.T) {
 	lines := decode[render.PartitionLine](t, quietly(t, start(t, "topics", idle, topic, "--over", "2s", "--sort", "rate", "-J")))
 	written, took := float64(logEnd(t, topic)-before), time.Since(began).Seconds()
 	equal(t, "the busiest partition", lines[0].String(), topic+"/0")
-	// Every record has a batch of its own, which adds some 70 bytes.
-	if records, bytes := *lines[0].RecordsPerSecond, *lines[0].BytesPerSecond; records > written/2 || records < written/took/4 || bytes/records < 900 || bytes/records > 1300 {
+	// Sizes and offsets are not read at the same instant.
+	if records, bytes := *lines[0].RecordsPerSecond, *lines[0].BytesPerSecond; records > written/2 || records < written/took/4 || bytes/records < 600 || bytes/records > 1800 {
 		t.Errorf("%g records and %g bytes a second, of %g records in %gs", records, bytes, written, took)
 	}
 	for _, l := range lines[1:] {

@@ -123,7 +123,7 @@ func (m *meter) rate() *topology.Rate {
 	case m.weighed > 0:
 		rate.Bytes = rate.Records * float64(m.bytes) / float64(m.weighed)
 	case m.offsets == 0 && m.last.Bytes >= 0:
-		rate.Bytes = 0
+		rate.Bytes = float64(m.bytes) / seconds // what has yet to be replicated has no offsets here
 	}
 	return rate
 }

@@ -91,3 +91,59 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page, group: billing}
             exp_annotations: {summary: "Group billing is over five minutes behind, or its lag is not known."}
+  - interval: 1m
+    input_series:
+      - {series: 'ksteady_group_status{group="billing",status="blocked"}', values: '1 1 0 1x10'}
+    alert_rule_test:
+      - {alertname: KafkaGroupBlocked, eval_time: 6m, exp_alerts: []}
+      - alertname: KafkaGroupBlocked
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: page, group: billing, status: blocked}
+            exp_annotations: {summary: "Group billing waits behind an open transaction, which ksteady lag names."}
+  - interval: 1m
+    input_series:
+      - {series: 'ksteady_group_rebalances_total{group="deployed"}', values: '0 10 20x30'}
+      - {series: 'ksteady_group_status{group="deployed",status="rebalancing"}', values: '0 1 1 0x30'}
+      - {series: 'ksteady_group_rebalances_total{group="slow"}', values: '0+0.4x32'}
+      - {series: 'ksteady_group_rebalances_total{group="endless"}', values: '1x32'}
+      - {series: 'ksteady_group_status{group="endless",status="rebalancing"}', values: '1x32'}
+    alert_rule_test:
+      - {alertname: KafkaGroupRebalancing, eval_time: 14m, exp_alerts: []}
+      - alertname: KafkaGroupRebalancing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: page, group: slow}
+            exp_annotations: {summary: "Group slow keeps rebalancing."}
+          - exp_labels: {severity: page, group: endless}
+            exp_annotations: {summary: "Group endless keeps rebalancing."}
+  - interval: 1m
+    input_series:
+      - {series: 'ksteady_group_expires_in_seconds{group="billing"}', values: '3700-60x5'}
+      - {series: 'ksteady_group_lag_seconds{group="billing"}', values: '82700+60x5'}
+      - {series: 'ksteady_group_expires_in_seconds{group="prompt"}', values: '599x5'}
+      - {series: 'ksteady_group_lag_seconds{group="prompt"}', values: '1x5'}
+    alert_rule_test:
+      - {alertname: KafkaUnreadRecordsExpiring, eval_time: 2m, exp_alerts: []}
+      - alertname: KafkaUnreadRecordsExpiring
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: page, group: billing}
+            exp_annotations: {summary: "Within an hour, retention can take records that group billing has not read."}
+  - interval: 1m
+    input_series:
+      - {series: 'ksteady_broker_disk_free_bytes{broker="1",path="/data"}', values: '500-5x20'}
+      - {series: 'ksteady_broker_disk_size_bytes{broker="1",path="/data"}', values: '1000x20'}
+      - {series: 'ksteady_broker_disk_free_bytes{broker="2",path="/data"}', values: '500-1x20'}
+      - {series: 'ksteady_broker_disk_size_bytes{broker="2",path="/data"}', values: '1000x20'}
+      - {series: 'ksteady_broker_disk_free_bytes{broker="3",path="/data"}', values: '50x20'}
+      - {series: 'ksteady_broker_disk_size_bytes{broker="3",path="/data"}', values: '1000x20'}
+    alert_rule_test:
+      - {alertname: KafkaDiskFilling, eval_time: 10m, exp_alerts: []}
+      - alertname: KafkaDiskFilling
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {severity: page, broker: "1", path: /data}
+            exp_annotations: {summary: "/data on broker 1 is over 90% full, or will be full within four hours."}
+          - exp_labels: {severity: page, broker: "3", path: /data}
+            exp_annotations: {summary: "/data on broker 3 is over 90% full, or will be full within four hours."}
