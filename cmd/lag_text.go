@@ -9,20 +9,20 @@ import (
 	"ksteady/internal/topology"
 )
 
-// maxAdvice is how many causes of trouble are explained below a table.
+// maxAdvice is how many obstacles are named below a table, and how many stuck partitions.
 const maxAdvice = 5
 
 func (a *app) lagText(o *lagOptions, groups []*topology.Group) (text []byte) {
 	theme, width := render.NewTheme(a.stdout, a.display.Color), render.TerminalWidth(a.stdout)
-	var advice []string
+	var obstacles, stuck []string
 	for i, g := range groups {
 		owners := g.Owners()
-		advice = append(advice, render.Obstacles(g)...)
+		obstacles = append(obstacles, render.Obstacles(g)...)
 		for _, l := range g.Lags {
 			line := render.LagLineOf(g, l, owners[l.TopicPartition])
 			if l.Status == topology.Stuck {
 				line.Command = o.showCommand(l)
-				advice = append(advice, fmt.Sprintf("%s is stuck in %s; this shows the record:\n  %s", render.Safe(g.Name), l.TopicPartition, render.Safe(line.Command)))
+				stuck = append(stuck, fmt.Sprintf("%s is stuck in %s; this shows the record:\n  %s", render.Safe(g.Name), l.TopicPartition, render.Safe(line.Command)))
 			}
 			if o.json && len(o.groups) > 0 {
 				text = render.AppendJSONLine(text, line)
@@ -43,7 +43,7 @@ func (a *app) lagText(o *lagOptions, groups []*topology.Group) (text []byte) {
 	if len(o.groups) == 0 {
 		text = []byte(theme.GroupTable(groups))
 	}
-	for _, advice := range advice[:min(len(advice), maxAdvice)] {
+	for _, advice := range slices.Concat(obstacles[:min(len(obstacles), maxAdvice)], stuck[:min(len(stuck), maxAdvice)]) {
 		text = append(text, "\n"+advice+"\n"...)
 	}
 	return text

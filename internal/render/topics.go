@@ -56,12 +56,12 @@ func perSecond(r *topology.Rate) (records, bytes string) {
 	return records, known(int64(math.Round(r.Bytes)), Size)
 }
 
-// times writes the cells of the oldest and the newest time. A rate takes their room.
-func times(oldest, newest int64, r *topology.Rate, now time.Time) (string, string) {
-	if r != nil {
-		return "", ""
+// unlessRated empties a cell whose room a rate takes, so that the table fits 80 columns.
+func unlessRated(rate, cell string) string {
+	if rate != "" {
+		return ""
 	}
-	return known(oldest, ago(now)), known(newest, ago(now))
+	return cell
 }
 
 // TopicTable draws a line for each topic.
@@ -70,12 +70,11 @@ func (t Theme) TopicTable(topics []topology.TopicHolding, now time.Time) string 
 	var partitions []topology.Holding
 	for i := range topics {
 		topic := &topics[i]
-		offsets, size, first, last := topic.Sum()
-		oldest, newest := times(first, last, topic.Rate(), now)
+		offsets, size, oldest, newest := topic.Sum()
 		records, bytes := perSecond(topic.Rate())
 		rows = append(rows, []string{
-			Safe(topic.Name), strconv.Itoa(len(topic.Partitions)), strconv.Itoa(topic.Replicas),
-			known(offsets, Number), known(size, Size), oldest, newest, records, bytes, keeps(topic),
+			Safe(topic.Name), strconv.Itoa(len(topic.Partitions)), strconv.Itoa(topic.Replicas), unlessRated(records, known(offsets, Number)), known(size, Size),
+			unlessRated(records, known(oldest, ago(now))), unlessRated(records, known(newest, ago(now))), records, bytes, keeps(topic),
 		})
 		partitions = append(partitions, topic.Partitions...)
 	}
@@ -86,11 +85,10 @@ func (t Theme) TopicTable(topics []topology.TopicHolding, now time.Time) string 
 func (t Theme) PartitionTable(partitions []topology.Holding, now time.Time, at bool) string {
 	var rows [][]string
 	for _, p := range partitions {
-		oldest, newest := times(p.Oldest, p.Newest, p.Rate, now)
 		records, bytes := perSecond(p.Rate)
 		row := []string{
 			Safe(p.String()), known(int64(p.Leader), offset), known(p.Start, offset), "", known(p.End, offset),
-			known(p.Bytes, Size), oldest, newest, records, bytes,
+			known(p.Bytes, Size), unlessRated(records, known(p.Oldest, ago(now))), unlessRated(records, known(p.Newest, ago(now))), records, bytes,
 		}
 		if at {
 			row[3] = known(p.OffsetAt, offset)

@@ -21,7 +21,7 @@ import (
 func flood(t *testing.T, topic string) *atomic.Int64 {
 	c, acknowledged := newClient(t, kgo.ProducerLinger(0)), new(atomic.Int64)
 	meanwhile(t, func(ctx context.Context) {
-		if r, err := c.ProduceSync(ctx, records(topic, 0, strings.Repeat("x", 1000))...).First(); err == nil {
+		if r, err := c.ProduceSync(ctx, records(topic, 0, strings.Repeat("x", 500))...).First(); err == nil {
 			acknowledged.Store(r.Timestamp.UnixMilli())
 		}
 	})
@@ -47,7 +47,7 @@ func TestABusyPartitionHasItsNewestTimeAndItsRate(t *testing.T) {
 	lines := decode[render.PartitionLine](t, quietly(t, start(t, "topics", idle, topic, "--over", "2s", "--sort", "rate", "-J")))
 	written, took := float64(logEnd(t, topic)-before), time.Since(began).Seconds()
 	equal(t, "the busiest partition", lines[0].String(), topic+"/0")
-	// Sizes and offsets are not read at the same instant.
+	// A record has 1,000 bytes with its key. Sizes and offsets are not read at the same instant.
 	if records, bytes := *lines[0].RecordsPerSecond, *lines[0].BytesPerSecond; records > written/2 || records < written/took/4 || bytes/records < 600 || bytes/records > 1800 {
 		t.Errorf("%g records and %g bytes a second, of %g records in %gs", records, bytes, written, took)
 	}

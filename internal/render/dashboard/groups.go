@@ -78,6 +78,9 @@ func (d *model) groupPage(name string) page {
 		groups := d.scene().groups
 		g := groups[slices.IndexFunc(groups, func(g *topology.Group) bool { return g.Name == name })]
 		var entries []entry
+		for _, sentence := range render.Obstacles(g) {
+			entries = append(entries, entry{}, entry{d.theme.Faint.Render("cause"), sentence})
+		}
 		for i := range g.Members {
 			m := &g.Members[i]
 			entries = append(entries, entry{},
