@@ -46,6 +46,7 @@ func TestACLsToListTopics(t *testing.T) {
 	expectSaid(t, &p.Out, `"offsets":1,"bytes":null`, `"cleanup_policy":null,"retention_ms":null`, `"open_transactions":1`)
 	expectSaid(t, &p.Err, "DESCRIBE ACL on the cluster", "DESCRIBE_CONFIGS ACL", "READ ACL")
 	expectWarnings(t, p, 1)
+	expectFailure(t, a.run(1, "", "topics", "--by-broker"), "does not describe its disks", "DESCRIBE ACL on the cluster")
 
 	a.grant(kadm.OpDescribe, literal().Clusters())
 	a.grant(kadm.OpDescribeConfigs, literal().Topics(topic))
@@ -77,6 +78,10 @@ func TestACLsToReadLag(t *testing.T) {
 
 	a.grant(kadm.OpRead, literal().Topics(topic))
 	expectWarnings(t, a.run(0, "", "lag", group, "--max", "1h"), 0)
+	expectSaid(t, &a.run(4, "", "lag", group, "--min-headroom", "1h").Err, "DESCRIBE_CONFIGS ACL", "it is not known when retention")
+
+	a.grant(kadm.OpDescribeConfigs, literal().Topics(topic))
+	expectWarnings(t, a.run(0, "", "lag", group, "--min-headroom", "1h"), 0)
 }
 
 func TestACLsToSeek(t *testing.T) {
