@@ -95,7 +95,10 @@ func (a *Admin) fetchCommits(ctx context.Context, req *kmsg.OffsetFetchRequest, 
 			commits.metadata = make(map[topology.TopicPartition]string)
 			for _, t := range g.Topics {
 				for _, p := range t.Partitions {
-					tp := topology.TopicPartition{Topic: t.Topic, Partition: p.Partition}
+					tp := topology.TopicPartition{Topic: a.topicName(t.Topic, t.TopicID), Partition: p.Partition}
+					if t.Topic == "" && tp.Topic != "" && p.ErrorCode == kerr.UnknownTopicID.Code {
+						p.ErrorCode = 0 // kgo has asked a broker that does not know the ID yet
+					}
 					if commits.add(tp, p.Offset, p.ErrorCode); p.Metadata != nil && *p.Metadata != "" {
 						commits.metadata[tp] = *p.Metadata
 					}

@@ -13,11 +13,9 @@ const quietFor = time.Second
 type Likeness uint8
 
 // The likenesses. A file that BeginsAlike is another one, or cannot be told to be the same.
-// A Copied one has the size and the time as well.
 const (
 	Unlike Likeness = iota
 	BeginsAlike
-	Copied
 	Same
 )
 
@@ -31,11 +29,8 @@ func (f *File) Compare(prefixes []Prefix) []Likeness {
 		}
 		if checked, err := Open(f.Name(), p); err == nil {
 			checked.Close()
-			switch likeness[i] = BeginsAlike; {
-			case f.HasInodeOf(p):
+			if likeness[i] = BeginsAlike; f.HasInodeOf(p) {
 				likeness[i] = Same
-			case f.info.Size() == p.Size && f.info.ModTime().Unix() == p.Modified.Unix():
-				likeness[i] = Copied
 			}
 		}
 	}
