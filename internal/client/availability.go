@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"ksteady/internal/client/fault"
@@ -28,10 +29,13 @@ func (c *Cluster) PartitionFault(s *metadata.Snapshot, tp topology.TopicPartitio
 		return errNoTopic
 	}
 	leader, ok := s.Broker(p.Leader)
-	if !ok {
-		return errNoLeader
+	if ok {
+		return c.BrokerFault(leader)
 	}
-	return c.BrokerFault(leader)
+	if lost := c.Unreachable(); errors.Is(lost, metadata.ErrBehind) { // it may well have one by now
+		return lost
+	}
+	return errNoLeader
 }
 
 // Unreachable returns why the last refresh reached no broker, or nil.

@@ -1,11 +1,9 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -14,7 +12,6 @@ import (
 	"ksteady/internal/client/fault"
 	"ksteady/internal/client/wire"
 	"ksteady/internal/event"
-	"ksteady/internal/hint"
 	"ksteady/internal/topology"
 )
 
@@ -24,7 +21,11 @@ type TopicSpec struct {
 	Replicas   int16
 	// OrFewer lets a cluster that has too few brokers, counting those that are down, have a replica on each.
 	OrFewer bool
+	// OrMore lets a cluster whose policy refuses fewer than three replicas have three.
+	OrMore  bool
 	Configs map[string]string
+	// Optional are settings that the topic can do without, where the cluster refuses them.
+	Optional map[string]string
 }
 
 // EnsureTopic is RequireTopic, but creates a topic that is missing.
@@ -39,71 +40,32 @@ func (c *Cluster) EnsureTopic(ctx context.Context, name string, spec TopicSpec) 
 // CreateTopic creates a topic, unless it exists.
 func (c *Cluster) CreateTopic(ctx context.Context, name string, spec TopicSpec) (*topology.Topic, error) {
 	return c.change(ctx, "create "+name, name, 1, func(ctx context.Context, via kmsg.Requestor) error {
-		_, err := c.askToCreate(ctx, via, name, spec, false)
+		_, err := creation{c, via, name}.ask(ctx, spec, false)
 		return err
 	})
 }
 
-// TopicDefaults checks that a topic could be created, and returns the settings that it would have. It
+// CheckTopic checks that a topic could be created, and returns the settings that it would have. It
 // returns none where the cluster is read-only or does not tell: before Kafka 2.4, or without the DESCRIBE_CONFIGS ACL.
-func (c *Cluster) TopicDefaults(ctx context.Context, name string, replicas int16) (map[string]string, error) {
-	defaults := make(map[string]string)
+func (c *Cluster) CheckTopic(ctx context.Context, name string, spec TopicSpec) (map[string]string, error) {
+	settings := make(map[string]string)
 	if readOnly := c.cfg.Writable("create "+name) != nil; readOnly {
-		return defaults, nil
+		return settings, nil
 	}
 	admin, err := c.NewClient(wire.Tap{})
 	if err != nil {
 		return nil, err
 	}
 	defer admin.Close()
-	return defaults, c.Retry(ctx, "create "+name, func(ctx context.Context) error {
-		configs, err := c.askToCreate(ctx, admin, name, TopicSpec{Partitions: 1, Replicas: replicas}, true)
+	return settings, c.Retry(ctx, "create "+name, func(ctx context.Context) error {
+		configs, err := creation{c, admin, name}.ask(ctx, spec, true)
 		for _, config := range configs {
 			if config.Value != nil {
-				defaults[config.Name] = *config.Value
+				settings[config.Name] = *config.Value
 			}
-		}
-		if errors.Is(err, kerr.PolicyViolation) { // it may be of what this request leaves out
-			return nil
 		}
 		return err
 	})
-}
-
-// askToCreate leaves it to the controller whether there are enough brokers, since that knows of those that are down too.
-func (c *Cluster) askToCreate(ctx context.Context, via kmsg.Requestor, name string, spec TopicSpec, onlyCheck bool) ([]kmsg.CreateTopicsResponseTopicConfig, error) {
-	topic := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: cmp.Or(spec.Partitions, -1), ReplicationFactor: cmp.Or(spec.Replicas, -1)}
-	for key, value := range spec.Configs {
-		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
-	}
-	req := kmsg.NewPtrCreateTopicsRequest()
-	req.Topics, req.ValidateOnly = append(req.Topics, topic), onlyCheck
-	resp, err := req.RequestWith(ctx, via)
-	if err != nil || len(resp.Topics) == 0 || resp.Topics[0].ErrorCode == kerr.TopicAlreadyExists.Code {
-		return nil, err
-	}
-	answer := resp.Topics[0]
-	switch err = refusalOf(fault.Create.OnTopic(name), answer.ErrorCode, answer.ErrorMessage); {
-	case answer.ErrorCode != kerr.InvalidReplicationFactor.Code || spec.Replicas <= 1:
-		return answer.Configs, err
-	case !spec.OrFewer:
-		return nil, hint.With(err, "it is to have %d replicas: start any broker that is down, or say how many are meant, as with {replicas} %d", spec.Replicas, len(c.Snapshot().Brokers))
-	case c.missesBroker():
-		return nil, hint.With(err, "it is to have %d replicas, and a broker is down: start that, or create the topic yourself", spec.Replicas)
-	}
-	spec.Replicas--
-	return c.askToCreate(ctx, via, name, spec, onlyCheck)
-}
-
-// missesBroker reports whether a replica is on a broker that is not listed. A controller on ZooKeeper does not count those.
-func (c *Cluster) missesBroker() bool {
-	s := c.Snapshot()
-	for _, p := range s.Partitions() {
-		if slices.ContainsFunc(p.Replicas, func(id int32) bool { _, listed := s.Broker(id); return !listed }) {
-			return true
-		}
-	}
-	return false
 }
 
 // GrowTopic adds partitions to a topic until it has so many.

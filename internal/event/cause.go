@@ -72,6 +72,8 @@ const (
 	AckFailed         Cause = "ack_failed"
 	TransactionOpen   Cause = "transaction_open"
 	NoGroup           Cause = "no_group"
+	ClusterRestored   Cause = "cluster_restored"
+	SettingRefused    Cause = "setting_refused"
 	InexactCommit     Cause = "inexact_commit"
 	ProbeStopped      Cause = "probe_stopped"
 	LastRefreshFailed Cause = "last_refresh_failed"

@@ -56,7 +56,9 @@ type Refresher struct {
 	askedAt    time.Time
 	latency    [2]time.Duration // of the last two good answers
 	staleSince time.Time
-	replaced   map[string]topology.TopicID // the ID before a topic was recreated
+	// behindSince is since when the whole cluster has been behind the snapshot.
+	behindSince time.Time
+	replaced    map[string]topology.TopicID // the ID before a topic was recreated
 }
 
 // NewRefresher returns a Refresher that does nothing until Run.
@@ -162,10 +164,18 @@ func (r *Refresher) refresh(ctx context.Context, troubled bool) bool {
 	r.mu.Unlock()
 
 	next, err := r.askAny(ctx, scope, prev, r.addresses(prev, prompted && r.backoff.refreshes%rotateEvery == rotateEvery-1))
+	restored := r.restored(ctx, scope, prev, err)
 	if ctx.Err() != nil {
 		return false
 	}
+	if restored != nil {
+		next, err = restored, nil
+	}
 	update := r.compare(prev, next, err)
+	if restored != nil {
+		clear(r.replaced)
+		update.Events = slices.Insert(update.Events, 0, event.Event{Time: next.At, Kind: event.Warning, Cause: event.ClusterRestored})
+	}
 	troubled = err != nil || !next.complete()
 	if troubled || prompted {
 		r.backoff.troubled(time.Now(), err == nil)

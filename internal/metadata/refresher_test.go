@@ -241,27 +241,32 @@ func TestASilentClusterFailsWithinTenSeconds(t *testing.T) {
 	})
 }
 
-func TestNeverGoesBack(t *testing.T) {
+func TestGoesBackOnlyWhenTheWholeClusterKeepsSayingSo(t *testing.T) {
 	moved, recreated, other := healthy(), healthy(), healthy()
 	moved.Topics[0].Partitions[0].Leader, moved.Topics[0].Partitions[0].Epoch = 2, 6
 	recreated.Topics[0].ID, recreated.Topics[0].Partitions[0].Epoch = topology.TopicID{2}, 0
 	other.ClusterID = "d"
 	for name, c := range map[string]struct {
-		then, last *Snapshot
-		want       []event.Kind
+		then *Snapshot
+		last map[string]*Snapshot
+		// at first, and after RestoredAfter
+		want, later []event.Kind
 	}{
-		"to an older epoch":  {moved, healthy(), []event.Kind{event.LeaderChanged, event.Stale}},
-		"to an older topic":  {recreated, healthy(), []event.Kind{event.TopicRecreated, event.Stale}},
-		"to another cluster": {healthy(), other, []event.Kind{event.Stale}},
+		"to an older epoch":   {moved, everywhere(healthy()), []event.Kind{event.LeaderChanged, event.Stale}, []event.Kind{event.Warning, event.Fresh, event.LeaderChanged}},
+		"to an older topic":   {recreated, everywhere(healthy()), []event.Kind{event.TopicRecreated, event.Stale}, []event.Kind{event.Warning, event.Fresh, event.TopicRecreated}},
+		"one broker is quiet": {moved, map[string]*Snapshot{"b:1": healthy(), "b:2": healthy()}, []event.Kind{event.LeaderChanged, event.Stale}, nil},
+		"to another cluster":  {healthy(), everywhere(other), []event.Kind{event.Stale}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, everywhere(healthy()), func(t *testing.T, r *rig) {
-				for _, s := range []*Snapshot{c.then, c.last} {
+				for _, views := range []map[string]*Snapshot{everywhere(c.then), c.last} {
 					r.during(maxAge)
-					r.show(everywhere(s))
+					r.show(views)
 				}
-				r.during(2 * maxAge)
+				r.during(maxAge + RestoredAfter - time.Second)
 				r.wantEvents(t, c.want...)
+				r.during(time.Minute)
+				r.wantEvents(t, append(c.want, c.later...)...)
 			})
 		})
 	}

@@ -165,7 +165,7 @@ func (r *Refresher) admit(prev, next *Snapshot) error {
 		return err
 	}
 	if next.Behind(prev) || slices.ContainsFunc(next.Topics, func(t *topology.Topic) bool { return t.ID != topology.TopicID{} && r.replaced[t.Name] == t.ID }) {
-		return ErrBehind
+		return behindError{next}
 	}
 	return nil
 }

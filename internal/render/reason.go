@@ -16,6 +16,7 @@ var reasons = map[event.Cause]string{
 	event.TransactionOpen:   "the transaction stays open, and holds up readers, until it times out",
 	event.Unfinished:        "its last run did not finish",
 	event.TransactionLost:   "its last transaction failed",
+	event.ClusterRestored:   "the cluster has gone back to older metadata, as after a restore from a snapshot, and may have lost records",
 	event.NoGroup:           "no such group",
 	event.ProbeStopped:      "the probe has stopped",
 	event.LastRefreshFailed: "the last refresh before the report got no answer",

@@ -131,7 +131,10 @@ func TestFaultsAreNeverTheRecords(t *testing.T) {
 		want     string
 	}{
 		{answering(503, "hunter2"), 3, "503 service unavailable"},
-		{answering(429, ""), 3, "429 too many requests"},
+		{http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", "3600")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}), 1, "429 too many requests"},
 		{answering(401, "hunter2"), 1, "check the credentials in the URL"},
 		{answering(403, `{"message":"hunter2"}`), 1, "need permission"},
 		{answering(404, `{"error_code":404}`), 1, "check the scheme, port and path"},

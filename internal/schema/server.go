@@ -45,7 +45,7 @@ func newServers(cfg Config) (*servers, error) {
 	for _, u := range cfg.URLs {
 		client, err := sr.NewClient(
 			sr.URLs(Public(u)), sr.UserAgent("ksteady"),
-			sr.HTTPClient(&http.Client{Transport: bounded{transport}, CheckRedirect: stayOnServer}),
+			sr.HTTPClient(&http.Client{Transport: bounded{&pausing{RoundTripper: transport}}, CheckRedirect: stayOnServer}),
 			sr.PreReq(func(req *http.Request) error {
 				if strings.Contains(req.URL.Path, apicurioNative) {
 					req.Header.Set("Accept", "*/*")

@@ -44,10 +44,14 @@ var (
 // jvm runs the programs of one Kafka release.
 type jvm struct {
 	jars    string
-	tempDir string // where the compression codecs unpack their native libraries
+	tempDir string // where the compression codecs unpack their native libraries, and plugins are compiled
+}
+
+func (j jvm) classPath() string {
+	return filepath.Join(j.jars, "*") + string(filepath.ListSeparator) + filepath.Join(j.tempDir, "plugins")
 }
 
 func (j jvm) command(ctx context.Context, flags []string, class mainClass, args ...string) *exec.Cmd {
-	program := []string{"-Djava.io.tmpdir=" + j.tempDir, "-cp", filepath.Join(j.jars, "*"), string(class)}
+	program := []string{"-Djava.io.tmpdir=" + j.tempDir, "-cp", j.classPath(), string(class)}
 	return command(ctx, "java", slices.Concat(commonFlags, flags, program, args)...)
 }

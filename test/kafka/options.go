@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 )
 
 const (
@@ -23,6 +24,14 @@ const (
 
 // Versions are the releases that ksteady is tested on, oldest first.
 var Versions = []string{OldestVersion, "3.7.2", DefaultVersion, "4.4.0"}
+
+// AtLeast reports whether version is the release least, or a later one. Any is at least "".
+func AtLeast(version, least string) bool {
+	var have, want [2]int
+	_, _ = fmt.Sscanf(version, "%d.%d", &have[0], &have[1])
+	_, _ = fmt.Sscanf(least, "%d.%d", &want[0], &want[1])
+	return slices.Compare(have[:], want[:]) >= 0
+}
 
 // A version becomes part of a path and of a POM, so it may hold neither separators nor markup.
 var versionPattern = regexp.MustCompile(`^[0-9][0-9A-Za-z.-]*$`)
@@ -46,6 +55,12 @@ type Options struct {
 
 	// Properties are set on every broker, and replace the launcher's own.
 	Properties map[string]string
+
+	// CloudPolicy has topics created only by rules like Confluent Cloud's: see plugins/CloudPolicy.java.
+	CloudPolicy bool
+
+	// Tiered turns tiered storage on, from Kafka 3.6, with a folder as the remote store. See SetStore.
+	Tiered bool
 
 	// Listeners are opened on every broker beside the plaintext one, each on a free port.
 	// Their key stores and mechanisms go in Properties.

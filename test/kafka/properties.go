@@ -66,6 +66,7 @@ func (c *Cluster) properties(b *broker) string {
 	props := maps.Clone(tuning)
 	maps.Copy(props, replicationProperties(len(c.brokers)))
 	maps.Copy(props, c.nodeProperties(b))
+	maps.Copy(props, c.pluginProperties())
 	maps.Copy(props, c.opts.Properties)
 
 	escape := strings.NewReplacer(`\`, `\\`, "\n", `\n`)

@@ -45,6 +45,9 @@ func (c *Cluster) start(ctx context.Context) error {
 		}
 	}
 	c.brokers = c.nodes[:c.opts.Brokers]
+	if err := c.installPlugins(ctx); err != nil {
+		return err
+	}
 
 	clusterID := newClusterID()
 	formats, formatCtx := errgroup.WithContext(ctx)

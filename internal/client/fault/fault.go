@@ -34,6 +34,15 @@ func Misconfigured(err error, text, fix string) error {
 	return hint.With(&Error{Text: text, Cause: event.Refused, Permanent: true, Err: err}, "%s", fix)
 }
 
+// OfRead returns the fault that an error code stands for where a log was read. A broker has no
+// code for a failure of tiered storage, and a read is always safe to repeat.
+func OfRead(code error) error {
+	if errors.Is(code, kerr.UnknownServerError) {
+		return New(event.Refused, "the broker cannot read the log, as when its remote storage fails (%s)", kerr.UnknownServerError.Message)
+	}
+	return code
+}
+
 // ErrReadOnly is behind every refusal to change a cluster that its settings protect.
 var ErrReadOnly = errors.New("ksteady.read.only is set")
 

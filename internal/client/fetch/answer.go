@@ -14,6 +14,7 @@ import (
 
 	"ksteady/internal/client/fault"
 	"ksteady/internal/event"
+	"ksteady/internal/hint"
 	"ksteady/internal/topology"
 )
 
@@ -140,6 +141,7 @@ func (f *Fetcher) read(b *broker, p *partition, rp *kmsg.FetchResponseTopicParti
 		p.preferred, p.preferredUntil, p.err = rp.PreferredReadReplica, time.Now().Add(f.opts.RackFor), nil
 		return false
 	}
+	p.rewound, p.doubtedAt = false, time.Time{}
 	p.answered, p.visibleEnd, p.highWatermark, p.checkedEpoch = true, rp.HighWatermark, rp.HighWatermark, p.target.epoch
 	if !f.opts.Uncommitted && rp.LastStableOffset >= 0 {
 		p.visibleEnd = rp.LastStableOffset
@@ -167,13 +169,14 @@ func (f *Fetcher) accepted(p *partition, lookedAt time.Time, anyRecords bool) {
 	case anyRecords:
 		p.err, p.failures = nil, 0
 	default:
-		p.fail(fault.New(event.NoAnswer, "broker %d sends no whole batch, although its log has more", p.target.broker.ID))
+		p.fail(hint.With(fault.New(event.NoAnswer, "broker %d sends no whole batch, although its log has more", p.target.broker.ID),
+			"on a tiered topic, a remote read may take longer than the broker's remote.fetch.max.wait.ms"))
 	}
 }
 
 // refused takes an error code for p.
 func (f *Fetcher) refused(p *partition, code error) {
-	switch {
+	switch code = fault.OfRead(code); {
 	case p.target.follower: // the leader has the last word
 		p.fail(fault.Explain(code))
 	case errors.Is(code, kerr.OffsetOutOfRange):

@@ -1,16 +1,21 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"ksteady/internal/client"
+	"ksteady/internal/client/fault"
+	"ksteady/internal/event"
+	"ksteady/internal/metadata"
 	"ksteady/internal/topology"
 )
 
@@ -61,10 +66,23 @@ func (f *Fetcher) checkEpoch(b *broker, p *partition, a *answer) bool {
 	case end.ErrorCode != 0:
 		f.refused(p, kerr.ErrorForCode(end.ErrorCode))
 	case told && end.EndOffset >= 0 && end.EndOffset < p.From.Offset:
-		f.stop(p, DivergedError{From: p.From.Offset, To: kgo.EpochOffset{Epoch: end.LeaderEpoch, Offset: end.EndOffset}})
+		f.diverged(p, kgo.EpochOffset{Epoch: end.LeaderEpoch, Offset: end.EndOffset})
 	default:
-		p.checkedEpoch = p.target.epoch
+		p.checkedEpoch, p.rewound = p.target.epoch, false
 		return true
 	}
 	return false
+}
+
+// diverged stops p. A leader that is older than the position may just not know that it has been
+// replaced, so unless the cluster is known to have been restored, it has to keep saying so.
+func (f *Fetcher) diverged(p *partition, to kgo.EpochOffset) {
+	if p.From.Epoch > p.target.epoch && !p.rewound {
+		if p.doubtedAt = cmp.Or(p.doubtedAt, time.Now()); time.Since(p.doubtedAt) < metadata.RestoredAfter {
+			p.fail(fault.New(event.LogDiverged, "the leader's epoch is older than that of the last record read"))
+			f.cluster.Suspect()
+			return
+		}
+	}
+	f.stop(p, DivergedError{From: p.From.Offset, To: to})
 }

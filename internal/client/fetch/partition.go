@@ -38,6 +38,12 @@ type partition struct {
 	seenAt  time.Time
 	// checkedEpoch is that of the last leader known to have the record before From.
 	checkedEpoch int32
+	// listedEpoch is the leader epoch in the last snapshot. rewound is true from when that has
+	// gone back until the log has been checked.
+	listedEpoch int32
+	rewound     bool
+	// doubtedAt is when a leader with an older epoch than From's was first found to lack records.
+	doubtedAt time.Time
 
 	err      error
 	failures int
@@ -64,7 +70,7 @@ func (p *partition) finished() bool { return p.stopped || p.answered && p.From.O
 
 // mayHaveDiverged reports whether the leader has changed since the last record.
 func (p *partition) mayHaveDiverged() bool {
-	return p.From.Epoch >= 0 && p.From.Epoch < p.target.epoch && p.checkedEpoch != p.target.epoch
+	return p.From.Epoch >= 0 && p.target.epoch > 0 && (p.rewound || p.From.Epoch != p.target.epoch && p.checkedEpoch != p.target.epoch)
 }
 
 // release takes the partition out of its request, whose answer then passes it by.
@@ -99,6 +105,12 @@ func (f *Fetcher) route(s *metadata.Snapshot, p *partition, now time.Time) (targ
 		return target{}, fault.New(event.NoTopic, "the topic has been created again")
 	}
 	id, epoch := placed.Leader, placed.Epoch
+	if epoch >= 0 {
+		if epoch < p.listedEpoch { // the cluster has been restored
+			p.rewound, p.hint = true, kmsg.FetchResponseTopicPartitionCurrentLeader{}
+		}
+		p.listedEpoch = epoch
+	}
 	if _, listed := s.Broker(p.hint.LeaderID); listed && p.hint.LeaderEpoch > max(epoch, 0) {
 		id, epoch = p.hint.LeaderID, p.hint.LeaderEpoch
 	}

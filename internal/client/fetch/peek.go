@@ -134,7 +134,7 @@ func (p *peeker) ask(ctx context.Context, addr string, byPartition [][]*peek) {
 }
 
 func (p *peeker) fetch(ctx context.Context, addr string, peeks []*peek) {
-	req := kmsg.NewPtrFetchRequest()
+	req := newFetch(0)
 	if req.MaxBytes, req.SessionEpoch = peekAnswerBytes, -1; !peeks[0].uncommitted {
 		req.IsolationLevel = 1
 	}
@@ -173,7 +173,7 @@ func (p *peeker) read(k *peek, answer *kmsg.FetchResponseTopicPartition) error {
 		return fault.New(event.OutOfRange, "retention has just passed offset %d of %s", k.from, k.TopicPartition)
 	}
 	if err := kerr.ErrorForCode(answer.ErrorCode); err != nil {
-		return fault.Read.OnTopic(k.Topic).Explain(err)
+		return fault.Read.OnTopic(k.Topic).Explain(fault.OfRead(err))
 	}
 	batches, err := split(answer.RecordBatches, k.from, answer.AbortedTransactions)
 	if err != nil {

@@ -267,11 +267,12 @@ func (f *Fetcher) fetch(b *broker, ready []*partition, size int, now time.Time) 
 	}
 	rack, epochs := f.opts.Rack, make(epochCheck)
 	for _, p := range ready {
-		if r.parked = r.parked && p.caughtUp(); p.mayHaveDiverged() {
-			epochs[p.TopicPartition] = epochQuestion{leader: p.target.epoch, read: p.From.Epoch}
+		if p.mayHaveDiverged() {
+			// A leader whose epoch has gone back is asked where its own began.
+			epochs[p.TopicPartition] = epochQuestion{leader: p.target.epoch, read: min(p.From.Epoch, p.target.epoch-1)}
 		}
-		if !p.answered || p.err != nil || p.mayHaveDiverged() {
-			r.wait = 0 // an empty answer is news too
+		if !p.atEnd(now) || p.err != nil || p.mayHaveDiverged() {
+			r.wait, r.parked = 0, false // an empty answer is news too
 		}
 		if now.Before(p.shunUntil) {
 			rack = ""

@@ -46,8 +46,8 @@ func (byName) MaxVersion() int16 { return 12 }
 
 // build returns the Fetch request for r. In a session it has only what has changed.
 func (f *Fetcher) build(b *broker, ready []*partition, r *request, rack string) kmsg.Request {
-	req := kmsg.NewPtrFetchRequest()
-	req.MaxWaitMillis, req.MinBytes, req.MaxBytes, req.Rack = int32(r.wait.Milliseconds()), 1, int32(r.bytes), rack
+	req := newFetch(r.wait)
+	req.MaxBytes, req.Rack = int32(r.bytes), rack
 	if !f.opts.Uncommitted {
 		req.IsolationLevel = 1
 	}

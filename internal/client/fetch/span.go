@@ -16,7 +16,7 @@ import (
 func ReadSpan(ctx context.Context, leader kmsg.Requestor, span Span, visit func(*record.Record)) error {
 	d := &decompressor{limit: DefaultMaxBatch}
 	for span.Start < span.End {
-		part, req := kmsg.NewFetchRequestTopicPartition(), kmsg.NewPtrFetchRequest()
+		part, req := kmsg.NewFetchRequestTopicPartition(), newFetch(0)
 		part.Partition, part.FetchOffset, part.PartitionMaxBytes = span.Partition, span.Start, peekAnswerBytes
 		req.MaxBytes, req.SessionEpoch = peekAnswerBytes, -1
 		req.Topics = []kmsg.FetchRequestTopic{{Topic: span.Topic, Partitions: []kmsg.FetchRequestTopicPartition{part}}}
@@ -30,7 +30,7 @@ func ReadSpan(ctx context.Context, leader kmsg.Requestor, span Span, visit func(
 		}
 		answer := topics[0].Partitions[0]
 		if err := kerr.ErrorForCode(answer.ErrorCode); err != nil {
-			return fault.Read.OnTopic(span.Topic).Explain(err)
+			return fault.Read.OnTopic(span.Topic).Explain(fault.OfRead(err))
 		}
 		batches, err := split(answer.RecordBatches, span.Start, nil)
 		if err != nil {

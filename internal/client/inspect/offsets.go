@@ -66,7 +66,7 @@ func ListOffsets(ctx context.Context, via kmsg.Requestor, partitions []topology.
 		for _, t := range resp.Topics {
 			for _, p := range t.Partitions {
 				if p.ErrorCode != 0 {
-					failure = kerr.ErrorForCode(p.ErrorCode)
+					failure = fault.OfRead(kerr.ErrorForCode(p.ErrorCode))
 					continue
 				}
 				tp := topology.TopicPartition{Topic: t.Topic, Partition: p.Partition}

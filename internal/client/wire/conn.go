@@ -170,7 +170,9 @@ func (c *conn) parse(frame []byte) (ex exchange, answered bool, err error) {
 	case kmsg.Fetch:
 		msg := new(kmsg.FetchRequest)
 		err = req.decode(msg)
-		ex.hold = time.Duration(msg.MaxWaitMillis) * time.Millisecond
+		if ex.hold = time.Duration(msg.MaxWaitMillis) * time.Millisecond; msg.MinBytes == 0 {
+			ex.hold = min(ex.hold, readAllowance)
+		}
 		if tap.Fetch != nil {
 			ex.observe = showing(req, func(resp *kmsg.FetchResponse) error {
 				tap.Fetch.Take(resp)

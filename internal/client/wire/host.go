@@ -17,6 +17,8 @@ import (
 const (
 	// minPatience is how late an answer may be from even the quickest broker.
 	minPatience = 120 * time.Millisecond
+	// readAllowance is how long a broker may take over a fetch that waits for no records.
+	readAllowance = 500 * time.Millisecond
 	// LostAfter is how long an answer may be overdue before it is taken for lost.
 	LostAfter = 5 * time.Second
 	// maxDoublings bounds how often that time doubles for a broker that is slow.

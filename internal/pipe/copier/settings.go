@@ -32,6 +32,10 @@ var uncopied = []string{"message.timestamp.", "leader.replication.throttled.", "
 // where they come from the source's brokers.
 var inherited = []string{"cleanup.policy", "retention.ms", "retention.bytes", "max.message.bytes"}
 
+// essential are the settings without which a target would keep other records than its source, or
+// keep them less safely. The rest tune how it is stored, or at worst make it refuse a record.
+var essential = slices.Concat(inherited, []string{"delete.retention.ms", "min.compaction.lag.ms", "max.compaction.lag.ms", minISR, unclean, timestampType})
+
 type settings map[string]string
 
 // number is 0 for a setting that is not known.
@@ -54,15 +58,15 @@ func (c *Copier) specOfSource(ctx context.Context) (spec client.TopicSpec, err e
 	for _, p := range source.Partitions { // one that is being reassigned lists more
 		replicas = min(replicas, len(p.Replicas))
 	}
-	spec = client.TopicSpec{Partitions: cmp.Or(c.Create.Partitions, int32(len(source.Partitions))), Replicas: cmp.Or(c.Create.Replicas, int16(replicas)), Configs: make(settings)}
+	spec = client.TopicSpec{Partitions: cmp.Or(c.Create.Partitions, int32(len(source.Partitions))), Replicas: cmp.Or(c.Create.Replicas, int16(replicas)), OrMore: c.Create.Replicas == 0, Configs: make(settings)}
 	for _, name := range slices.Concat(configs.Own, inherited) {
 		value, known := configs.Values[name]
 		if known && !slices.ContainsFunc(uncopied, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			spec.Configs[name] = value
 		}
 	}
-	defaults, err := c.Target.Cluster.TopicDefaults(ctx, c.Target.Topic, spec.Replicas)
-	if err != nil {
+	defaults, err := c.Target.Cluster.CheckTopic(ctx, c.Target.Topic, client.TopicSpec{Partitions: 1, Replicas: spec.Replicas, OrMore: true})
+	if err != nil && !client.NotAllowed(err) { // a policy may want what this request leaves out
 		return spec, err
 	}
 	ahead, err := c.allowedAhead(ctx, configs.Values, defaults)
@@ -70,8 +74,24 @@ func (c *Copier) specOfSource(ctx context.Context) (spec client.TopicSpec, err e
 	if settings(spec.Configs).number(minISR) > int64(spec.Replicas) {
 		spec.Configs[minISR] = strconv.Itoa(int(spec.Replicas))
 	}
-	maps.Copy(spec.Configs, c.Create.Configs)
+	spec.Configs, spec.Optional = divide(spec.Configs, defaults, c.Create.Configs)
 	return spec, c.Source.blame(err)
+}
+
+// divide parts the settings that the target must have, which include all that were typed, from those that it may refuse.
+func divide(copied, defaults, typed settings) (needed, optional settings) {
+	needed, optional = make(settings), make(settings)
+	for name, value := range copied {
+		switch _, overridden := typed[name]; {
+		case overridden:
+		case !slices.Contains(essential, name), value == defaults[name], name == unclean && value == "true":
+			optional[name] = value
+		default:
+			needed[name] = value
+		}
+	}
+	maps.Copy(needed, typed)
+	return needed, optional
 }
 
 // allowedAhead returns how many milliseconds a timestamp of the source can be ahead of the clock.

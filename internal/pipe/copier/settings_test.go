@@ -22,3 +22,11 @@ func TestOverrides(t *testing.T) {
 		}
 	}
 }
+
+func TestDivide(t *testing.T) {
+	copied := settings{"retention.ms": "-1", "cleanup.policy": "delete", "segment.ms": "1", "flush.ms": "1", unclean: "true"}
+	needed, optional := divide(copied, settings{"retention.ms": "5", "cleanup.policy": "delete"}, settings{"flush.ms": "2"})
+	if !maps.Equal(needed, settings{"retention.ms": "-1", "flush.ms": "2"}) || !maps.Equal(optional, settings{"cleanup.policy": "delete", "segment.ms": "1", unclean: "true"}) {
+		t.Errorf("needed %v, optional %v", needed, optional)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"ksteady/internal/client"
@@ -65,11 +66,20 @@ func (c *Copier) create(ctx context.Context, needed int) (*topology.Topic, error
 		return nil, err
 	case int(spec.Partitions) < needed && !c.Repartition:
 		return nil, hint.With(fmt.Errorf("%s has %d partitions, and its target would have only %d", c.Source.Topic, needed, spec.Partitions), "{repartition} places the records by key")
-	case c.DryRun:
-		*c.Create = spec
-		return &topology.Topic{Partitions: make([]topology.Partition, spec.Partitions)}, nil
 	}
-	return c.Target.Cluster.EnsureTopic(ctx, c.Target.Topic, spec)
+	target := &topology.Topic{Partitions: make([]topology.Partition, spec.Partitions)}
+	if c.DryRun {
+		_, err = c.Target.Cluster.CheckTopic(ctx, c.Target.Topic, spec)
+		maps.Copy(spec.Configs, spec.Optional)
+		spec.Optional = nil
+		*c.Create = spec
+	} else {
+		target, err = c.Target.Cluster.EnsureTopic(ctx, c.Target.Topic, spec)
+	}
+	if client.NotAllowed(err) {
+		err = hint.With(err, "the target is to keep what its source keeps, and as safely; choose otherwise with {topic-config} KEY=VALUE, {replicas} or {partitions}")
+	}
+	return target, err
 }
 
 // refuseWider asks for a choice where kept partitions would part each key from the records that producers write later.

@@ -22,9 +22,13 @@ import (
 // DefaultJobTopic is where checkpoints are kept unless another topic is named.
 const DefaultJobTopic = "ksteady-jobs"
 
-// jobTopicConfigs keep the topic short, since every start reads it, and leave room
-// for a job with tens of thousands of files or partitions.
-var jobTopicConfigs = map[string]string{"cleanup.policy": "compact", "segment.bytes": "16777216", "max.message.bytes": "8388608"}
+// jobTopicSpec keeps the topic short where it may, since every start reads it, and leaves
+// room for a job with tens of thousands of files or partitions.
+var jobTopicSpec = client.TopicSpec{
+	Partitions: 1, Replicas: 3, OrFewer: true,
+	Configs:  map[string]string{"cleanup.policy": "compact"},
+	Optional: map[string]string{"segment.bytes": "52428800", "max.message.bytes": "8388608"},
+}
 
 // store follows one job's records in the job topic, for as long as the job runs.
 //
@@ -62,7 +66,7 @@ func newStore(cluster *client.Cluster, topic, job string, instance Instance) *st
 
 // prepare creates the job topic, or checks that it keeps its records.
 func (s *store) prepare(ctx context.Context) error {
-	_, err := s.cluster.EnsureTopic(ctx, s.partition.Topic, client.TopicSpec{Partitions: 1, Replicas: 3, OrFewer: true, Configs: jobTopicConfigs})
+	_, err := s.cluster.EnsureTopic(ctx, s.partition.Topic, jobTopicSpec)
 	if err != nil && hint.Of(err) == "" {
 		return hint.With(err, "jobs keep their checkpoints there; create it with one partition and cleanup.policy=compact")
 	}

@@ -62,9 +62,9 @@ type Lock struct {
 func Await(ctx context.Context, c *client.Cluster, brokers int, held func(*Entry)) (*Lock, error) {
 	if c.Snapshot().Topic(Topic) == nil {
 		// A minimum ISR of one lets the topic stand in the way of no restart.
-		spec := client.TopicSpec{Partitions: 1, Replicas: int16(min(brokers, 3)), Configs: map[string]string{
-			"min.insync.replicas": "1", "cleanup.policy": "delete", "message.timestamp.type": "LogAppendTime",
-			"retention.ms": "-1", "retention.bytes": "16777216", "segment.bytes": "16777216",
+		spec := client.TopicSpec{Partitions: 1, Replicas: int16(min(brokers, 3)), Configs: map[string]string{"cleanup.policy": "delete"}, Optional: map[string]string{
+			"min.insync.replicas": "1", "message.timestamp.type": "LogAppendTime",
+			"retention.ms": "-1", "retention.bytes": "16777216", "segment.bytes": "52428800",
 		}}
 		if _, err := c.CreateTopic(ctx, Topic, spec); err != nil && fault.Permanent(err) {
 			return nil, hint.With(err, "a roll keeps its lock there; grant the CREATE ACL on it, or create it with one partition and three replicas")
