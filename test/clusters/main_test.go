@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -109,8 +110,9 @@ func (r rig) steps(steps ...step) {
 		}
 		ksteady, shell := proc.Ksteady(r.T, r.cluster.Addrs()), exec.Command("bash", "-eo", "pipefail", "-c", s.run)
 		shell.Dir, shell.Env = r.dir, append(ksteady.Env, "PATH="+filepath.Dir(ksteady.Path)+":"+os.Getenv("PATH"))
-		p := proc.Start(r.T, shell)
+		p, began := proc.Start(r.T, shell), time.Now()
 		exit, out, err := p.Wait(), p.Out.String(), p.Err.String()
+		r.Logf("%.1fs %.70s", time.Since(began).Seconds(), s.run)
 		if exit != s.exit || !regexp.MustCompile(s.out).MatchString(out) || !regexp.MustCompile(s.err).MatchString(err) {
 			r.Errorf("%s\nexited %d, want %d\nstdout, which should match %q:\n%.2000s\nstderr, which should match %q:\n%s", s.run, exit, s.exit, s.out, out, s.err, err)
 		}

@@ -21,41 +21,52 @@ func TestRestoreFromASnapshot(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, version string) {
 		r := start(t, kafka.Options{Version: version, Brokers: 1})
 		data, snapshot := filepath.Join(r.cluster.Dir(), "broker-1", "data"), filepath.Join(r.dir, "snapshot")
-		const appending = "ksteady consume t -e --append-to saved"
-		r.steps(step{run: `echo kept | ksteady produce t --create`})
-		follower := r.ksteady("consume t")
+		r.steps(step{run: `for t in same later; do echo kept | ksteady produce $t --create; done`})
+		followers := []*proc.Process{r.ksteady("consume same"), r.ksteady("consume later")}
 		read := func(want ...string) {
 			t.Helper()
-			proc.Until(t, "it has read "+want[len(want)-1], func() bool { return len(follower.Out.Lines()) >= len(want) })
-			if got := follower.Out.Lines(); !slices.Equal(got, want) {
-				t.Fatalf("read %q, want %q", got, want)
+			for _, p := range followers {
+				proc.Until(t, "it has read "+want[len(want)-1], func() bool { return len(p.Out.Lines()) >= len(want) })
+				if got := p.Out.Lines(); !slices.Equal(got, want) {
+					t.Fatalf("%s read %q, want %q", p.Args[1:], got, want)
+				}
+			}
+		}
+		signal := func(s syscall.Signal) {
+			for _, p := range followers {
+				p.Signal(s)
 			}
 		}
 		read("kept")
 
-		// Each restart raises the leader epoch.
+		// Each restart raises the leader epoch. One topic loses a record of the same epoch
+		// as the restored broker will have, and the other one of a later epoch.
 		r.check(r.cluster.Stop(1))
 		r.check(exec.Command("cp", "-a", data, snapshot).Run())
 		r.check(r.cluster.Restart(1))
+		r.steps(step{run: `echo lost | ksteady produce same`})
 		r.check(r.cluster.Restart(1))
-		producer := r.ksteady("produce t").Send("lost\n")
+		producer := r.ksteady("produce later").Send("lost\n")
 		read("kept", "lost")
+		const appending = "ksteady consume later -e --append-to saved"
 		r.steps(step{run: appending})
 
-		// The restored log grows past the old position before anyone looks, so only its epochs tell.
+		// The restored logs grow past the old positions before anyone looks, so only their epochs tell.
 		r.check(r.cluster.Stop(1))
-		follower.Signal(syscall.SIGSTOP)
+		signal(syscall.SIGSTOP)
 		r.check(os.RemoveAll(data))
 		r.check(os.Rename(snapshot, data))
 		r.check(r.cluster.Restart(1))
-		r.steps(step{run: `printf 'new1\nnew2\n' | ksteady produce t`})
-		follower.Signal(syscall.SIGCONT)
+		r.steps(step{run: `for t in same later; do printf 'new1\nnew2\n' | ksteady produce $t; done`})
+		signal(syscall.SIGCONT)
 
-		r.await(follower, "restore from a snapshot")
 		read("kept", "lost", "new1", "new2")
-		follower.Signal(syscall.SIGINT).Expect(3)
+		for _, p := range followers {
+			r.await(p, "restore from a snapshot")
+			p.Signal(syscall.SIGINT).Expect(3)
+		}
 		r.steps(step{run: appending, exit: 1, err: `lacks records`})
 		producer.Send("after\n").In.Close()
-		t.Log(producer.Wait(), producer.Err.String(), follower.Err.String())
+		producer.Expect(3)
 	})
 }

@@ -25,6 +25,7 @@ var smokeSteps = []step{
 	{run: `ksteady consume orders --tail 1`, out: `^again\n$`},
 	{run: `ksteady consume orders --latest | wc -l`, out: `^100\n`},
 	{run: `ksteady consume -r 'ord.*' -e -J --append-to all.jsonl; wc -l < all.jsonl`, out: `^101\n`},
+	{run: `ksteady seek billing orders -o start --create`},
 	{run: `ksteady consume orders -g billing -n 60 | wc -l`, out: `^60\n`},
 	{run: `for i in 1 2; do ksteady consume orders -g static --instance-id one -e | wc -l; done`, out: `^101\n0\n$`},
 	{run: `ksteady consume orders -g new --group-protocol consumer -e | wc -l`, out: `^101\n`, from: "4.0"},

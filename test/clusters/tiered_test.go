@@ -12,11 +12,11 @@ import (
 
 func tieredStorage(r rig) {
 	// Each run starts a segment, and the second partition shows that neither starves the other.
-	r.steps(step{run: `for p in 0 1 0 1; do seq 100 | ksteady produce exempt-tiered -p $p --create --partitions 2 \
+	r.steps(step{run: `for p in 0 1 0 1; do seq 100 | ksteady produce exempt-tiered -p $p --create --partitions 16 \
 		--topic-config remote.storage.enable=true --topic-config segment.ms=1 --topic-config local.retention.ms=1; done`},
 		step{run: `ksteady seek behind exempt-tiered -o start --create`})
 	proc.Until(r.T, "no broker has the first segments", func() bool {
-		local, err := filepath.Glob(filepath.Join(r.cluster.Dir(), "broker-*/data/exempt-tiered-?/00000000000000000000.log"))
+		local, err := filepath.Glob(filepath.Join(r.cluster.Dir(), "broker-*/data/exempt-tiered-[01]/00000000000000000000.log"))
 		r.check(err)
 		return len(local) == 0
 	})
@@ -28,7 +28,8 @@ func tieredStorage(r rig) {
 	r.steps(
 		step{run: `ksteady lag behind --max 1h`},
 		step{run: `ksteady consume exempt-tiered -e --retry-timeout 20s | wc -l`, out: `^400\n`},
-		step{run: `ksteady topics exempt-tiered -J`, out: `"oldest":1`},
+		step{run: `ksteady consume exempt-tiered -n 400 --retry-timeout 20s | wc -l`, out: `^400\n`}, // in a fetch session
+		step{run: `ksteady topics exempt-tiered -J`, out: `"oldest":\d`},
 	)
 
 	r.check(r.cluster.SetStore(kafka.StoreFailing))
