@@ -30,8 +30,8 @@ var smokeSteps = []step{
 	{run: `for i in 1 2; do ksteady consume orders -g static --instance-id one -e | wc -l; done`, out: `^101\n0\n$`},
 	{run: `ksteady consume orders -g new --group-protocol consumer -e | wc -l`, out: `^101\n`, from: "4.0"},
 	{run: `ksteady consume orders -g new --group-protocol consumer`, exit: 1, err: `needs Kafka 4`, before: "4.0"},
-	{run: `while echo x; do sleep 0.1; done | ksteady produce queue --create & until ksteady topics queue &> /dev/null; do :; done
-		trap 'kill $!' EXIT; ksteady consume queue --share-group workers -n 1`, out: `^x\n$`, from: "4.2"},
+	{run: `echo x | ksteady produce queue --create; while echo x; do sleep 0.1; done | ksteady produce queue &
+		trap 'kill $!' EXIT; ksteady consume queue --share-group workers --waive backlog -n 1`, out: `^x\n$`, from: "4.2"},
 	{run: `ksteady consume orders --share-group workers`, exit: 1, err: `needs Kafka 4`, before: "4.2"},
 
 	{run: `ksteady topics`, out: `(?m)^orders +3 `},
