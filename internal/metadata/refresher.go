@@ -33,6 +33,8 @@ type Update struct {
 	Snapshot *Snapshot
 	Events   []event.Event
 	Err      error
+	// RestoredAt is when the cluster was last found to have gone back, if ever.
+	RestoredAt time.Time
 	// Superseded is closed once OnUpdate has been told of a later refresh.
 	Superseded <-chan struct{}
 }
@@ -172,7 +174,8 @@ func (r *Refresher) refresh(ctx context.Context, troubled bool) bool {
 		next, err = restored, nil
 	}
 	update := r.compare(prev, next, err)
-	if restored != nil {
+	if update.RestoredAt = r.Latest().RestoredAt; restored != nil {
+		update.RestoredAt = time.Now()
 		clear(r.replaced)
 		update.Events = slices.Insert(update.Events, 0, event.Event{Time: next.At, Kind: event.Warning, Cause: event.ClusterRestored})
 	}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -66,7 +67,8 @@ func TestRestoreFromASnapshot(t *testing.T) {
 			p.Signal(syscall.SIGINT).Expect(3)
 		}
 		r.steps(step{run: appending, exit: 1, err: `lacks records`})
-		producer.Send("after\n").In.Close()
-		producer.Expect(3)
+		if said := producer.Expect(1).Err.String(); !strings.Contains(said, "may lack records") {
+			t.Errorf("the producer said %q", said)
+		}
 	})
 }

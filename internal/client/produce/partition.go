@@ -140,7 +140,9 @@ func (p *Producer) tapProduce(req *kmsg.ProduceRequest) (func(*kmsg.ProduceRespo
 				if ps := p.topics.partition(t.Topic, t.TopicID, part.Partition); sent[ps] != nil {
 					ps.answered(sent[ps], part.ErrorCode)
 				}
-				if err := kerr.ErrorForCode(part.ErrorCode); err != nil && fault.StaleMetadata(err) {
+				if err := kerr.ErrorForCode(part.ErrorCode); err == nil && p.firstAck.Load() == nil {
+					p.firstAck.Store(new(time.Now()))
+				} else if err != nil && fault.StaleMetadata(err) {
 					p.cluster.Suspect()
 				}
 			}

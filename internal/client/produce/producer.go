@@ -96,6 +96,7 @@ type Producer struct {
 	inTransaction bool
 	endTxns       endTxnCounter
 	epoch         atomic.Int32
+	firstAck      atomic.Pointer[time.Time]
 }
 
 // New checks that the cluster and the topic can be written to, as far
