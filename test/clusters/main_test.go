@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -109,7 +110,7 @@ func (r rig) steps(steps ...step) {
 			continue
 		}
 		ksteady, shell := proc.Ksteady(r.T, r.cluster.Addrs()), exec.Command("bash", "-eo", "pipefail", "-c", s.run)
-		shell.Dir, shell.Env = r.dir, append(ksteady.Env, "PATH="+filepath.Dir(ksteady.Path)+":"+os.Getenv("PATH"))
+		shell.Dir, shell.Env = r.dir, slices.Concat(ksteady.Env, []string{"PATH="+filepath.Dir(ksteady.Path)+":"+os.Getenv("PATH")})
 		p, began := proc.Start(r.T, shell), time.Now()
 		exit, out, err := p.Wait(), p.Out.String(), p.Err.String()
 		r.Logf("%.1fs %.70s", time.Since(began).Seconds(), s.run)
