@@ -146,7 +146,7 @@ func (s *Source) recognise(f *pipe.Flow) (moved pipe.Position, err error) {
 		case old == "" || old == path || !certain && (f.MayChange || own != nil):
 		case !certain:
 			return nil, hint.With(fmt.Errorf("%s begins with all that was sent of %s, which is gone, and may be the same file", s.Names[i], old),
-				"if it is, give it its old name again; {waive} changed sends it as a new file")
+				"if it is, name it by that path, for which a link will do; {waive} changed sends it as a new file")
 		case isSame(path, old): // through a link
 			s.paths[i] = old
 		default:
@@ -161,7 +161,7 @@ func (s *Source) recognise(f *pipe.Flow) (moved pipe.Position, err error) {
 }
 
 // choose returns the known path whose file may be the one at path. That is certain by its
-// inode, or where the old one is gone and had the same name, as after its folder was moved.
+// inode, or where the old one is gone and had the same name and size, as after its folder was moved.
 func choose(path string, known []string, likeness []logfile.Likeness, taken pipe.Position) (old string, certain bool) {
 	if i := slices.Index(likeness, logfile.Same); i >= 0 {
 		return known[i], true
@@ -172,7 +172,7 @@ func choose(path string, known []string, likeness []logfile.Likeness, taken pipe
 			continue
 		}
 		if _, err := os.Stat(candidate); errors.Is(err, fs.ErrNotExist) {
-			if old = candidate; filepath.Base(old) == filepath.Base(path) {
+			if old = candidate; like == logfile.Copied && filepath.Base(old) == filepath.Base(path) {
 				return old, true
 			}
 		}

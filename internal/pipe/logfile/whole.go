@@ -13,9 +13,11 @@ const quietFor = time.Second
 type Likeness uint8
 
 // The likenesses. A file that BeginsAlike is another one, or cannot be told to be the same.
+// A Copied one has the size as well, or else the prefix does not say when its file was made.
 const (
 	Unlike Likeness = iota
 	BeginsAlike
+	Copied
 	Same
 )
 
@@ -29,8 +31,11 @@ func (f *File) Compare(prefixes []Prefix) []Likeness {
 		}
 		if checked, err := Open(f.Name(), p); err == nil {
 			checked.Close()
-			if likeness[i] = BeginsAlike; f.HasInodeOf(p) {
+			switch likeness[i] = BeginsAlike; {
+			case f.HasInodeOf(p):
 				likeness[i] = Same
+			case f.info.Size() == p.Size || p.Born.IsZero():
+				likeness[i] = Copied
 			}
 		}
 	}
