@@ -144,9 +144,12 @@ func (a *app) concludeRoll(err error) error {
 	if !ok {
 		return err
 	}
-	const resume = "run it again with --resume, which first starts any node that was left stopped"
+	resume := "run it again with --resume, which first starts any node that was left stopped"
+	if unfinished.CutShort {
+		resume += "; add --waive orphan once you have seen that its command has ended, also on the node's machine"
+	}
 	if _, interrupted := errors.AsType[client.Interrupted](err); interrupted {
-		a.console.Error(hint.With(fmt.Errorf("the roll was interrupted; %s", unfinished.States), resume))
+		a.console.Error(hint.With(fmt.Errorf("the roll was interrupted; %s", unfinished.States), "%s", resume))
 		return err
 	}
 	a.console.Alert(errors.New(unfinished.States))

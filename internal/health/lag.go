@@ -31,13 +31,17 @@ func (t *LagTracker) Observe(g *topology.Group, at time.Time) {
 	if t.ObserveMembers(g, at); t.samples == nil {
 		t.samples = make(map[string]map[topology.TopicPartition][]lagSample)
 	}
-	all, committing := make(map[topology.TopicPartition][]lagSample, len(g.Lags)), false
+	all := make(map[topology.TopicPartition][]lagSample, len(g.Lags))
+	var lastCommit time.Time
 	for _, l := range g.Lags {
 		samples := slices.DeleteFunc(t.samples[g.Name][l.TopicPartition], func(s lagSample) bool { return at.Sub(s.at) > t.Window })
 		if l.Known() || l.Uncommitted() > 0 {
 			samples = append(samples, lagSample{at, l.Committed, l.End, l.Behind()})
 		}
-		all[l.TopicPartition], committing = samples, committing || len(commitsOf(samples)) > 0
+		all[l.TopicPartition] = samples
+		if commits := commitsOf(samples); len(commits) > 0 && commits[len(commits)-1].at.After(lastCommit) {
+			lastCommit = commits[len(commits)-1].at
+		}
 	}
 	t.samples[g.Name], g.Rebalances = all, t.churns[g.Name].judge(t.Least)
 	for i := range g.Lags {
@@ -48,12 +52,15 @@ func (t *LagTracker) Observe(g *topology.Group, at time.Time) {
 			status, estimate = judgeLag(samples)
 		}
 		switch {
+		case g.Rebalances.Looping && status == topology.Stuck && l.Open == nil && at.Sub(lastCommit) <= at.Sub(samples[0].at)/2:
+			// Others commit meanwhile, so the rebalances do not explain it. Its record may be what causes them.
+			l.Status = topology.Stuck
 		case g.Rebalances.Looping:
 			l.Status = topology.Rebalancing
 		case status == "", l.Status == topology.Blocked:
 		case status == topology.Stuck && l.Open != nil:
 			l.Status = topology.Blocked
-		case len(g.Members) == 0 && (!committing || status == topology.Stuck):
+		case len(g.Members) == 0 && (lastCommit.IsZero() || status == topology.Stuck):
 			// A consumer that assigns partitions to itself commits without being a member.
 			l.Status = topology.NoMembers
 		default:

@@ -66,3 +66,28 @@ func TestRebalancesLeaveTheWindowAndStayInTheTotal(t *testing.T) {
 		t.Errorf("got %+v", g.Rebalances)
 	}
 }
+
+func TestAPartitionIsStuckInALoopWhereOthersCommit(t *testing.T) {
+	for name, c := range map[string]struct {
+		others []int64
+		open   *topology.OpenTransaction
+		want   topology.LagStatus
+	}{
+		"others commit":           {others: []int64{1, 2, 3, 4, 5}, want: topology.Stuck},
+		"others have stopped too": {others: []int64{1, 2, 2, 2, 2}, want: topology.Rebalancing},
+		"behind a transaction":    {others: []int64{1, 2, 3, 4, 5}, open: new(topology.OpenTransaction), want: topology.Rebalancing},
+	} {
+		tracker := LagTracker{Window: time.Hour}
+		var g topology.Group
+		for i, commit := range c.others {
+			g = topology.Group{Epoch: int32(1 + 2*i), Lags: []topology.Lag{
+				{Committed: 5, End: 9, Lag: 4, Open: c.open},
+				{TopicPartition: topology.TopicPartition{Partition: 1}, Committed: commit, End: commit},
+			}}
+			tracker.Observe(&g, time.Unix(int64(i), 0))
+		}
+		if g.Lags[0].Status != c.want || g.Lags[1].Status != topology.Rebalancing || g.Total().Status != c.want {
+			t.Errorf("%s: the partitions are %s and %s, and the group is %s", name, g.Lags[0].Status, g.Lags[1].Status, g.Total().Status)
+		}
+	}
+}

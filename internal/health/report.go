@@ -21,9 +21,9 @@ type Report struct {
 	// Silences has those that were listed, and did not answer.
 	Silences      []Silence `json:"silences,omitempty"`
 	LeaderChanges int       `json:"leader_changes"`
-	// These are nil where it never happened. Offline is without a leader that answers, and Unwritable
-	// that or under the minimum ISR, counting only brokers that answer. The other three go by
-	// metadata, which stands still while the cluster has no controller.
+	// These are nil where it was never seen. Offline is without a leader, and Unwritable that or under
+	// the minimum ISR, counting as gone a broker that is silent while others answer. Leaderless and
+	// UnderMinimum go by metadata, which stands still while the cluster has no controller.
 	Offline      *Period `json:"longest_offline,omitempty"`
 	Unwritable   *Period `json:"longest_unwritable,omitempty"`
 	Leaderless   *Period `json:"longest_without_leader,omitempty"`
@@ -148,7 +148,9 @@ func (r *Reporter) weigh(s *metadata.Snapshot, silentSince time.Time) {
 		}
 	}
 	lacking := false
-	answers := func(id int32) bool { return id != topology.None && !silent.has(id) && r.staleSince.IsZero() }
+	// Where no broker answers, the fault may be in our own network.
+	blind := !r.staleSince.IsZero() || !slices.ContainsFunc(s.Brokers, func(b topology.Broker) bool { return !silent.has(b.ID) })
+	answers := func(id int32) bool { return id != topology.None && (blind || !silent.has(id)) }
 	each(s, func(tp topology.TopicPartition, t *topology.Topic, p *topology.Partition) {
 		if p.Leader == topology.None {
 			leaderless = append(leaderless, tp)

@@ -79,7 +79,6 @@ func TestReportCountsWhatIsStillGoingOn(t *testing.T) {
 		Absences:     []Absence{{Broker: 2, Times: 1, Away: 15_000, State: Down}, {Broker: 3, Times: 1, Away: 20_000, State: Down}},
 		UnderMinimum: &Period{topology.TopicPartition{Topic: "orders"}, 15_000},
 		Unwritable:   &Period{topology.TopicPartition{Topic: "orders"}, 15_000},
-		Offline:      &Period{topology.TopicPartition{Topic: "orders"}, 3000},
 		Blind:        5000, UnderReplicated: 20_000,
 		Differences: []string{"broker 2 is down", "orders/0: replicas out of sync", "young: created", "no broker answers"},
 	})
@@ -94,6 +93,26 @@ func TestReportCountsAnOutageThatMetadataDoesNotShow(t *testing.T) {
 	l.at(17)
 	if got, _, _ := l.reporter.Report(second(19)); got.Offline.Duration != 17_000 || got.Unwritable.Duration != 17_000 || got.Leaderless.Duration != 2000 {
 		t.Errorf("offline %d, unwritable %d, leaderless %d", got.Offline.Duration, got.Unwritable.Duration, got.Leaderless.Duration)
+	}
+}
+
+func TestReportTakesItsOwnBlindnessForNoOutage(t *testing.T) {
+	l := &timeline{scene: newScene()}
+	l.at(0)
+	ofAll := func(e event.Event) (events []event.Event) {
+		for _, b := range l.Snapshot.Brokers {
+			e.Broker = &b.ID
+			events = append(events, e)
+		}
+		return events
+	}
+	l.reporter.Observe(slices.Concat(
+		ofAll(event.Event{Time: second(3), Kind: event.BrokerSilent, Duration: 1000}),
+		[]event.Event{{Time: second(5), Kind: event.Stale}, {Time: second(60), Kind: event.Fresh, Duration: 55_000}},
+		ofAll(event.Event{Time: second(61), Kind: event.BrokerRecovered}),
+	))
+	if got, _, _ := l.reporter.Report(second(70)); got.Offline != nil || got.Unwritable != nil || got.Blind != 55_000 {
+		t.Errorf("without a leader %v, under the minimum %v, blind %d", got.Offline, got.Unwritable, got.Blind)
 	}
 }
 

@@ -119,7 +119,7 @@ func (b *evaluator) noRoll(c *checks) {
 	case lock.Err != nil:
 		c.unchecked(CheckRoll, "the lock of a roll", lock.Err)
 	case lock.Value.Orphaned:
-		c.no(CheckRoll, "%s, has died, and its command may still be running", lock.Value.Roll)
+		c.no(CheckRoll, "%s, has ended, but its command may still be running", lock.Value.Roll)
 		c.last().Lasting = true
 	case lock.Value.Roll != nil:
 		c.no(CheckRoll, "%s, is under way", lock.Value.Roll)

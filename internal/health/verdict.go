@@ -50,7 +50,7 @@ const (
 	CheckRoll  CheckName = "roll"
 	CheckProbe CheckName = "probe"
 	// The rest are weighed only by a roll. CheckOrphan is of the command of a roll that
-	// has died, and CheckUnproven of a controller whose restart cannot be told from a pause.
+	// has ended, and CheckUnproven of a controller whose restart cannot be told from a pause.
 	CheckLag      CheckName = "lag"
 	CheckOrphan   CheckName = "orphan"
 	CheckUnproven CheckName = "unproven"

@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -35,6 +36,8 @@ type Update struct {
 	Err      error
 	// RestoredAt is when the cluster was last found to have gone back, if ever.
 	RestoredAt time.Time
+	// Behind is true from a refresh that failed with ErrBehind until one succeeds. It may turn out to be a restore.
+	Behind bool
 	// Superseded is closed once OnUpdate has been told of a later refresh.
 	Superseded <-chan struct{}
 }
@@ -174,6 +177,7 @@ func (r *Refresher) refresh(ctx context.Context, troubled bool) bool {
 		next, err = restored, nil
 	}
 	update := r.compare(prev, next, err)
+	update.Behind = err != nil && (r.Latest().Behind || errors.Is(err, ErrBehind))
 	if update.RestoredAt = r.Latest().RestoredAt; restored != nil {
 		update.RestoredAt = time.Now()
 		clear(r.replaced)

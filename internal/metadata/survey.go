@@ -42,7 +42,7 @@ type Survey struct {
 type RollLock struct {
 	// Roll is nil unless that roll may stop a node at any moment.
 	Roll *topology.Roll
-	// Orphaned is true where it has died, and its command is not known to have ended.
+	// Orphaned is true where it has ended, and its command is not known to have ended.
 	Orphaned bool
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // DiskTable draws a disk, and a line for each of its first topics. One more line sums up those past most.
-func (t Theme) DiskTable(d topology.Disk, most int) string {
+func (t Theme) DiskTable(d topology.LogDir, most int) string {
 	title := fmt.Sprintf("broker %d", d.Broker)
 	if d.Err != nil {
 		return t.Bold.Render(title) + ": " + t.Bad.Render(Safe(d.Err.Error())) + "\n"
@@ -21,7 +21,7 @@ func (t Theme) DiskTable(d topology.Disk, most int) string {
 	text += ", in " + Safe(d.Path) + "\n"
 	topics := d.Topics
 	if len(topics)-1 > most {
-		rest := topology.DiskTopic{Name: fmt.Sprintf("(%d others)", len(topics)-most)}
+		rest := topology.LogDirTopic{Name: fmt.Sprintf("(%d others)", len(topics)-most)}
 		for _, topic := range topics[most:] {
 			rest.Partitions, rest.Bytes, rest.Rate = append(rest.Partitions, topic.Partitions...), rest.Bytes+topic.Bytes, rest.Rate.Add(topic.Rate)
 		}
@@ -58,7 +58,7 @@ type DiskTopicLine struct {
 }
 
 // DiskLineOf returns the JSON form of a disk.
-func DiskLineOf(d topology.Disk) DiskLine {
+func DiskLineOf(d topology.LogDir) DiskLine {
 	line := DiskLine{Broker: d.Broker, Path: d.Path, Topics: []DiskTopicLine{}}
 	if d.Err != nil {
 		line.Error = d.Err.Error()

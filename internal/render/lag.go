@@ -120,6 +120,8 @@ func lagPhrase(e event.Event) string {
 		text += ", " + Number(t.Lost) + " lost to retention"
 	}
 	switch blocked := blockedIn(e.Lags); {
+	case e.Rebalances > 0 && t.Status == topology.Stuck:
+		text += "; stuck, and " + rebalancingPhrase(e.Rebalances, e.Rejoining)
 	case e.Rebalances > 0:
 		text += "; " + rebalancingPhrase(e.Rebalances, e.Rejoining)
 	case t.Status == topology.Blocked && len(blocked) > 0:

@@ -22,7 +22,7 @@ var reasons = map[event.Cause]string{
 	event.LastRefreshFailed: "the last refresh before the report got no answer",
 	event.LockHeld:          "waiting for the lock to lapse, which was not released",
 	event.LockKept:          "the lock could not be released, and will lapse",
-	event.CommandOrphaned:   "waiting for the command of the roll that died, which is still running",
+	event.CommandOrphaned:   "waiting for the command of the last roll, which is still running",
 	event.RollAbandoned:     "beginning anew, and not resuming the roll that did not finish",
 	event.RackSplit:         "its brokers are restarted one at a time, since they may not stop together",
 }

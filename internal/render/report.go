@@ -44,9 +44,15 @@ func (t Theme) report(l health.Line) string {
 		add(Neutral, "broker %d: listed but not answering for %s%s", s.Broker, Duration(s.Duration.Duration()), over(s.Times, "silence"))
 	}
 	add(Neutral, "leader changes: %s", Number(int64(l.LeaderChanges)))
-	add(Neutral, "longest without a leader: %s", period(l.Offline))
+	outage := func(p *health.Period) string {
+		if p == nil && l.Blind > 0 {
+			return "unknown, and none while a broker answered"
+		}
+		return period(p)
+	}
+	add(Neutral, "longest without a leader: %s", outage(l.Offline))
 	add(Neutral, "longest with a silent leader: %s", period(l.SilentLeader))
-	add(Neutral, "longest under the minimum ISR: %s", period(l.Unwritable))
+	add(Neutral, "longest under the minimum ISR: %s", outage(l.Unwritable))
 	if l.UnderReplicated > 0 {
 		add(Neutral, "under-replicated: %s in all", Duration(l.UnderReplicated.Duration()))
 	} else {

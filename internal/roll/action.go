@@ -38,6 +38,8 @@ type Call struct {
 	client.Signals
 	Node    topology.Node
 	Timeout time.Duration
+	// Starts is true where the action may start the node's process, which must then outlive it.
+	Starts bool
 	// Hold is to stay open for as long as the action runs, even if this process dies.
 	Hold *os.File
 	// Say takes a line of output, and Warn the news of an action that is slow to end.
@@ -70,7 +72,8 @@ func Command(name, line string) Action {
 		work.Go(func() error {
 			defer ended()
 			return shell.Command{
-				Name: name, Line: line, Args: []string{id}, Stdout: output, Stderr: output, Timeout: call.Timeout, Warn: call.Warn, Patient: true, Hold: call.Hold,
+				Name: name, Line: line, Args: []string{id}, Stdout: output, Stderr: output, Timeout: call.Timeout, Warn: call.Warn,
+				Patient: true, MayDetach: call.Starts, Hold: call.Hold,
 				Env: []string{"KSTEADY_BROKER_ID=" + id, "KSTEADY_BROKER_HOST=" + n.Host, "KSTEADY_BROKER_PORT=" + port, "KSTEADY_BROKER_RACK=" + n.Rack},
 			}.Run(call.Signals)
 		})
@@ -128,7 +131,7 @@ func (g *growing) Read(p []byte) (int, error) {
 
 // act runs an action on the nodes side by side, and lets each run to its end. succeeded
 // notes the success in a node of the step.
-func (r *run) act(action Action, s *topology.RollStep, nodes []topology.Node, succeeded func(*topology.Node)) error {
+func (r *run) act(action Action, starts bool, s *topology.RollStep, nodes []topology.Node, succeeded func(*topology.Node)) error {
 	if err := context.Cause(r.ctx); err != nil {
 		return err
 	}
@@ -141,10 +144,13 @@ func (r *run) act(action Action, s *topology.RollStep, nodes []topology.Node, su
 	for _, n := range nodes {
 		calls.Go(func() error {
 			err := action.Run(Call{
-				Signals: r.signals, Node: n, Timeout: r.opts.Timeout, Hold: hold,
+				Signals: r.signals, Node: n, Timeout: r.opts.Timeout, Starts: starts, Hold: hold,
 				Say:  func(line string) { r.emit(event.Event{Kind: event.RollOutput, Broker: &n.ID, Output: line}) },
 				Warn: func(err error) { r.emit(event.Event{Kind: event.Warning, Cause: event.CommandSlow, Err: err}) },
 			})
+			if shell.CutShort(err) {
+				r.change(func() { s.CutShort = true })
+			}
 			if err != nil {
 				return fmt.Errorf("%s failed for %s: %w", action.Name, n.Name(), err)
 			}
@@ -156,10 +162,10 @@ func (r *run) act(action Action, s *topology.RollStep, nodes []topology.Node, su
 }
 
 func (r *run) stop(s *topology.RollStep, nodes []topology.Node) error {
-	return r.act(r.opts.Stop, s, nodes, func(n *topology.Node) { n.Stopped = true })
+	return r.act(r.opts.Stop, false, s, nodes, func(n *topology.Node) { n.Stopped = true })
 }
 
 // start does not make up for a stop that has failed.
 func (r *run) start(s *topology.RollStep, nodes []topology.Node) error {
-	return r.act(r.opts.Start, s, nodes, func(n *topology.Node) { n.Succeeded = n.Stopped || r.opts.Stop.Run == nil })
+	return r.act(r.opts.Start, true, s, nodes, func(n *topology.Node) { n.Succeeded = n.Stopped || r.opts.Stop.Run == nil })
 }

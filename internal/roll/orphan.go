@@ -13,10 +13,22 @@ import (
 	"ksteady/internal/watch"
 )
 
+// refuseCutShort wants the user's word, since no machine can tell what became of a command behind ssh.
+func (r *run) refuseCutShort(previous *topology.Roll) error {
+	if !previous.CutShort() || r.waives(health.CheckOrphan) {
+		return nil
+	}
+	return hint.With(fmt.Errorf("%s, had its command cut short, and what that began may still be running", previous),
+		"see that it has ended, also on the node's machine, and add {waive} %s", health.CheckOrphan)
+}
+
 // awaitOrphan returns once no command of the last roll is running. No waiver gets past one that is known to be.
 func (r *run) awaitOrphan(last *rolllock.Entry) error {
 	commands := rolllock.CommandsOf(last.Roll.Holder)
 	state, groups := commands.State()
+	if err := r.refuseCutShort(last.Roll); err != nil {
+		return err
+	}
 	switch {
 	case state == rolllock.Unknown && last.DiedInCommand() && !r.waives(health.CheckOrphan):
 		return hint.With(fmt.Errorf("%s, died while its command was running, and only that machine can tell whether the command has ended", last.Roll),
@@ -25,7 +37,7 @@ func (r *run) awaitOrphan(last *rolllock.Entry) error {
 		return nil
 	}
 	running := fmt.Errorf("process group %s, of %s", topology.IDs(groups), last.Roll)
-	blocked := &BlockedError{What: "the command of the roll that died is still running", Verdict: health.Verdict{
+	blocked := &BlockedError{What: "the command of the last roll is still running", Verdict: health.Verdict{
 		Result: health.No, Checks: []health.Check{{Name: health.CheckOrphan, Result: health.No, Detail: running.Error()}},
 	}}
 	if r.opts.DryRun {

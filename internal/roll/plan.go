@@ -111,14 +111,21 @@ func (r *run) plan(seen watch.Observation, last *rolllock.Entry) ([]topology.Rol
 		if err := r.awaitOrphan(last); err != nil {
 			return nil, err
 		}
-		return r.splitRacks(r.latest(), previous.Clone().Steps, health.Verdict.Lasting), nil
+		steps := previous.Clone().Steps
+		for i := range steps {
+			steps[i].CutShort = false
+		}
+		return r.splitRacks(r.latest(), steps, health.Verdict.Lasting), nil
 	case unfinished:
 		if err := mayAbandon(seen, last); err != nil {
 			return nil, hint.With(err, "{resume} brings it back, and goes on")
 		}
+		if err := r.awaitOrphan(last); err != nil {
+			return nil, err
+		}
 		r.emit(event.Event{Kind: event.Warning, Cause: event.RollAbandoned, Err: fmt.Errorf("%s", previous)})
 	}
-	return r.newSteps(seen, r.opts.IDs, nil)
+	return r.newSteps(r.latest(), r.opts.IDs, nil)
 }
 
 // replan adds to a roll of the whole cluster the nodes that have joined it, and keeps the active controller last.

@@ -62,6 +62,8 @@ type UnfinishedError struct {
 	Err error
 	// States says how each node stands.
 	States string
+	// CutShort is true where a command may go on, so that the next roll needs a waiver.
+	CutShort bool
 }
 
 func (e *UnfinishedError) Error() string { return e.Err.Error() }
@@ -267,7 +269,9 @@ func (r *run) end(err error) error {
 				r.emit(event.Event{Kind: event.Warning, Cause: event.LockKept, Duration: event.Millis(r.opts.Lease)})
 				return // the next roll will want to know that our commands have ended
 			}
-			commands.Remove()
+			if !r.roll.CutShort() { // or else one may have been left running
+				commands.Remove()
+			}
 		})
 	}
 	r.catchUp(r.signals.Abort)
@@ -280,7 +284,7 @@ func (r *run) end(err error) error {
 	}
 	r.emit(event.Event{Kind: event.RollEnded, To: event.Text(string(outcome)), Reason: states, Roll: r.roll.Clone()})
 	if err != nil {
-		return &UnfinishedError{err, states}
+		return &UnfinishedError{err, states, r.roll.CutShort()}
 	}
 	return nil
 }

@@ -206,6 +206,30 @@ func TestAForwardThatEndsIsNoRestart(t *testing.T) {
 	_ = r.expect("restart1", "broker 1 did not go away")
 }
 
+func TestOnlyTheNodeClosesAConnectionThroughAForward(t *testing.T) {
+	for name, byNode := range map[string]bool{"the node ends": true, "the forward ends": false} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, sandbox.Options{})
+			forward := tunnel.NewForward(t, r.Addr(1))
+			r.Config.Route.Forwards = []route.Forward{{From: r.Addr(1), To: forward.Addr()}}
+			cluster := r.Connect()
+			broker, _ := cluster.Snapshot().Broker(1)
+			w, err := newWitness(t.Context(), cluster, topology.Node{Broker: broker})
+			r.Must(err)
+			defer w.stop()
+			if byNode {
+				r.Must(r.Stop(1))
+			} else {
+				forward.Close()
+			}
+			proc.Until(t, "it has noticed", func() bool { return w.closed.Load() || w.lost.Load() })
+			if w.closed.Load() != byNode {
+				t.Errorf("it counts as closed: %t", !byNode)
+			}
+		})
+	}
+}
+
 func TestAFailedCommandEndsItAndResumingBringsTheBrokerBack(t *testing.T) {
 	r := newRig(t, sandbox.Options{})
 	start := r.opts.Start

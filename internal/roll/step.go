@@ -223,7 +223,7 @@ func (r *run) copyOf(s *topology.RollStep) *topology.RollStep {
 	}
 	r.progress.Lock()
 	defer r.progress.Unlock()
-	return &topology.RollStep{Nodes: slices.Clone(s.Nodes), Phase: s.Phase, Begun: s.Begun}
+	return &topology.RollStep{Nodes: slices.Clone(s.Nodes), Phase: s.Phase, Begun: s.Begun, CutShort: s.CutShort}
 }
 
 func (r *run) mark(s *topology.RollStep, id int32, edit func(*topology.Node)) {

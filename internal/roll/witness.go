@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"ksteady/internal/client"
+	"ksteady/internal/route"
 	"ksteady/internal/topology"
 )
 
@@ -24,7 +25,9 @@ var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 3 * time.Second, Interva
 type witness struct {
 	// closed is true once the node has closed a connection, and refused once it has then refused one.
 	closed, refused atomic.Bool
-	stop            func()
+	// lost is true while a tunnel has taken the connections with it, and there is no new one.
+	lost atomic.Bool
+	stop func()
 }
 
 func dial(ctx context.Context, cluster *client.Cluster, n topology.Node) (net.Conn, error) {
@@ -52,9 +55,13 @@ func newWitness(ctx context.Context, cluster *client.Cluster, n topology.Node) (
 		running.Wait()
 	}}
 	hold := func(conn net.Conn) (drop func()) {
-		ctx, drop := context.WithCancel(ctx)
+		held, drop := context.WithCancel(ctx)
 		running.Go(func() {
-			if awaitClose(ctx, conn) {
+			switch {
+			case !awaitClose(held, conn):
+			case tunnelDown(ctx, cluster, n):
+				w.lost.Store(true)
+			default:
 				w.closed.Store(true)
 			}
 		})
@@ -69,19 +76,33 @@ func newWitness(ctx context.Context, cluster *client.Cluster, n topology.Node) (
 				return
 			case <-tick:
 			}
-			closed := w.closed.Load()
-			if (!closed || !n.ControllerOnly) && time.Since(dialed) < redialEvery {
+			closed, lost := w.closed.Load(), w.lost.Swap(false)
+			if !lost && (!closed || !n.ControllerOnly) && time.Since(dialed) < redialEvery {
 				continue
 			}
 			conn, err := dial(ctx, cluster, n)
 			if dialed = time.Now(); err == nil {
 				dropOlder()
 				dropOlder, dropNewer = dropNewer, hold(conn)
+			} else if lost {
+				w.lost.Store(true)
 			}
 			w.refused.Store(closed && errors.Is(err, syscall.ECONNREFUSED))
 		}
 	})
 	return w, nil
+}
+
+// tunnelDown reports whether a forward or a proxy before the node may have gone, which closes its connections too.
+func tunnelDown(ctx context.Context, cluster *client.Cluster, n topology.Node) bool {
+	if cluster.Config().Route.Via(n.Addr()) == "" {
+		return false
+	}
+	conn, err := dial(ctx, cluster, n)
+	if err == nil {
+		conn.Close()
+	}
+	return route.IsDown(err) || ctx.Err() != nil
 }
 
 // awaitClose sends nothing on conn, and reports whether the other side closes or resets it before ctx ends.

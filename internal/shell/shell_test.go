@@ -159,6 +159,36 @@ func TestAPatientRunOutlastsWhatItsShellHasStarted(t *testing.T) {
 	}
 }
 
+func TestADaemonOutlivesTheEndOfItsCommand(t *testing.T) {
+	for name, c := range map[string]struct {
+		grace, timeout time.Duration
+		end            func(*job)
+	}{
+		"a signal":    {grace: 50 * time.Millisecond, end: func(j *job) { j.stop(terminated) }},
+		"two signals": {grace: time.Hour, end: func(j *job) { j.stop(terminated); j.abort(terminated) }},
+		"a timeout":   {grace: 50 * time.Millisecond, timeout: 2 * time.Second, end: func(*job) {}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			setGrace(t, c.grace)
+			j := start(t, Command{Patient: true, MayDetach: true, Timeout: c.timeout, Line: `(` + untilTold + `; echo alive) & wait`}).await("ready")
+			c.end(j)
+			if err := j.wait(); !CutShort(err) {
+				t.Errorf("it ended with %v", err)
+			}
+			must(t, os.WriteFile("end", nil, 0o600))
+			j.await("alive")
+		})
+	}
+}
+
+func TestOnlyACommandThatCameToItsOwnEndIsNotCutShort(t *testing.T) {
+	for line, want := range map[string]bool{"true": false, "exit 1": false, "exit 255": true, "kill -9 $$": true} {
+		if err := start(t, Command{Line: line}).wait(); CutShort(err) != want {
+			t.Errorf("%q ended with %v, and is cut short: %t", line, err, !want)
+		}
+	}
+}
+
 func TestAProcessThatKeepsTheOutputOpenIsAFailure(t *testing.T) {
 	t.Chdir(t.TempDir())
 	err := Command{Line: "(" + untilTold + ") &", Stdout: new(proc.Buffer)}.Run(client.Signals{Stop: t.Context(), Abort: t.Context()})

@@ -110,19 +110,19 @@ type Volume struct {
 	Total, Free int64
 }
 
-// Disk is a log directory, and what it holds.
-type Disk struct {
+// LogDir is a log directory, and what it holds.
+type LogDir struct {
 	Broker int32
 	Volume
 	// Used is the size of all its replicas.
 	Used   int64
-	Topics []DiskTopic
+	Topics []LogDirTopic
 	// Err is why no more is known of it. Where that is so of a whole broker, it has no Path.
 	Err error
 }
 
-// DiskTopic is a topic's replicas on one disk.
-type DiskTopic struct {
+// LogDirTopic is a topic's replicas on one disk.
+type LogDirTopic struct {
 	Name       string
 	Partitions []int32
 	Bytes      int64

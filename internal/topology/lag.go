@@ -113,7 +113,7 @@ type LagTotal struct {
 func (g *Group) Total() LagTotal {
 	t := Total(g.Lags)
 	t.Unplaced = len(g.Lags) == 0 && !g.ReadsNothing
-	if g.Rebalances.Looping {
+	if g.Rebalances.Looping && t.Status != Stuck {
 		t.Status = Rebalancing
 	}
 	return t

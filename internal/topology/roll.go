@@ -55,6 +55,8 @@ type RollStep struct {
 	Phase RollPhase `json:"phase"`
 	// Begun is true from just before the first command for its nodes.
 	Begun bool `json:"begun,omitempty"`
+	// CutShort is true where a command did not come to its own end, so that it may go on, as behind ssh.
+	CutShort bool `json:"cut_short,omitempty"`
 }
 
 // RollPhase is what a step is doing. The names are part of the JSON streams.
@@ -115,6 +117,11 @@ func (r *Roll) Current() *RollStep {
 		return &r.Steps[i]
 	}
 	return nil
+}
+
+// CutShort reports whether the roll has left a command that may go on.
+func (r *Roll) CutShort() bool {
+	return slices.ContainsFunc(r.Steps, func(s RollStep) bool { return s.CutShort })
 }
 
 // Clone returns a copy that shares nothing with r.

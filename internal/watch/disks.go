@@ -17,26 +17,21 @@ import (
 func (v *surveyor) describeDisks(s *metadata.Snapshot, views brokerViews, moves func() movesFinding) func(context.Context) (map[int32]metadata.Disk, error) {
 	return func(ctx context.Context) (map[int32]metadata.Disk, error) {
 		return askEach(ctx, v.cluster, s, views, func(ctx context.Context, _ int32, via kmsg.Requestor) (disk metadata.Disk, err error) {
-			resp, err := kmsg.NewPtrDescribeLogDirsRequest().RequestWith(ctx, via)
-			switch {
-			case err != nil:
+			dirs, err := inspect.DescribeLogDirs(ctx, via, kmsg.NewPtrDescribeLogDirsRequest())
+			if err != nil {
 				return disk, orTooOld(err, "a cluster that offers DescribeLogDirs")
-			case resp.ErrorCode != 0:
-				return disk, kerr.ErrorForCode(resp.ErrorCode)
-			case len(resp.Dirs) == 0: // how brokers before 3.2 refuse
-				return disk, needsClusterACL
 			}
-			disk = readDisk(s, resp, moves().Value)
+			disk = readDisk(s, dirs, moves().Value)
 			disk.Unlisted, disk.Denied, err = explainUnlisted(ctx, via, disk.Unlisted)
 			return disk, err
 		})
 	}
 }
 
-func readDisk(s *metadata.Snapshot, resp *kmsg.DescribeLogDirsResponse, moves map[topology.TopicPartition]*topology.Reassignment) metadata.Disk {
+func readDisk(s *metadata.Snapshot, dirs []kmsg.DescribeLogDirsResponseDir, moves map[topology.TopicPartition]*topology.Reassignment) metadata.Disk {
 	disk := metadata.Disk{Moving: make(map[topology.TopicPartition]int64)}
 	unlisted := make(map[string]bool)
-	for _, dir := range resp.Dirs {
+	for _, dir := range dirs {
 		disk.Volumes = append(disk.Volumes, inspect.VolumeOf(dir))
 		for _, t := range dir.Topics {
 			if s.Topic(t.Topic) == nil && t.Topic != inspect.MetadataLog && len(t.Partitions) > 0 {

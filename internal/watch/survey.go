@@ -214,10 +214,11 @@ func brokerEvents(prev, next *metadata.Survey, s *metadata.Snapshot) []event.Eve
 		return event.BrokerRecovered
 	}
 	var events []event.Event
+	now := time.Now() // one instant, so that a report can tell where all fell silent together
 	asked := slices.AppendSeq(slices.Collect(maps.Keys(next.Views)), maps.Keys(next.Silent))
 	for _, id := range slices.Sorted(slices.Values(asked)) {
 		if _, listed := s.Broker(id); listed && kindOf(prev, id) != kindOf(next, id) {
-			e := event.Event{Time: time.Now(), Kind: kindOf(next, id), Broker: &id}
+			e := event.Event{Time: now, Kind: kindOf(next, id), Broker: &id}
 			if err := next.Silent[id]; err != nil {
 				e.Cause, e.Err, e.Duration = fault.CauseOf(err), err, event.Millis(e.Time.Sub(next.SilentSince[id]))
 			}

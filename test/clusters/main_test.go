@@ -43,11 +43,13 @@ func onEachVersion(t *testing.T, test func(t *testing.T, version string)) {
 
 // TestCluster shares one cluster of each release, since starting it takes longest.
 func TestCluster(t *testing.T) {
+	t.Parallel()
 	onEachVersion(t, func(t *testing.T, version string) {
 		tiered := kafka.AtLeast(version, "3.6")
 		r := start(t, kafka.Options{Version: version, CloudPolicy: true, Tiered: tiered})
 		t.Run("smoke", func(t *testing.T) { smoke(r.in(t)) })
 		t.Run("policy", func(t *testing.T) { t.Parallel(); policy(r.in(t)) })
+		t.Run("min ISR", func(t *testing.T) { t.Parallel(); minISROverTheReplicas(r.in(t)) })
 		if tiered {
 			t.Run("tiered", func(t *testing.T) { t.Parallel(); tieredStorage(r.in(t)) })
 		}
@@ -110,7 +112,7 @@ func (r rig) steps(steps ...step) {
 			continue
 		}
 		ksteady, shell := proc.Ksteady(r.T, r.cluster.Addrs()), exec.Command("bash", "-eo", "pipefail", "-c", s.run)
-		shell.Dir, shell.Env = r.dir, slices.Concat(ksteady.Env, []string{"PATH="+filepath.Dir(ksteady.Path)+":"+os.Getenv("PATH")})
+		shell.Dir, shell.Env = r.dir, slices.Concat(ksteady.Env, []string{"PATH=" + filepath.Dir(ksteady.Path) + ":" + os.Getenv("PATH")})
 		p, began := proc.Start(r.T, shell), time.Now()
 		exit, out, err := p.Wait(), p.Out.String(), p.Err.String()
 		r.Logf("%.1fs %.70s", time.Since(began).Seconds(), s.run)

@@ -16,13 +16,11 @@ import (
 )
 
 func TestRestoreFromASnapshot(t *testing.T) {
-	if *versions == "" {
-		t.Skip("it starts a broker four times, so it needs -versions")
-	}
+	t.Parallel()
 	onEachVersion(t, func(t *testing.T, version string) {
 		r := start(t, kafka.Options{Version: version, Brokers: 1})
 		data, snapshot := filepath.Join(r.cluster.Dir(), "broker-1", "data"), filepath.Join(r.dir, "snapshot")
-		r.steps(step{run: `for t in same later; do echo kept | ksteady produce $t --create; done`})
+		r.steps(step{run: `for t in same later ending; do echo kept | ksteady produce $t --create; done`})
 		followers := []*proc.Process{r.ksteady("consume same"), r.ksteady("consume later")}
 		read := func(want ...string) {
 			t.Helper()
@@ -48,6 +46,8 @@ func TestRestoreFromASnapshot(t *testing.T) {
 		r.steps(step{run: `echo lost | ksteady produce same`})
 		r.check(r.cluster.Restart(1))
 		producer := r.ksteady("produce later").Send("lost\n")
+		ending := r.ksteady("produce ending --metadata-max-age 200ms").Send("lost\n")
+		r.steps(step{run: `ksteady consume ending -n 2`, out: `^kept\nlost\n$`})
 		read("kept", "lost")
 		const appending = "ksteady consume later -e --append-to saved"
 		r.steps(step{run: appending})
@@ -58,6 +58,7 @@ func TestRestoreFromASnapshot(t *testing.T) {
 		r.check(os.RemoveAll(data))
 		r.check(os.Rename(snapshot, data))
 		r.check(r.cluster.Restart(1))
+		r.check(ending.In.Close()) // before the restore is believed
 		r.steps(step{run: `for t in same later; do printf 'new1\nnew2\n' | ksteady produce $t; done`})
 		signal(syscall.SIGCONT)
 
@@ -67,8 +68,10 @@ func TestRestoreFromASnapshot(t *testing.T) {
 			p.Signal(syscall.SIGINT).Expect(3)
 		}
 		r.steps(step{run: appending, exit: 1, err: `lacks records`})
-		if said := producer.Expect(1).Err.String(); !strings.Contains(said, "may lack records") {
-			t.Errorf("the producer said %q", said)
+		for _, p := range []*proc.Process{producer, ending} {
+			if said := p.Expect(1).Err.String(); !strings.Contains(said, "may lack records") {
+				t.Errorf("%s said %q", p.Args[1:], said)
+			}
 		}
 	})
 }

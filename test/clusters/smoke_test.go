@@ -36,7 +36,12 @@ var smokeSteps = []step{
 
 	{run: `ksteady topics`, out: `(?m)^orders +3 `},
 	{run: `ksteady topics orders --at 1h -J | wc -l`, out: `^3\n`},
+	{run: `ksteady topics orders --by-broker`, out: `(?s)broker 1: .* free of .*orders +3 .*broker 3: `},
+	{run: `ksteady topics orders --over 1s -J | grep -c '"records_per_second":0'`, out: `^3\n`},
 	{run: `ksteady lag`, out: `billing`},
+	{run: `ksteady lag --topic orders`, out: `(?m)^billing .* 41 `},
+	{run: `ksteady lag billing --min-headroom 1h`},
+	{run: `ksteady lag billing --min-headroom 9000h`, exit: 4, err: `retention can take`},
 	{run: `ksteady lag billing --max 1000`, out: `orders`},
 	{run: `ksteady lag billing --max 10`, exit: 4},
 	{run: `ksteady lag static --max 1m --over 1s`},

@@ -126,6 +126,17 @@ func (r *rig) failedPatchAndSecondFault() {
 	r.expectCalls("stop2", "start2")
 }
 
+// interruptInCommand leaves a lock that only a waiver gets past.
+func (r *rig) interruptInCommand() {
+	hold, _ := r.hold()
+	p := r.roll("1", "--restart", "echo begun; "+hold)
+	r.await(p, event.RollOutput, "")
+	says(r.t, p.Signal(syscall.SIGINT).Expect(130), "--waive orphan")
+	says(r.t, r.roll("--resume").Expect(1), "add --waive orphan")
+	says(r.t, r.run("watch-metadata", "--until", "safe-to-stop=3", "--once").Expect(4), "its command may still be running")
+	r.expectCalls()
+}
+
 // pause has a roll suspend a node until an event shows that the cluster misses it.
 func (r *rig) pause(id string, kind event.Kind, words string) {
 	hold, release := r.hold()
@@ -156,14 +167,25 @@ func (r *rig) outage() {
 			return slices.Contains(states, state)
 		})
 	}
-	reach("up")
-	stopped := make(chan error, 1)
-	go func() { stopped <- r.Stop(1) }()
-	reach("down")
-	if r.t.Log("broker 1 was", states); slices.Contains(states, "catching_up") {
-		r.t.Error("that is while it shut down")
+	// It stops within a heartbeat or two, which a watcher on a busy machine can miss.
+	for tries := 1; ; tries++ {
+		reach("up")
+		states = nil
+		stopped := make(chan error, 1)
+		go func() { stopped <- r.Stop(1) }()
+		reach("down")
+		check(r.t, <-stopped)
+		if r.t.Log("broker 1 was", states); slices.Contains(states, "catching_up") {
+			r.t.Error("that is while it shut down")
+		}
+		if slices.Contains(states, "stopping") {
+			break
+		}
+		if states = nil; tries == 4 {
+			r.t.Fatal("it was never seen stopping")
+		}
+		check(r.t, r.Restart(1))
 	}
-	check(r.t, <-stopped)
 
 	check(r.t, r.Kill(2))
 	r.await(p, event.HealthChanged, "no leader that answers")

@@ -58,6 +58,7 @@ func TestCombinedNodes(t *testing.T) {
 	r.killInEachPhase()
 	r.failedPatchAndSecondFault()
 	r.pause("2", event.BrokerLeft, "")
+	r.interruptInCommand()
 	r.conclude()
 	r.outage()
 }

@@ -20,7 +20,8 @@ import (
 
 const logDirsNeed = "the DESCRIBE ACL on the cluster, and a service that offers DescribeLogDirs"
 
-func describeLogDirs(ctx context.Context, via kmsg.Requestor, req *kmsg.DescribeLogDirsRequest) ([]kmsg.DescribeLogDirsResponseDir, error) {
+// DescribeLogDirs asks one broker. A refusal is ClusterAuthorizationFailed on every release.
+func DescribeLogDirs(ctx context.Context, via kmsg.Requestor, req *kmsg.DescribeLogDirsRequest) ([]kmsg.DescribeLogDirsResponseDir, error) {
 	resp, err := req.RequestWith(ctx, via)
 	switch {
 	case err != nil:
@@ -33,7 +34,7 @@ func describeLogDirs(ctx context.Context, via kmsg.Requestor, req *kmsg.Describe
 
 // Disks asks each broker once for its log directories, and returns them in order. A broker that
 // has replicas of the snapshot's topics is among them even while it is down. The error is the first of theirs.
-func (a *Admin) Disks(ctx context.Context) ([]topology.Disk, error) {
+func (a *Admin) Disks(ctx context.Context) ([]topology.LogDir, error) {
 	s := a.cluster.Snapshot()
 	ids := make(map[int32]bool)
 	for _, b := range s.Brokers {
@@ -44,7 +45,7 @@ func (a *Admin) Disks(ctx context.Context) ([]topology.Disk, error) {
 			ids[id] = true
 		}
 	}
-	byBroker := make([][]topology.Disk, len(ids))
+	byBroker := make([][]topology.LogDir, len(ids))
 	var asking sync.WaitGroup
 	for i, id := range slices.Sorted(maps.Keys(ids)) {
 		asking.Go(func() { byBroker[i] = a.disksOf(ctx, s, id) })
@@ -59,26 +60,26 @@ func (a *Admin) Disks(ctx context.Context) ([]topology.Disk, error) {
 	return disks, nil
 }
 
-func (a *Admin) disksOf(ctx context.Context, s *metadata.Snapshot, id int32) (disks []topology.Disk) {
+func (a *Admin) disksOf(ctx context.Context, s *metadata.Snapshot, id int32) (disks []topology.LogDir) {
 	broker, listed := s.Broker(id)
 	if !listed {
-		return []topology.Disk{{Broker: id, Err: fault.New(event.Unreachable, "it is down")}}
+		return []topology.LogDir{{Broker: id, Err: fault.New(event.Unreachable, "it is down")}}
 	}
-	dirs, err := describeLogDirs(ctx, a.cluster.SlowBroker(broker.Addr()), kmsg.NewPtrDescribeLogDirsRequest())
+	dirs, err := DescribeLogDirs(ctx, a.cluster.SlowBroker(broker.Addr()), kmsg.NewPtrDescribeLogDirsRequest())
 	switch {
 	case errors.Is(err, kerr.ClusterAuthorizationFailed), errors.Is(err, kerr.UnsupportedVersion):
 		err = fault.Misconfigured(nil, "it does not describe its disks", "that needs "+logDirsNeed)
 	}
 	if err != nil {
-		return []topology.Disk{{Broker: id, Err: err}}
+		return []topology.LogDir{{Broker: id, Err: err}}
 	}
 	for _, dir := range dirs {
-		disk := topology.Disk{Broker: id, Volume: VolumeOf(dir)}
+		disk := topology.LogDir{Broker: id, Volume: VolumeOf(dir)}
 		if err := kerr.ErrorForCode(dir.ErrorCode); err != nil {
 			disk.Err = &fault.Error{Text: fmt.Sprintf("%s is offline (%s)", dir.Dir, kerr.TypedErrorForCode(dir.ErrorCode).Message), Permanent: true}
 		}
 		for _, t := range dir.Topics {
-			topic := topology.DiskTopic{Name: t.Topic}
+			topic := topology.LogDirTopic{Name: t.Topic}
 			for _, p := range t.Partitions {
 				topic.Partitions, topic.Bytes = append(topic.Partitions, p.Partition), topic.Bytes+p.Size
 			}
@@ -86,10 +87,10 @@ func (a *Admin) disksOf(ctx context.Context, s *metadata.Snapshot, id int32) (di
 				disk.Topics, disk.Used = append(disk.Topics, topic), disk.Used+topic.Bytes
 			}
 		}
-		slices.SortFunc(disk.Topics, func(a, b topology.DiskTopic) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortFunc(disk.Topics, func(a, b topology.LogDirTopic) int { return cmp.Compare(a.Name, b.Name) })
 		disks = append(disks, disk)
 	}
-	slices.SortFunc(disks, func(a, b topology.Disk) int { return cmp.Compare(a.Path, b.Path) })
+	slices.SortFunc(disks, func(a, b topology.LogDir) int { return cmp.Compare(a.Path, b.Path) })
 	return disks
 }
 

@@ -188,7 +188,7 @@ func (v *inventory) addSizes(ctx context.Context, partitions []topology.TopicPar
 		for _, tp := range topology.Flatten(led) {
 			ours[tp] = true
 		}
-		dirs, err := describeLogDirs(ctx, via, req)
+		dirs, err := DescribeLogDirs(ctx, via, req)
 		for _, dir := range dirs {
 			for _, t := range dir.Topics {
 				for _, p := range t.Partitions {

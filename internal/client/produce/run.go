@@ -97,6 +97,7 @@ func (r *Run) Finish(cause error) error {
 	defer r.exhaust(nil)
 	close(r.batches)
 	<-r.settled
+	r.ruleOutRestore()
 	err := cmp.Or(context.Cause(r.stopping), cause)
 	if failure := r.failure.Load(); failure != nil {
 		err = failure.cause

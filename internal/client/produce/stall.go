@@ -22,11 +22,6 @@ import (
 
 var errUnacknowledged = fault.New(event.NoAnswer, "the leader has not acknowledged")
 
-// errRestored is needed because a broker that has forgotten a producer accepts any sequence number from it.
-var errRestored = hint.With(
-	&fault.Error{Text: "the cluster has been restored, and may lack records that this run had delivered", Cause: event.ProducerStateLost, Permanent: true},
-	"compare the topic with the input, since the lost records are not saved; a job goes on from the restored checkpoint when it is run again")
-
 // checkStalls follows the snapshot, and reports or gives up on stalls.
 func (r *Run) checkStalls() {
 	if r.abandoned.Load() != nil {
@@ -68,9 +63,7 @@ func (r *Run) checkStalls() {
 	if r.opts.Transaction && recreated {
 		r.fail(errors.New("a topic was recreated"))
 	}
-	if acked := r.firstAck.Load(); acked != nil && r.cluster.Refresher().Latest().RestoredAt.After(*acked) {
-		r.fail(errRestored)
-	}
+	r.checkRestore()
 	r.stuck = stuck
 	// Expiry can wait for a better moment than a stall.
 	r.renewing = !r.opts.Transaction && (recreated || idle && !stuck || r.resend())

@@ -69,3 +69,12 @@ func TestALapsedLockCountsWhileItsCommandMayRun(t *testing.T) {
 	held.Close()
 	expect("once it has ended", "free")
 }
+
+func TestAReleasedLockCountsWhereItsCommandWasCutShort(t *testing.T) {
+	for cutShort, want := range map[bool]string{false: "free", true: "orphaned"} {
+		e := Entry{Roll: &topology.Roll{Steps: []topology.RollStep{{Phase: topology.Stopping, CutShort: cutShort}}}}
+		if got := judged(new(Observer), e, time.Now()); got != want {
+			t.Errorf("it is %s, want %s", got, want)
+		}
+	}
+}
