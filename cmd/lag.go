@@ -158,7 +158,21 @@ func (a *app) lag(o *lagOptions) error {
 	if sample.NoExpiry != nil && trouble == nil {
 		a.console.Warn(fmt.Errorf("some expiries are not known: %w", sample.NoExpiry))
 	}
-	return cmp.Or(o.check(groups, cmp.Or(unlisted, trouble, unread(groups), sample.Unlisted, o.unplaced(groups))), err)
+	return cmp.Or(o.check(groups, cmp.Or(unlisted, trouble, unread(groups), sample.Unlisted, o.unplaced(groups), o.readerless(groups))), err)
+}
+
+// readerless fails a check where one of the topics has no lag to check.
+func (o *lagOptions) readerless(groups []*topology.Group) error {
+	topics := slices.Clone(o.topics)
+	for _, g := range groups {
+		for i := range g.Lags {
+			topics = slices.DeleteFunc(topics, func(topic string) bool { return topic == g.Lags[i].Topic })
+		}
+	}
+	if len(topics) == 0 || len(o.checks) == 0 {
+		return nil
+	}
+	return fmt.Errorf("none of these groups has a commit or a partition in %s", strings.Join(topics, " or "))
 }
 
 // unplaced fails where a group that was asked for has no partition to show a line for.

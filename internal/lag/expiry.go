@@ -1,6 +1,7 @@
 package lag
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"ksteady/internal/client"
 	"ksteady/internal/client/fault"
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/metadata"
@@ -38,10 +40,12 @@ type retention struct {
 type sizedLog struct {
 	offsetBytes, end float64
 	at               time.Time
+	// lately is how many of its offsets are from the shortestRate before it was last asked about.
+	lately float64
 }
 
 // refresh asks about the topics of some logs, unless it has done so lately.
-func (r *retention) refresh(ctx context.Context, admin *inspect.Admin, s *metadata.Snapshot, starts, ends inspect.Offsets, now time.Time) {
+func (r *retention) refresh(ctx context.Context, cluster *client.Cluster, admin *inspect.Admin, s *metadata.Snapshot, starts, ends inspect.Offsets, now time.Time) {
 	var topics []*topology.Topic
 	stale := now.Sub(r.asked) > retentionMaxAge
 	for name := range topology.ByTopic(slices.Collect(maps.Keys(ends))) {
@@ -54,7 +58,8 @@ func (r *retention) refresh(ctx context.Context, admin *inspect.Admin, s *metada
 		return
 	}
 	found, err := admin.Retention(ctx, s, topics)
-	before := r.logs
+	lately, unlisted := writtenLately(ctx, cluster, s, found.Topics, ends, now)
+	before, err := r.logs, cmp.Or(err, unlisted)
 	*r = retention{topics: make(map[string]*topology.TopicHolding), logs: make(map[topology.TopicPartition]sizedLog), err: err}
 	if err == nil {
 		r.asked = now
@@ -67,7 +72,8 @@ func (r *retention) refresh(ctx context.Context, admin *inspect.Admin, s *metada
 		for _, p := range t.Partitions {
 			start, hasStart := starts[p.TopicPartition]
 			end, hasEnd := ends[p.TopicPartition]
-			if p.Bytes < 0 || t.Tiered || !hasStart || !hasEnd {
+			written, listed := lately[p.TopicPartition]
+			if p.Bytes < 0 || t.Tiered || !hasStart || !hasEnd || !listed {
 				continue
 			}
 			log, seen := before[p.TopicPartition]
@@ -76,12 +82,32 @@ func (r *retention) refresh(ctx context.Context, admin *inspect.Admin, s *metada
 			} else if span > longestGrowth {
 				log.end, log.at = (log.end+float64(end))/2, log.at.Add(span/2)
 			}
-			if log.offsetBytes = 0; end > start {
+			if log.offsetBytes, log.lately = 0, float64(written); end > start {
 				log.offsetBytes = float64(p.Bytes) / float64(end-start)
 			}
 			r.logs[p.TopicPartition] = log
 		}
 	}
+}
+
+// writtenLately counts the offsets of the last shortestRate in each log whose retention goes by size.
+// The mean rate of what is unread would hide a flood behind a few old records.
+func writtenLately(ctx context.Context, cluster *client.Cluster, s *metadata.Snapshot, topics []topology.TopicHolding, ends inspect.Offsets, now time.Time) (inspect.Offsets, error) {
+	var partitions []topology.TopicPartition
+	for i := range topics {
+		if t := &topics[i]; t.Deletes() && t.RetentionBytes >= 0 && !t.Tiered {
+			partitions = append(partitions, s.PartitionsOf([]string{t.Name})...)
+		}
+	}
+	answers, err := inspect.AskLeaders(ctx, cluster, s, partitions, inspect.Question{At: now.Add(-shortestRate).UnixMilli()})
+	counts := make(inspect.Offsets)
+	for tp, first := range answers[0].Offsets {
+		// A record that is stamped ahead of the clock can be of any age.
+		if counts[tp] = 0; first >= 0 && answers[0].Timestamps[tp] <= now.Add(clockSkew).UnixMilli() {
+			counts[tp] = max(ends[tp]-first, 0)
+		}
+	}
+	return counts, err
 }
 
 // addExpiry takes a lag with unread offsets, and the timestamp of its next record, which is zero where it is not known.
@@ -104,7 +130,8 @@ func (r *retention) addExpiry(l *topology.Lag, stamp, now time.Time) {
 			return
 		}
 		unread := float64(l.End - l.Position())
-		perMilli := unread / max(age, float64(shortestRate.Milliseconds()))
+		shortest := float64(shortestRate.Milliseconds())
+		perMilli := max(unread/max(age, shortest), log.lately/shortest)
 		if span := now.Sub(log.at); span >= shortestGrowth {
 			perMilli = max(perMilli, (float64(l.End)-log.end)/float64(span.Milliseconds()))
 		}

@@ -34,6 +34,9 @@ func TestExpiry(t *testing.T) {
 		"by time, sooner":              {cleanup: "delete", millis: 2 * hour, bytes: 4000, log: sized, age: time.Hour, want: "1h0m0s"},
 		"one batch is no flood":        {cleanup: "delete", millis: none, bytes: 4000, log: sized, age: time.Millisecond, want: "3m0s"},
 		"more unread than is kept":     {cleanup: "delete", millis: none, bytes: 900, log: sized, age: time.Hour, want: "0s"},
+		"a flood behind old records": {
+			cleanup: "delete", millis: none, bytes: 4000, log: sizedLog{offsetBytes: 10, end: 100, at: now, lately: 60}, age: time.Hour, want: "5m0s",
+		},
 		"old records that come fast": {
 			cleanup: "delete", millis: none, bytes: 4000, log: sizedLog{offsetBytes: 10, end: 50, at: now.Add(-5 * time.Second)}, age: time.Hour, want: "30s",
 		},

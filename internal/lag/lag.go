@@ -122,7 +122,9 @@ func (r *Reader) Read(ctx context.Context, names []string, patience time.Duratio
 	var stamps map[*topology.Lag]time.Time
 	step(func(ctx context.Context) {
 		var asking sync.WaitGroup
-		asking.Go(func() { r.retention.refresh(ctx, r.Admin, snapshot, offsets[0].Offsets, offsets[1].Offsets, s.At) })
+		asking.Go(func() {
+			r.retention.refresh(ctx, r.cluster, r.Admin, snapshot, offsets[0].Offsets, offsets[1].Offsets, s.At)
+		})
 		stamps, s.Unaged = r.addAges(ctx, snapshot, &s)
 		asking.Wait()
 	})

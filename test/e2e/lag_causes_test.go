@@ -150,11 +150,18 @@ func TestLagSaysWhenRetentionCanTakeTheNextRecord(t *testing.T) {
 func TestHeadroomAllowsForRetentionBySize(t *testing.T) {
 	t.Parallel()
 	topic, name := newTopic(t, 1, keptForever, "retention.bytes=200000"), newName(t)
-	fill(t, topic, 0, kilobytes(100)...)
-	commitEach(t, name, topic, 99)
-	lagOf(t, name, "--min-headroom", "1h")
+	old := records(topic, 0, kilobytes(10)...)
+	for _, r := range old {
+		r.Timestamp = time.Now().Add(-48 * time.Hour)
+	}
+	write(t, old...)
 	commitEach(t, name, topic, 0)
+	lagOf(t, name, "--min-headroom", "1h")
+	fill(t, topic, 0, kilobytes(40)...)
 	start(t, "lag", name, "--min-headroom", "1h").Expect(4)
+	commitEach(t, name, topic, 49)
+	lagOf(t, name, "--min-headroom", "90s")
+	commitEach(t, name, topic, 0)
 	fill(t, topic, 0, kilobytes(110)...)
 	equal(t, "time left with more unread than is kept", figures(lagOf(t, name)[0].ExpiresMillis), "0")
 }
