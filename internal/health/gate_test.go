@@ -133,6 +133,9 @@ func TestGates(t *testing.T) {
 		{"safe-to-stop=rack:b", "they are said to be spread", func(s *scene) { s.dedicate(ids(7, 8, 9)) }, CheckSpread, "yes", ""},
 		{"safe-to-stop=rack:b", "the waiver would hide a dead one", func(s *scene) { s.dedicate(ids(7, 8, 9), 9) }, CheckSpread, "quorum:unchecked", ""},
 		{"safe-to-stop=3", "a roll is under way", func(s *scene) { s.Survey.Lock.Value.Roll = new(topology.Roll) }, "", "roll:no", "is under way"},
+		{"safe-to-stop=3", "a roll has left a stop due", func(s *scene) {
+			s.Survey.Lock.Value = metadata.RollLock{Roll: new(topology.Roll), Orphaned: true, StopDue: true}
+		}, "", "roll:no", "may yet stop"},
 		{"safe-to-stop=3", "that is accepted", func(s *scene) { s.Survey.Lock.Value.Roll = new(topology.Roll) }, CheckRoll, "yes", ""},
 		{"safe-to-stop=3", "the lock is not told", func(s *scene) { s.Survey.Lock.Err = noACL }, "", "roll:unchecked!", ""},
 		{"safe-to-stop=rack:b", "a controller lags", func(s *scene) { s.dedicate(ids(7, 8, 9), 9) }, "", "quorum:unchecked", "7,8,9"},

@@ -118,6 +118,8 @@ func (b *evaluator) noRoll(c *checks) {
 	switch lock := b.Survey.Lock; {
 	case lock.Err != nil:
 		c.unchecked(CheckRoll, "the lock of a roll", lock.Err)
+	case lock.Value.StopDue:
+		c.no(CheckRoll, "%s, has ended early, and its command may yet stop that node", lock.Value.Roll)
 	case lock.Value.Orphaned:
 		c.no(CheckRoll, "%s, has died, and its command may still be running", lock.Value.Roll)
 		c.last().Lasting = true

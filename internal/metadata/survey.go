@@ -44,6 +44,8 @@ type RollLock struct {
 	Roll *topology.Roll
 	// Orphaned is true where it has died, and its command is not known to have ended.
 	Orphaned bool
+	// StopDue is true, with Orphaned, where the command has ended but has yet to take its node down.
+	StopDue bool
 }
 
 // ErrLockUndecided is of a lock that has not been watched for long enough to tell whether its holder lives.

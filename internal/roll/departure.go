@@ -156,6 +156,9 @@ func (d *departure) controllerLeft(ctx context.Context, id int32) bool {
 // await returns once the cluster has missed each node. It makes do with one that cannot be reached,
 // since a cluster that has lost its only broker or controller cannot say so until it is back.
 func (d *departure) await(after Action) error {
+	if !d.allAway() { // whoever comes after an early end must wait as we would have
+		d.change(func() { d.roll.StopDue = time.Now().Add(d.opts.AwayTimeout).Round(0) })
+	}
 	ctx, cancel := d.bounded(d.opts.AwayTimeout)
 	defer cancel()
 	var still []int32
@@ -173,6 +176,9 @@ func (d *departure) await(after Action) error {
 		}
 		return len(still) == 0, nil
 	})
+	if err == nil || errors.Is(err, errTimeUp) {
+		d.change(func() { d.roll.StopDue = time.Time{} })
+	}
 	if errors.Is(err, errTimeUp) {
 		return hint.With(fmt.Errorf("%s exited 0, but %s did not go away within %s", after.Name, d.of.Name(), d.opts.AwayTimeout),
 			"check that the command reaches the right node; if it returns long before the node stops, give a longer {timeout}")

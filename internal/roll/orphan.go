@@ -3,6 +3,7 @@ package roll
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"ksteady/internal/event"
@@ -50,4 +51,30 @@ func (r *run) awaitOrphan(last *rolllock.Entry) error {
 		return hint.With(blocked, "let it end, or end it, and resume again")
 	}
 	return err
+}
+
+// awaitDueStop returns once the last roll's command has taken its nodes down, or has had its time for that.
+// A second command would otherwise get the credit for the first one's restart, and strike during the next step.
+func (r *run) awaitDueStop(last *topology.Roll) error {
+	step := last.Current()
+	over := func(seen watch.Observation) (bool, error) {
+		stopping := down(seen, step)
+		return !last.MayYetStop(time.Now()) || !slices.ContainsFunc(step.Nodes, func(n topology.Node) bool {
+			return !n.Away && !slices.ContainsFunc(stopping, func(d topology.Node) bool { return d.ID == n.ID })
+		}), nil
+	}
+	if step == nil || r.waives(health.CheckOrphan) {
+		return nil
+	}
+	if ok, _ := over(r.latest()); ok {
+		return nil
+	}
+	reason := fmt.Sprintf("the command of the last roll may stop it for another %s", time.Until(last.StopDue).Round(time.Second))
+	if r.opts.DryRun {
+		return &BlockedError{What: step.Name() + " has not gone away yet", Verdict: health.Verdict{
+			Result: health.No, Checks: []health.Check{{Name: health.CheckOrphan, Result: health.No, Detail: reason}},
+		}}
+	}
+	r.emit(event.Event{Kind: event.RollBlocked, Step: step, Reason: reason})
+	return r.until(r.ctx, over)
 }

@@ -111,6 +111,9 @@ func (r *run) plan(seen watch.Observation, last *rolllock.Entry) ([]topology.Rol
 		if err := r.awaitOrphan(last); err != nil {
 			return nil, err
 		}
+		if err := r.awaitDueStop(previous); err != nil {
+			return nil, err
+		}
 		return r.splitRacks(r.latest(), previous.Clone().Steps, health.Verdict.Lasting), nil
 	case unfinished:
 		if err := mayAbandon(seen, last); err != nil {
@@ -165,6 +168,9 @@ func mayAbandon(seen watch.Observation, last *rolllock.Entry) error {
 	}
 	if last.DiedInCommand() {
 		return fmt.Errorf("%s, died, and its command may yet stop it", previous)
+	}
+	if previous.MayYetStop(time.Now()) {
+		return fmt.Errorf("%s, ended early, and its command may yet stop it", previous)
 	}
 	return nil
 }

@@ -80,6 +80,32 @@ func TestARollThatDiedInItsCommandIsNotAbandoned(t *testing.T) {
 	_ = r.expect("stop2 start2", "")
 }
 
+func TestAStopThatIsStillDueOutlastsItsRoll(t *testing.T) {
+	r := newRig(t, sandbox.Options{})
+	r.opts.IDs, r.opts.Stop, r.opts.Start = []int32{2}, Action{}, r.action("queue", func(int32) error { return nil })
+	r.interruptAt(event.RollBlocked, "has not gone away yet")
+	_ = r.expect("queue2", "interrupted")
+
+	last, _, err := rolllock.Last(t.Context(), r.Connect(rolllock.Topic))
+	r.Must(err)
+	for later, due := range map[time.Duration]bool{0: true, r.opts.AwayTimeout: false} {
+		if lock, err := new(rolllock.Observer).Judge(last, time.Now().Add(later)); err != nil || lock.StopDue != due {
+			t.Errorf("after %s a gate is told %+v, %v", later, lock, err)
+		}
+	}
+	_ = r.expect("", "its command may yet stop it")
+	r.opts.Resume, r.opts.DryRun = true, true
+	_ = r.expect("", "may stop it for another")
+
+	r.opts.DryRun, r.opts.Start = false, r.action("restart", r.Restart)
+	r.on = func(e event.Event) {
+		if strings.Contains(e.Reason, "may stop it for another") {
+			r.Must(r.Stop(2))
+		}
+	}
+	_ = r.expect("restart2", "")
+}
+
 func TestANodeIsDoneOnlyWhenItsCommandsHaveSucceeded(t *testing.T) {
 	failure := errors.New("patch failed")
 	for name, c := range map[string]struct {

@@ -18,7 +18,12 @@ type Roll struct {
 	Whole bool `json:"whole,omitempty"`
 	// Finished is true once the cluster has been found sound after the last step.
 	Finished bool `json:"finished,omitempty"`
+	// StopDue is set while a command has succeeded and its node has not gone away. It is when the roll would give up on that.
+	StopDue time.Time `json:"stop_due,omitzero"`
 }
+
+// MayYetStop reports whether a command that has ended may still take its node down.
+func (r *Roll) MayYetStop(now time.Time) bool { return now.Before(r.StopDue) }
 
 // Holder is the process that runs a roll.
 type Holder struct {

@@ -29,6 +29,8 @@ func (o *Observer) Judge(last *Entry, now time.Time) (metadata.RollLock, error) 
 		return metadata.RollLock{Roll: last.Roll}, nil
 	case quiet < 2*renewEvery(lease):
 		return metadata.RollLock{}, metadata.ErrLockUndecided
+	case last.Roll.MayYetStop(now):
+		return metadata.RollLock{Roll: last.Roll, Orphaned: true, StopDue: true}, nil
 	case last.DiedInCommand():
 		if commands, _ := CommandsOf(last.Roll.Holder).State(); commands != Ended {
 			return metadata.RollLock{Roll: last.Roll, Orphaned: true}, nil
