@@ -28,8 +28,8 @@ type next struct {
 }
 
 // addAges reads the next record of each partition that is behind, unless the sample before did.
-// It returns the timestamps of those records that have one.
-func (r *Reader) addAges(ctx context.Context, snapshot *metadata.Snapshot, s *Sample) (map[*topology.Lag]time.Time, error) {
+// It returns those that have a timestamp.
+func (r *Reader) addAges(ctx context.Context, snapshot *metadata.Snapshot, s *Sample) (map[*topology.Lag]fetch.First, error) {
 	// A first record stays the first as the log grows.
 	anyEnd := func(span fetch.Span) fetch.Span {
 		return fetch.Span{TopicPartition: span.TopicPartition, Start: span.Start}
@@ -50,7 +50,7 @@ func (r *Reader) addAges(ctx context.Context, snapshot *metadata.Snapshot, s *Sa
 		known[span] = next{first, first.Timestamp.After(s.At.Add(clockSkew))}
 	}
 	r.firsts = make(map[fetch.Span]next)
-	stamps := make(map[*topology.Lag]time.Time)
+	stamped := make(map[*topology.Lag]fetch.First)
 	for l := range s.behind() {
 		first, has := known[unread(l)]
 		switch {
@@ -61,7 +61,7 @@ func (r *Reader) addAges(ctx context.Context, snapshot *metadata.Snapshot, s *Sa
 			}
 		default:
 			if l.Next = first.Offset; first.Timestamp.UnixMilli() >= 0 {
-				if stamps[l] = first.Timestamp; !first.ahead {
+				if stamped[l] = first.First; !first.ahead {
 					l.AgeMillis = new(max(s.At.Sub(first.Timestamp).Milliseconds(), 0))
 				}
 			}
@@ -70,5 +70,5 @@ func (r *Reader) addAges(ctx context.Context, snapshot *metadata.Snapshot, s *Sa
 			}
 		}
 	}
-	return stamps, err
+	return stamped, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/fault"
+	"ksteady/internal/client/fetch"
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/metadata"
 	"ksteady/internal/topology"
@@ -110,17 +111,17 @@ func writtenLately(ctx context.Context, cluster *client.Cluster, s *metadata.Sna
 	return counts, err
 }
 
-// addExpiry takes a lag with unread offsets, and the timestamp of its next record, which is zero where it is not known.
-func (r *retention) addExpiry(l *topology.Lag, stamp, now time.Time) {
+// addExpiry takes a lag with unread offsets, and its next record, which is zero where it is not known.
+func (r *retention) addExpiry(l *topology.Lag, first fetch.First, now time.Time) {
 	t := r.topics[l.Topic]
 	if l.Kept || t == nil || t.Cleanup == "" {
 		return
 	}
-	if l.Kept = !t.Deletes() || t.RetentionMillis < 0 && t.RetentionBytes < 0; l.Kept || stamp.IsZero() {
+	if l.Kept = !t.Deletes() || t.RetentionMillis < 0 && t.RetentionBytes < 0; l.Kept || first.Timestamp.IsZero() {
 		return
 	}
 	// These are floats, since a retention of 2^63-1 is a common way to write "for ever".
-	age, left := float64(now.UnixMilli()-stamp.UnixMilli()), math.Inf(1)
+	age, left := float64(now.UnixMilli()-first.Timestamp.UnixMilli()), math.Inf(1)
 	if t.RetentionMillis >= 0 {
 		left = float64(t.RetentionMillis) - age
 	}
@@ -135,7 +136,9 @@ func (r *retention) addExpiry(l *topology.Lag, stamp, now time.Time) {
 		if span := now.Sub(log.at); span >= shortestGrowth {
 			perMilli = max(perMilli, (float64(l.End)-log.end)/float64(span.Milliseconds()))
 		}
-		left = min(left, (float64(t.RetentionBytes)/log.offsetBytes-unread)/perMilli)
+		// Records may have grown. The unread ones can take no more than all of the log.
+		offsetBytes := max(log.offsetBytes, min(first.OffsetBytes, log.offsetBytes*float64(l.End-l.Start)/unread))
+		left = min(left, (float64(t.RetentionBytes)/offsetBytes-unread)/perMilli)
 	}
 	if l.Kept = left >= float64(time.Duration(math.MaxInt64).Milliseconds()); !l.Kept {
 		l.ExpiresMillis = new(int64(max(left, 0)))

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"ksteady/internal/client/fetch"
 	"ksteady/internal/topology"
 )
 
@@ -12,13 +13,14 @@ func TestExpiry(t *testing.T) {
 	const hour, none = int64(time.Hour / time.Millisecond), -1
 	now := time.Now()
 	// The group has 100 offsets to read, of 10 bytes each where that is known.
-	sized := sizedLog{offsetBytes: 10, end: 100, at: now}
+	sized := sizedLog{offsetBytes: 10, end: 300, at: now}
 	for name, c := range map[string]struct {
 		cleanup       string
 		millis, bytes int64
 		log           sizedLog
 		age           time.Duration
 		unread        bool
+		nextBytes     float64
 		want          string
 	}{
 		"by time":                      {cleanup: "delete", millis: 3 * hour, bytes: none, age: time.Hour, want: "2h0m0s"},
@@ -34,14 +36,16 @@ func TestExpiry(t *testing.T) {
 		"by time, sooner":              {cleanup: "delete", millis: 2 * hour, bytes: 4000, log: sized, age: time.Hour, want: "1h0m0s"},
 		"one batch is no flood":        {cleanup: "delete", millis: none, bytes: 4000, log: sized, age: time.Millisecond, want: "3m0s"},
 		"more unread than is kept":     {cleanup: "delete", millis: none, bytes: 900, log: sized, age: time.Hour, want: "0s"},
+		"records that have grown":      {cleanup: "delete", millis: none, bytes: 4000, log: sized, age: time.Hour, nextBytes: 20, want: "1h0m0s"},
+		"one large record":             {cleanup: "delete", millis: none, bytes: 9000, log: sized, age: time.Hour, nextBytes: 999, want: "2h0m0s"},
 		"a flood behind old records": {
-			cleanup: "delete", millis: none, bytes: 4000, log: sizedLog{offsetBytes: 10, end: 100, at: now, lately: 60}, age: time.Hour, want: "5m0s",
+			cleanup: "delete", millis: none, bytes: 4000, log: sizedLog{offsetBytes: 10, end: 300, at: now, lately: 60}, age: time.Hour, want: "5m0s",
 		},
 		"old records that come fast": {
-			cleanup: "delete", millis: none, bytes: 4000, log: sizedLog{offsetBytes: 10, end: 50, at: now.Add(-5 * time.Second)}, age: time.Hour, want: "30s",
+			cleanup: "delete", millis: none, bytes: 4000, log: sizedLog{offsetBytes: 10, end: 250, at: now.Add(-5 * time.Second)}, age: time.Hour, want: "30s",
 		},
 	} {
-		l, stamp := topology.Lag{End: 100, Lag: 100}, now.Add(-c.age)
+		l, stamp := topology.Lag{Committed: 200, End: 300, Lag: 100}, now.Add(-c.age)
 		if c.unread {
 			stamp = time.Time{}
 		}
@@ -49,7 +53,7 @@ func TestExpiry(t *testing.T) {
 			topics: map[string]*topology.TopicHolding{"": {Cleanup: c.cleanup, RetentionMillis: c.millis, RetentionBytes: c.bytes}},
 			logs:   map[topology.TopicPartition]sizedLog{{}: c.log},
 		}
-		r.addExpiry(&l, stamp, now)
+		r.addExpiry(&l, fetch.First{Timestamp: stamp, OffsetBytes: c.nextBytes}, now)
 		got := map[bool]string{true: "never", false: "unknown"}[l.Kept]
 		if l.ExpiresMillis != nil {
 			got = (time.Duration(*l.ExpiresMillis) * time.Millisecond).Round(time.Second).String()

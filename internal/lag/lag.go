@@ -119,17 +119,17 @@ func (r *Reader) Read(ctx context.Context, names []string, patience time.Duratio
 			g.Lags = append(g.Lags, lagOf(tp, commits[g.Name], offsets[0].Offsets, offsets[1].Offsets))
 		}
 	}
-	var stamps map[*topology.Lag]time.Time
+	var firsts map[*topology.Lag]fetch.First
 	step(func(ctx context.Context) {
 		var asking sync.WaitGroup
 		asking.Go(func() {
 			r.retention.refresh(ctx, r.cluster, r.Admin, snapshot, offsets[0].Offsets, offsets[1].Offsets, s.At)
 		})
-		stamps, s.Unaged = r.addAges(ctx, snapshot, &s)
+		firsts, s.Unaged = r.addAges(ctx, snapshot, &s)
 		asking.Wait()
 	})
 	for l := range s.behind() {
-		r.retention.addExpiry(l, stamps[l], s.At)
+		r.retention.addExpiry(l, firsts[l], s.At)
 	}
 	if r.opts.NeedExpiry {
 		s.NoExpiry = r.retention.err

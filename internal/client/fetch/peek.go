@@ -50,6 +50,8 @@ type First struct {
 	Timestamp time.Time
 	// Uncommitted is true where it is held by a transaction, which may yet be aborted.
 	Uncommitted bool
+	// OffsetBytes is the mean size in the log of the offsets that came with it.
+	OffsetBytes float64
 }
 
 // peek is the search for the first record of a span.
@@ -191,6 +193,7 @@ func (p *peeker) read(k *peek, answer *kmsg.FetchResponseTopicPartition) error {
 	case err != nil:
 		return err
 	case first != nil:
+		first.OffsetBytes = offsetBytes(batches)
 		p.found[k.Span] = *first
 	case k.from >= k.End:
 		p.found[k.Span] = First{Offset: k.End}
@@ -200,4 +203,12 @@ func (p *peeker) read(k *peek, answer *kmsg.FetchResponseTopicPartition) error {
 		p.open[k] = struct{}{}
 	}
 	return nil
+}
+
+func offsetBytes(batches []batch) float64 {
+	var bytes int
+	for _, b := range batches {
+		bytes += len(b.raw)
+	}
+	return float64(bytes) / float64(max(batches[len(batches)-1].next.Offset-int64At(batches[0].raw, 0), 1))
 }
