@@ -111,6 +111,9 @@ func (r *run) plan(seen watch.Observation, last *rolllock.Entry) ([]topology.Rol
 		if err := r.awaitOrphan(last); err != nil {
 			return nil, err
 		}
+		if err := r.awaitDueStop(previous); err != nil {
+			return nil, err
+		}
 		steps := previous.Clone().Steps
 		for i := range steps {
 			steps[i].CutShort = false
@@ -172,6 +175,9 @@ func mayAbandon(seen watch.Observation, last *rolllock.Entry) error {
 	}
 	if last.DiedInCommand() {
 		return fmt.Errorf("%s, died, and its command may yet stop it", previous)
+	}
+	if previous.MayYetStop(time.Now()) {
+		return fmt.Errorf("%s, ended early, and its command may yet stop it", previous)
 	}
 	return nil
 }

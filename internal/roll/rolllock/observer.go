@@ -31,6 +31,8 @@ func (o *Observer) Judge(last *Entry, now time.Time) (metadata.RollLock, error) 
 		return metadata.RollLock{}, metadata.ErrLockUndecided
 	case last.Roll.CutShort():
 		return metadata.RollLock{Roll: last.Roll, Orphaned: true}, nil
+	case last.Roll.MayYetStop(now):
+		return metadata.RollLock{Roll: last.Roll, Orphaned: true, StopDue: true}, nil
 	case last.DiedInCommand():
 		if commands, _ := CommandsOf(last.Roll.Holder).State(); commands != Ended {
 			return metadata.RollLock{Roll: last.Roll, Orphaned: true}, nil
