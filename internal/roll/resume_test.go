@@ -125,6 +125,8 @@ func TestANodeIsDoneOnlyWhenItsCommandsHaveSucceeded(t *testing.T) {
 				_ = r.Stop(id) // it may be down already
 				proc.Until(t, "the departure is saved", r.savedAway)
 			}
+			// A simulated broker can be back sooner than the cluster misses it.
+			r.opts.Stop = r.action("stop", func(id int32) error { halt(id); return nil })
 			if r.opts.IDs = []int32{1}; c.failing == "restart" {
 				r.opts.Stop, r.opts.Start = Action{}, r.action("restart", func(id int32) error { halt(id); return r.Restart(id) })
 			}
