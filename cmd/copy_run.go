@@ -1,25 +1,19 @@
 package cmd
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"ksteady/internal/client"
-	"ksteady/internal/client/consume"
 	"ksteady/internal/client/produce"
-	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/command"
 	"ksteady/internal/pipe/copier"
 	"ksteady/internal/pipe/stage"
 	"ksteady/internal/pipe/topic"
-	"ksteady/internal/render"
 	"ksteady/internal/topology"
 )
 
@@ -31,35 +25,20 @@ func (a *app) copy(o *copyOptions) error {
 	}
 	defer source.Close()
 	defer target.Close()
-	if o.consumer.End.Kind <= consume.AtEnd && o.consumer.Limit == 0 && o.exec == "" { // newer records then keep the old ones, as on the source
-		o.producer.SourceRetention, err = produce.RetentionOf(a.signals.Stop, source, o.source)
-	}
-	if err = cmp.Or(source.Config().Blame(err), o.checkShape(target)); err != nil {
-		return err
-	}
-	c := &copier.Copier{
-		Source: copier.Side{Cluster: source, Topic: o.source}, Target: copier.Side{Cluster: target, Topic: o.producer.Topic},
-		Consumer: o.consumer, Create: o.producer.Create, Repartition: o.repartition, KeepPartition: o.keepPartition,
-		Restamp: o.timestamp == timestampNow, DryRun: o.producer.DryRun, Comparing: o.verify, Warn: a.console.Alert,
-	}
-	from := &topic.Source{Cluster: source, Options: o.consumer, Tracked: len(o.groups) > 0}
 	sink, r := a.topicSink(&o.writing, target, "copied")
 	r.filter, r.acceptsGone, r.resend = &o.filter, o.acceptsGone, o.resend
-	p := &pipe.Pipe{Source: from, Sink: sink, Account: &a.account, Settings: o.describe()}
-	if err := a.planCopy(o, c, p); err != nil {
-		return err
+	c := &copier.Copier{
+		Source: source, Target: target, Mapping: o.mapping, Consumer: o.consumer, Sink: sink, Groups: o.groups, AllGroups: o.allGroups,
+		Repartition: o.repartition, KeepPartition: o.keepPartition, Restamp: o.timestamp == timestampNow, Comparing: o.verify || o.translate != "",
+		CheckShape: o.checkShape, Warn: a.console.Alert,
 	}
-	var groups *copier.Groups
-	if len(o.groups) > 0 {
-		if groups, err = c.Groups(a.signals.Stop, o.groups); err != nil {
-			return err
-		}
-	}
-	if job, isJob := sink.(*topic.Job); isJob {
-		err = job.Check(a.signals.Stop, from.Subject())
-	}
+	p := &pipe.Pipe{Account: &a.account, Settings: o.describe()}
+	steps, err := a.copySteps(o, source)
 	if err == nil {
-		err = c.Prepare(a.signals.Stop)
+		err = c.Prepare(a.signals.Stop, p, steps)
+	}
+	if err == nil && o.producer.DryRun && o.regex {
+		err = a.printPlan(o, c)
 	}
 	switch {
 	case errors.Is(err, copier.ErrSameTopic):
@@ -68,35 +47,32 @@ func (a *app) copy(o *copyOptions) error {
 		return err
 	case o.verify:
 		return a.verify(o, c, r)
+	case o.translate != "":
+		return a.translate(o, c)
 	}
-	if err := a.move(p, r); err != nil || groups == nil {
-		if groups != nil {
-			a.console.Warn(errors.New("no group was moved, since the copy is not whole"))
-		}
-		return err
+	moved, err := c.Run(a.signals.Stop, func() error { return a.move(p, r) })
+	if len(moved.Set) > 0 {
+		a.console.Note("on the target, the commits of " + topology.NameGroups(moved.Set) + " are set")
 	}
-	if err = groups.Move(a.signals.Stop, sink.Checkpoint()); err == nil {
-		a.console.Note("on the target, the commits of " + strings.Join(o.groups, ", ") + " are set")
+	for _, group := range moved.Running {
+		a.console.Alert(fmt.Errorf("group %s has members on the target, and was left alone", group))
 	}
 	return err
 }
 
-func (a *app) planCopy(o *copyOptions, c *copier.Copier, p *pipe.Pipe) error {
+func (a *app) copySteps(o *copyOptions, source *client.Cluster) (copier.Steps, error) {
 	d := &decoding{which: o.decode, policy: stage.SetAside, keepsBytes: o.exec == ""}
 	d.registry, d.key.name, d.value.name = o.sourceRegistry, "key", "value"
-	decode, err := a.decodeStages(d, c.Source.Cluster, false, false)
+	decode, err := a.decodeStages(d, source, false, false)
 	steps := copier.Steps{
 		Choose: append(decode, o.filterStages()...), SourceRegistry: o.sourceRegistry, TargetRegistry: o.targetRegistry,
 		OtherCluster: o.target.elsewhere, KeepUntranslated: a.moving.waives(waiveUntranslated), Decoded: o.decode != "",
 	}
-	steps.Encoder.Registry, _ = d.openRegistry(c.Source.Cluster) // as for decoding
+	steps.Encoder.Registry, _ = d.openRegistry(source) // as for decoding
 	if o.exec != "" {
 		steps.Exec = &command.Transform{Command: a.execCommand(o.exec, "nothing of that batch was written"), MayDrop: a.moving.waives(waiveDropped), IgnoreUnknown: a.moving.waives(waiveUnknownFields)}
 	}
-	if codec := o.producer.Source; codec != nil {
-		p.Stages = append(p.Stages, codec.See)
-	}
-	return cmp.Or(err, c.Plan(p, steps))
+	return steps, err
 }
 
 // sourceCodecFlag returns the flag for the codec that a copy has taken from its source, without which a large record may not fit.
@@ -110,13 +86,13 @@ func sourceCodecFlag(t *topic.Target) []string {
 // connectBoth returns one cluster twice where one connection serves both sides.
 func (a *app) connectBoth(o *copyOptions) (source, target *client.Cluster, err error) {
 	written := o.topics()
-	if !o.target.separate() {
-		source, err = a.connectTo(a.signals.Stop, o.target.connection, metadata.Scope{Topics: append(written, o.source)})
+	if !o.target.separate() && !o.regex {
+		source, err = a.connectTo(a.signals.Stop, o.target.connection, metadata.Scope{Topics: append(written, o.mapping.Source)})
 		return source, source, err
 	}
 	connecting, ctx := errgroup.WithContext(a.signals.Stop)
 	connecting.Go(func() (err error) {
-		source, err = a.connectTo(ctx, a.connection.connection, metadata.Scope{Topics: []string{o.source}})
+		source, err = a.connectTo(ctx, a.connection.connection, o.mapping.Scope())
 		return err
 	})
 	connecting.Go(func() (err error) {
@@ -125,36 +101,4 @@ func (a *app) connectBoth(o *copyOptions) (source, target *client.Cluster, err e
 	})
 	err = connecting.Wait()
 	return source, target, err
-}
-
-func (a *app) verify(o *copyOptions, c *copier.Copier, r *report) error {
-	r.watch(a)
-	stop := a.console.ShowProgress("compared", func() render.Progress { return render.Progress{Records: c.Compared()} })
-	results, err := c.Verify(a.signals.Stop, &a.account)
-	stop()
-	if r.doubtFilter(a.account.Totals().Untested); errors.Is(err, copier.ErrNothingCompared) {
-		return codedError{err, exitNotMet}
-	} else if err != nil {
-		return err
-	}
-	theme, differing := render.NewTheme(a.stdout, a.display.Color), 0
-	var lines []byte
-	for _, result := range results {
-		if result.Difference != "" {
-			differing++
-		}
-		if o.json {
-			lines = render.AppendJSONLine(lines, result)
-		} else {
-			lines = append(lines, theme.Comparison(result)...)
-		}
-	}
-	if err = a.print(lines); differing == 0 {
-		return err
-	}
-	err = fmt.Errorf("the target %s differs from its source in %d of %s", c.Target.Topic, differing, render.Count(len(results), "partition"))
-	if slices.ContainsFunc(results, func(r topology.Comparison) bool { return r.Difference == topology.OtherTimestamp }) {
-		err = hint.With(err, "where the copies were meant to get new timestamps, --timestamp now compares all else")
-	}
-	return codedError{err, exitNotMet}
 }

@@ -25,7 +25,7 @@ func (a *app) produce(o *produceOptions) error {
 		return err
 	}
 	defer cluster.Close()
-	if err := o.checkShape(cluster); err != nil {
+	if err := o.checkShape(cluster.Snapshot().Topic(o.producer.Topic)); err != nil {
 		return err
 	}
 	settings := o.describe()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -113,29 +114,31 @@ func (a *app) checkSeek(cmd *cobra.Command, o *seekOptions, args []string) (err 
 		needs(cmd, o.file+o.undo != "", "--from-file or --undo", "waive"), a.configure(cmd)); err != nil {
 		return err
 	}
-	name, in := cmp.Or(o.file, o.undo), a.stdin
-	switch name {
-	case "":
-		return nil
-	case stream.Stdin:
+	if o.undo != "" {
+		o.File, err = a.readOffsetFile(o.undo, o.Group, seek.ReadMove)
+	} else if o.file != "" {
+		o.File, err = a.readOffsetFile(o.file, o.Group, seek.ReadOffsets)
+	}
+	return err
+}
+
+func (a *app) readOffsetFile(name, group string, read func(io.Reader, string) (*seek.File, error)) (*seek.File, error) {
+	in := a.stdin
+	if name == stream.Stdin {
 		in = stream.NewReader(in, a.signals.Stop.Done())
-	default:
+	} else {
 		file, err := os.Open(name)
 		if err != nil {
-			return stream.ReadError(name, err)
+			return nil, stream.ReadError(name, err)
 		}
 		defer file.Close()
 		in = file
 	}
-	if o.undo != "" {
-		o.File, err = seek.ReadMove(in, o.Group)
-	} else {
-		o.File, err = seek.ReadOffsets(in, o.Group)
-	}
+	offsets, err := read(in, group)
 	if err != nil {
-		return stream.ReadError(name, err)
+		return nil, stream.ReadError(name, err)
 	}
-	return nil
+	return offsets, nil
 }
 
 func (a *app) seek(o *seekOptions) error {

@@ -147,8 +147,8 @@ func (w *writing) topics() (names []string) {
 }
 
 // checkShape refuses a topic that exists already, and is not as --partitions and --replicas say.
-func (w *writing) checkShape(cluster *client.Cluster) error {
-	switch t := cluster.Snapshot().Topic(w.producer.Topic); {
+func (w *writing) checkShape(t *topology.Topic) error {
+	switch {
 	case t == nil || len(t.Partitions) == 0:
 	case w.partitions > 0 && int64(len(t.Partitions)) != w.partitions:
 		return hint.With(fmt.Errorf("%s exists already, with %s", t.Name, render.Count(len(t.Partitions), "partition")), "leave out --partitions to write to it as it is")

@@ -87,12 +87,14 @@ func (r *Refresher) Next(ctx context.Context) (*Snapshot, error) {
 	}
 }
 
-// Track adds a topic to the scope, and refreshes at once if it is new there.
-func (r *Refresher) Track(topic string) {
+// Track adds topics to the scope, and refreshes at once if any is new there.
+func (r *Refresher) Track(topics ...string) {
 	r.change(func() {
-		if r.scope.Match == nil && !slices.Contains(r.scope.Topics, topic) {
-			r.scope.Topics = append(slices.Clip(r.scope.Topics), topic)
-			r.urgent = true
+		r.scope.Topics = slices.Clip(r.scope.Topics)
+		for _, topic := range topics {
+			if r.scope.Match == nil && !slices.Contains(r.scope.Topics, topic) {
+				r.scope.Topics, r.urgent = append(r.scope.Topics, topic), true
+			}
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
@@ -75,6 +76,8 @@ type Pipe struct {
 	// Settings describes the stages. MayChange lets that differ from an earlier run's.
 	Settings  Settings
 	MayChange bool
+	// Turn is held while a batch goes through the stages and into the sink. Whoever uses any of the stages meanwhile holds it too.
+	Turn sync.Mutex
 }
 
 // Run moves records until the end of the source, a fault or a signal. The error says why it
@@ -155,6 +158,8 @@ func (f *Flow) Write(b *record.Batch) error {
 	if f.broken != nil {
 		return f.broken
 	}
+	f.pipe.Turn.Lock()
+	defer f.pipe.Turn.Unlock()
 	err := Apply(f.Stop, f.pipe.Stages, b)
 	f.Account.sweep(b, true)
 	f.broken = f.pipe.Sink.Write(b)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"ksteady/internal/client/inspect"
 	"ksteady/internal/hint"
 	"ksteady/internal/text"
 	"ksteady/internal/topology"
@@ -73,6 +74,17 @@ func ReadOffsets(r io.Reader, group string) (*File, error) {
 		return nil, fmt.Errorf("it is of several groups, and has no row of %s; line %d is of %s", group, rows[0].line, rows[0].group)
 	}
 	return f, nil
+}
+
+// Offsets returns those of the file, less the partitions for which it has none.
+func (f *File) Offsets() inspect.Offsets {
+	offsets := make(inspect.Offsets)
+	for tp, r := range f.rows {
+		if r.to >= 0 {
+			offsets[tp] = r.to
+		}
+	}
+	return offsets
 }
 
 // ReadMove reads either output of a move of that group, and returns the move that undoes it.

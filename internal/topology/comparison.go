@@ -11,6 +11,10 @@ const (
 	OtherValue     Difference = "value"
 	OtherHeaders   Difference = "headers"
 	OtherTimestamp Difference = "timestamp"
+	// These are of a comparison by key.
+	OtherRecords   Difference = "records"
+	OtherOrder     Difference = "order"
+	OtherPartition Difference = "partition"
 )
 
 // Comparison is how one partition of a copy compares with its source.
@@ -23,4 +27,7 @@ type Comparison struct {
 	// The offsets are those of the first difference, on each side that has a record there.
 	SourceOffset *int64 `json:"source_offset,omitempty"`
 	TargetOffset *int64 `json:"target_offset,omitempty"`
+	// ByKey says that the difference is one of a key, whose first records the offsets name.
+	ByKey           bool   `json:"-"`
+	TargetPartition *int32 `json:"target_partition,omitempty"`
 }

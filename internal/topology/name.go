@@ -93,6 +93,14 @@ func NameTopics(topics []string) string {
 	return strings.Join(topics, ", ")
 }
 
+// NameGroups names groups in a few words, however many they are.
+func NameGroups(groups []string) string {
+	if len(groups) > 3 {
+		return fmt.Sprintf("%d groups", len(groups))
+	}
+	return strings.Join(groups, ", ")
+}
+
 // IDs lists brokers: "1,2,3", or "none".
 func IDs(list []int32) string {
 	if len(list) == 0 {

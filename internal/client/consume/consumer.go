@@ -35,6 +35,10 @@ type Options struct {
 	// Topics must exist. Without any, every topic in the cluster's scope is
 	// read, later ones too.
 	Topics []string
+	// Admit, where set, is shown each snapshot before any new topic or partition in it is read. Its error
+	// ends the read. Wants, where set, then says which of the topics to read.
+	Admit func(context.Context, *metadata.Snapshot) error
+	Wants func(topic string) bool
 	// Partitions, where set, are the only ones read of each topic.
 	Partitions []int32
 	// Shard is the share of those that is read. It is not for groups.
@@ -47,6 +51,8 @@ type Options struct {
 	// End is not read. It is never past the end as it stood at the start, or
 	// for a time still to come, as it stands then.
 	End Position
+	// Until, where set, ends each partition no later than at its offset, or at once where it has none. It needs an End.
+	Until inspect.Offsets
 	// WaiveLate ends the read at the first record that is too late for End, without a look
 	// at what lies behind it.
 	WaiveLate bool

@@ -1,6 +1,7 @@
 package consume
 
 import (
+	"context"
 	"maps"
 	"math"
 	"slices"
@@ -67,7 +68,19 @@ func (c *Consumer) finish(cur *cursor) {
 }
 
 func (c *Consumer) wants(topic string) bool {
-	return len(c.opts.Topics) == 0 || slices.Contains(c.opts.Topics, topic)
+	return (len(c.opts.Topics) == 0 || slices.Contains(c.opts.Topics, topic)) && (c.opts.Wants == nil || c.opts.Wants(topic))
+}
+
+// see takes the newest snapshot, and reports whether it is new.
+func (c *Consumer) see(ctx context.Context) (bool, error) {
+	s := c.cluster.Snapshot()
+	if s == c.seen {
+		return false, nil
+	}
+	if c.seen = s; c.opts.Admit == nil || c.bounded {
+		return true, nil
+	}
+	return true, c.opts.Admit(ctx, s)
 }
 
 // discover makes a cursor for each partition that has none, and returns those.
@@ -128,12 +141,11 @@ func (c *Consumer) subscribe(partitions []topology.TopicPartition) {
 }
 
 // follow brings the cursors into line with the newest snapshot.
-func (c *Consumer) follow() error {
-	s := c.cluster.Snapshot()
-	if s == c.seen {
-		return nil
+func (c *Consumer) follow(ctx context.Context) error {
+	if isNew, err := c.see(ctx); !isNew || err != nil {
+		return err
 	}
-	c.seen = s
+	s := c.seen
 	var replaced, gone []string
 	for name, id := range c.ids {
 		switch t := s.Topic(name); {

@@ -16,7 +16,9 @@ import (
 // pin fixes the offsets of the partitions that exist now. Those that appear
 // later are read from their beginning, or their first records would be lost.
 func (c *Consumer) pin(ctx context.Context) error {
-	c.seen = c.cluster.Snapshot()
+	if _, err := c.see(ctx); err != nil {
+		return err
+	}
 	partitions := c.discover(c.seen)
 	if c.opts.Spans != nil {
 		c.pinSpans()
@@ -53,6 +55,9 @@ func (c *Consumer) pin(ctx context.Context) error {
 	}
 	for _, tp := range partitions {
 		c.cursors[tp].seek, c.cursors[tp].unmoved = c.opts.Start.Kind != Unset, c.movesCommits()
+		if c.opts.Until != nil {
+			c.cursors[tp].end = min(c.cursors[tp].end, c.opts.Until[tp])
+		}
 	}
 	if c.opts.Group.NoCommit {
 		return c.placeAll(commits)

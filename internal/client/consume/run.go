@@ -58,7 +58,7 @@ func (c *Consumer) step(ctx context.Context, out *output) error {
 	if err := cmp.Or(c.source.deliver(ctx, out), context.Cause(ctx)); err != nil || !c.stalls.Due() {
 		return err
 	}
-	if err := cmp.Or(c.follow(), c.reportReached()); err != nil {
+	if err := cmp.Or(c.follow(ctx), c.reportReached()); err != nil {
 		return err
 	}
 	return c.checkStalls(ctx, out)

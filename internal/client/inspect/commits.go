@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -143,11 +144,29 @@ func (a *Admin) Commits(ctx context.Context, group string) (Offsets, error) {
 // CommitsWithMetadata is Commits for a caller that will write them again.
 func (a *Admin) CommitsWithMetadata(ctx context.Context, group string) (Commits, error) {
 	stable, err := a.stableCommits(ctx, group)
-	commits := make(Commits, len(stable.Offsets))
-	for tp, offset := range stable.Offsets {
-		commits[tp] = Commit{offset, stable.metadata[tp]}
+	return stable.WithMetadata(), err
+}
+
+// WithMetadata returns the commits as they are written.
+func (c GroupCommits) WithMetadata() Commits {
+	commits := make(Commits, len(c.Offsets))
+	for tp, offset := range c.Offsets {
+		commits[tp] = Commit{offset, c.metadata[tp]}
 	}
-	return commits, err
+	return commits
+}
+
+// StableCommits is AllCommits with retries, until none is in an open transaction. A group keeps only an Err that is permanent.
+func (a *Admin) StableCommits(ctx context.Context, groups []topology.Group) (map[string]GroupCommits, error) {
+	return Ask(ctx, a.cluster, "read the commits of groups", func(ctx context.Context) (map[string]GroupCommits, error) {
+		all := a.AllCommits(ctx, groups, true)
+		for name, commits := range all {
+			if commits.Err != nil && !fault.Permanent(commits.Err) {
+				return nil, fmt.Errorf("group %s: %w", name, commits.Err)
+			}
+		}
+		return all, nil
+	})
 }
 
 // SetCommits replaces commits, with their metadata, of a group that has no members, and

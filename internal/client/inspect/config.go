@@ -1,11 +1,17 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/fault"
+	"ksteady/internal/hint"
+	"ksteady/internal/topology"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -65,16 +71,41 @@ func describeConfigs(ctx context.Context, via kmsg.Requestor, kind kmsg.ConfigRe
 
 // TopicConfigs returns a topic's settings, and which of them are its own rather than defaults.
 func TopicConfigs(ctx context.Context, c *client.Cluster, topic string) (Configs, error) {
-	return Ask(ctx, c, "describe "+topic, func(ctx context.Context) (Configs, error) {
-		all, err := describeConfigs(ctx, c.Broker(c.Snapshot().Source), kmsg.ConfigResourceTypeTopic, []string{topic}, nil)
-		return all[topic], fault.DescribeConfigs.OnTopic(topic).Explain(err)
+	all, err := ConfigsOfTopics(ctx, c, []string{topic})
+	return all[topic], err
+}
+
+// ConfigsOfTopics is TopicConfigs for many in one request.
+func ConfigsOfTopics(ctx context.Context, c *client.Cluster, topics []string) (map[string]Configs, error) {
+	if len(topics) == 0 {
+		return nil, nil
+	}
+	return Ask(ctx, c, "describe "+topology.NameTopics(topics), func(ctx context.Context) (map[string]Configs, error) {
+		all, err := describeConfigs(ctx, c.Broker(c.Snapshot().Source), kmsg.ConfigResourceTypeTopic, topics, nil)
+		refused := slices.IndexFunc(topics, func(topic string) bool { return all[topic].Values == nil })
+		return all, fault.DescribeConfigs.OnTopic(topics[max(refused, 0)]).Explain(err)
 	})
+}
+
+// Require refuses a topic that exists already, with other settings than it was to be created with.
+func (has Configs) Require(topic string, wanted map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		if value := has.Values[name]; value != wanted[name] {
+			return hint.With(fmt.Errorf("%s exists already, and its %s is %s, not %s", topic, name, cmp.Or(value, "not set"), wanted[name]), "change that on the topic, or leave out {topic-config}")
+		}
+	}
+	return nil
+}
+
+// TopicSettings asks once for some settings of some topics. It leaves out those that cannot be read.
+func TopicSettings(ctx context.Context, c *client.Cluster, topics []string, names ...string) map[string]map[string]string {
+	ctx, cancel := c.WithTimeout(ctx, client.StallAfter)
+	defer cancel()
+	configs, _ := DescribeConfigs(ctx, c.Broker(c.Snapshot().Source), kmsg.ConfigResourceTypeTopic, topics, names...)
+	return configs
 }
 
 // TopicSetting asks once for one of a topic's settings. It returns "" where that cannot be read.
 func TopicSetting(ctx context.Context, c *client.Cluster, topic, name string) string {
-	ctx, cancel := c.WithTimeout(ctx, client.StallAfter)
-	defer cancel()
-	configs, _ := DescribeConfigs(ctx, c.Broker(c.Snapshot().Source), kmsg.ConfigResourceTypeTopic, []string{topic}, name)
-	return configs[topic][name]
+	return TopicSettings(ctx, c, []string{topic}, name)[topic][name]
 }

@@ -150,6 +150,19 @@ func (a *Admin) Group(ctx context.Context, name string) (topology.Group, error) 
 	})
 }
 
+// Groups is Describe with retries. A group keeps only an Err that is permanent.
+func (a *Admin) Groups(ctx context.Context, names []string) ([]topology.Group, error) {
+	return Ask(ctx, a.cluster, "describe groups", func(ctx context.Context) ([]topology.Group, error) {
+		groups := a.Describe(ctx, names)
+		for _, group := range groups {
+			if group.Err != nil && !fault.Permanent(group.Err) {
+				return nil, fmt.Errorf("group %s: %w", group.Name, group.Err)
+			}
+		}
+		return groups, nil
+	})
+}
+
 // GroupNames asks once for the groups that the user may describe, in order. With an
 // error it returns those of the brokers that answered.
 func (a *Admin) GroupNames(ctx context.Context) (names []string, err error) {

@@ -45,25 +45,31 @@ func (c topicConfigs) number(name string, fallback int64) int64 {
 	return fallback
 }
 
-// describeTopic reads the settings that limit a topic. They are nil where that is not allowed.
-func describeTopic(ctx context.Context, c *client.Cluster, topic string) (configs topicConfigs, err error) {
+// describeTopics reads the settings that limit each of some topics. They are nil where that is not allowed.
+func describeTopics(ctx context.Context, c *client.Cluster, topics []string) (map[string]topicConfigs, error) {
+	if len(topics) == 0 {
+		return nil, nil
+	}
 	hangUps := 0
-	err = c.Retry(ctx, "describe "+topic, func(ctx context.Context) error {
-		all, err := inspect.DescribeConfigs(ctx, c.Broker(c.Snapshot().Source), kmsg.ConfigResourceTypeTopic, []string{topic},
+	all, err := inspect.Ask(ctx, c, "describe "+topology.NameTopics(topics), func(ctx context.Context) (map[string]map[string]string, error) {
+		all, err := inspect.DescribeConfigs(ctx, c.Broker(c.Snapshot().Source), kmsg.ConfigResourceTypeTopic, topics,
 			"max.message.bytes", "segment.bytes", "compression.type", "min.insync.replicas", "cleanup.policy", "retention.ms",
 			"message.timestamp.type", "message.timestamp.before.max.ms", "message.timestamp.after.max.ms")
 		if code, ok := errors.AsType[*kerr.Error](err); err == nil || ok && !code.Retriable {
-			configs = all[topic]
-			return nil
+			return all, nil
 		}
 		// Some services hang up on a request that they do not offer.
 		if _, alive := c.Refresher().Next(ctx); alive == nil && fault.CauseOf(err) == event.Unreachable {
 			if hangUps++; hangUps == 2 {
-				return nil
+				return nil, nil
 			}
 		}
-		return err
+		return nil, err
 	})
+	configs := make(map[string]topicConfigs)
+	for _, topic := range topics {
+		configs[topic] = all[topic]
+	}
 	return configs, err
 }
 
@@ -90,10 +96,10 @@ func describeNewTopic(ctx context.Context, c *client.Cluster, own map[string]str
 	return configs
 }
 
-func newLimits(configs topicConfigs, opts *Options) limits {
+func newLimits(topic string, configs topicConfigs, opts *Options) limits {
 	l := limits{
 		sizeLimits: newSizeLimits(configs, opts),
-		timeLimits: newTimeLimits(configs, opts),
+		timeLimits: newTimeLimits(topic, configs, opts),
 		minISR:     int(configs.number("min.insync.replicas", 0)),
 		needsKey:   strings.Contains(configs["cleanup.policy"], "compact"),
 		past:       math.MaxInt64,

@@ -60,7 +60,7 @@ func (r *Run) destinationOf(ctx context.Context, topic string) (*destination, er
 	if d := r.topics.byName[topic]; d != nil {
 		return d, nil
 	}
-	r.lookups.start(ctx, topic, func() (*destination, error) { return r.findDestination(ctx, topic) })
+	r.lookups.start(ctx, topic, func() (*destination, error) { return r.findDestination(ctx, topic, nil) })
 	return nil, errLookingUp
 }
 

@@ -5,6 +5,8 @@ import (
 	"hash/fnv"
 	"math/rand/v2"
 
+	"ksteady/internal/record"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -27,13 +29,12 @@ const stickyBytes = 64 << 10
 type partitioner struct {
 	kind    Partitioner
 	hashAll bool
-	java    kgo.TopicPartitioner
 	current int
 	room    int
 }
 
 func newPartitioner(o Options) partitioner {
-	return partitioner{kind: o.Partitioner, hashAll: o.HashNullKeys, java: kgo.StickyKeyPartitioner(nil).ForTopic(""), current: rand.N(1 << 20)}
+	return partitioner{kind: o.Partitioner, hashAll: o.HashNullKeys, current: rand.N(1 << 20)}
 }
 
 var saramaHash = kgo.SaramaCompatHasher(func(key []byte) uint32 {
@@ -42,28 +43,48 @@ var saramaHash = kgo.SaramaCompatHasher(func(key []byte) uint32 {
 	return h.Sum32()
 })
 
+// javaHash keeps no state for a record that has a key.
+var javaHash = kgo.StickyKeyPartitioner(nil).ForTopic("")
+
+// Of returns the partition of a key among so many, or record.AnyPartition where the key does not decide that.
+func (kind Partitioner) Of(key []byte, partitions int) int32 {
+	if kind.ignores(key) {
+		return record.AnyPartition
+	}
+	return int32(kind.hash(&kgo.Record{Key: key}, partitions))
+}
+
+func (kind Partitioner) ignores(key []byte) bool {
+	return kind == RoundRobin || key == nil || kind == CRC32 && len(key) == 0
+}
+
 // emptyKey stands in for a record with a null key, which kgo does not hash.
 var emptyKey = &kgo.Record{Key: []byte{}}
+
+func (kind Partitioner) hash(r *kgo.Record, partitions int) int {
+	switch {
+	case kind == CRC32:
+		return int(crc32.ChecksumIEEE(r.Key) % uint32(partitions))
+	case kind == FNV1a:
+		return saramaHash(r.Key, partitions)
+	case r.Key == nil:
+		return javaHash.Partition(emptyKey, partitions)
+	}
+	return javaHash.Partition(r, partitions)
+}
 
 func (p *partitioner) place(r *kgo.Record, size int, partitions []*partitionState) *partitionState {
 	switch {
 	case p.kind == RoundRobin:
 		return p.advance(partitions)
-	case !p.hashAll && (r.Key == nil || p.kind == CRC32 && len(r.Key) == 0):
+	case !p.hashAll && p.kind.ignores(r.Key):
 		if p.room -= size + 8; p.room < 0 || partitions[p.current%len(partitions)].avoid {
 			p.room = stickyBytes
 			return p.advance(partitions)
 		}
 		return partitions[p.current%len(partitions)]
-	case p.kind == CRC32:
-		return partitions[crc32.ChecksumIEEE(r.Key)%uint32(len(partitions))]
-	case p.kind == FNV1a:
-		return partitions[saramaHash(r.Key, len(partitions))]
-	case r.Key == nil:
-		return partitions[p.java.Partition(emptyKey, len(partitions))]
-	default:
-		return partitions[p.java.Partition(r, len(partitions))]
 	}
+	return partitions[p.kind.hash(r, len(partitions))]
 }
 
 // advance moves to the next partition that is not stuck, if there is one.

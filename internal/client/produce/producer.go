@@ -5,6 +5,7 @@ package produce
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -40,14 +41,16 @@ type Options struct {
 	// Create, where set, is how to create Topic if it is missing, or without one any topic of a record.
 	// Where it gives no number of partitions, the new topic gets those that its records name.
 	Create *client.TopicSpec
+	// Planned, unless nil, says that the caller sees to the topics, so that none is created. It has those that a dry run takes to exist.
+	Planned map[string]client.TopicSpec
 	// DryRun checks each record, and calls it delivered without sending it. It creates no topic.
 	DryRun bool
 
 	// AllowExpired writes records that their topic's retention is about to delete.
 	AllowExpired bool
-	// SourceRetention is that of the topic which the records come from. Every topic holds some
+	// SourceRetention, where set, gives that of the topic which a target's records come from. Every topic holds some
 	// that are past its retention, so a target that keeps as long takes them all.
-	SourceRetention Retention
+	SourceRetention func(target string) Retention
 	// Oldest, where set, is a record that is known to come. Topic is refused, and not created, where it would lose that.
 	Oldest *record.Record
 
@@ -150,23 +153,28 @@ func (p *Producer) check(ctx context.Context) error {
 	if p.opts.Topic != "" {
 		checking.Go(func() error { return p.checkTopic(checkCtx) })
 	}
-	for _, topic := range p.opts.OtherTopics {
-		checking.Go(func() error {
-			d, err := p.findDestination(checkCtx, topic)
-			if err == nil {
-				p.topics.add(d)
-			}
-			return err
-		})
-	}
+	checking.Go(func() error { return p.checkOthers(checkCtx) })
 	if err := checking.Wait(); err != nil {
 		return err
 	}
 	return p.prepare(ctx)
 }
 
+// checkOthers reads the settings of all OtherTopics in one request.
+func (p *Producer) checkOthers(ctx context.Context) error {
+	s := p.cluster.Snapshot()
+	described, err := describeTopics(ctx, p.cluster, slices.DeleteFunc(slices.Clone(p.opts.OtherTopics), func(name string) bool { return s.Topic(name) == nil }))
+	for i := 0; i < len(p.opts.OtherTopics) && err == nil; i++ {
+		var d *destination
+		if d, err = p.findDestination(ctx, p.opts.OtherTopics[i], described); err == nil {
+			p.topics.add(d)
+		}
+	}
+	return err
+}
+
 func (p *Producer) checkTopic(ctx context.Context) error {
-	d, err := p.findDestination(ctx, p.opts.Topic)
+	d, err := p.findDestination(ctx, p.opts.Topic, nil)
 	if err != nil {
 		return err
 	}
@@ -248,9 +256,8 @@ func (p *Producer) linger() time.Duration {
 		return min(*p.opts.Linger, time.Minute) // kgo's limit
 	}
 	linger := min(p.cluster.Line().RoundTrip()/16, 20*time.Millisecond)
-	if t := p.cluster.Snapshot().Topic(p.opts.Topic); t != nil {
-		linger = max(linger, time.Duration(len(t.Partitions))*50*time.Microsecond)
-	}
+	partitions := p.cluster.Snapshot().PartitionsOf(append([]string{p.opts.Topic}, p.opts.OtherTopics...))
+	linger = max(linger, time.Duration(len(partitions))*50*time.Microsecond)
 	return min(max(linger, time.Millisecond), 50*time.Millisecond)
 }
 

@@ -24,13 +24,14 @@ const (
 	maxMargin Retention = 10 * 60 * 1000
 )
 
-// RetentionOf reads that of a topic.
-func RetentionOf(ctx context.Context, c *client.Cluster, topic string) (Retention, error) {
-	if c.Snapshot().Topic(topic) == nil {
-		return 0, nil
+// RetentionsOf reads that of each of some topics, which must exist.
+func RetentionsOf(ctx context.Context, c *client.Cluster, topics []string) (map[string]Retention, error) {
+	all, err := describeTopics(ctx, c, topics)
+	retentions := make(map[string]Retention)
+	for topic, configs := range all {
+		retentions[topic] = configs.retention()
 	}
-	configs, err := describeTopic(ctx, c, topic)
-	return configs.retention(), err
+	return retentions, err
 }
 
 func (c topicConfigs) retention() Retention {
@@ -53,9 +54,13 @@ type timeLimits struct {
 	doubtSeconds bool
 }
 
-func newTimeLimits(configs topicConfigs, opts *Options) timeLimits {
+func newTimeLimits(topic string, configs topicConfigs, opts *Options) timeLimits {
+	source := forever
+	if opts.SourceRetention != nil {
+		source = cmp.Or(opts.SourceRetention(topic), forever)
+	}
 	l := timeLimits{retention: configs.retention(), maxAge: forever, appendTime: configs["message.timestamp.type"] == "LogAppendTime", doubtSeconds: !opts.AllowExpired}
-	if keeps := cmp.Or(l.retention, defaultRetention); !opts.AllowExpired && keeps < cmp.Or(opts.SourceRetention, forever) {
+	if keeps := cmp.Or(l.retention, defaultRetention); !opts.AllowExpired && keeps < source {
 		l.maxAge = keeps - min(keeps/10, maxMargin)
 	}
 	return l

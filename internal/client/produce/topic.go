@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -84,11 +83,14 @@ func (ds *destinations) maxBatchBytes(topic string) int32 {
 }
 
 // findDestination checks a topic, and returns a destination that has yet to be
-// added. It touches nothing that the producer's loop owns.
-func (p *Producer) findDestination(ctx context.Context, name string) (*destination, error) {
+// added. It touches nothing that the producer's loop owns. described may have its settings.
+func (p *Producer) findDestination(ctx context.Context, name string, described map[string]topicConfigs) (*destination, error) {
 	d := &destination{name: name, partitioner: newPartitioner(p.opts), lastSend: time.Now()}
+	if spec, planned := p.opts.Planned[name]; planned {
+		return p.imagine(ctx, d, spec), nil
+	}
 	t, err := p.cluster.RequireTopic(ctx, name)
-	creates := p.opts.Create != nil && (name == p.opts.Topic || p.opts.Topic == "" && !slices.Contains(p.opts.OtherTopics, name))
+	creates := p.opts.Create != nil && p.opts.Planned == nil && (name == p.opts.Topic || p.opts.Topic == "" && !slices.Contains(p.opts.OtherTopics, name))
 	if missing, ok := errors.AsType[*client.MissingTopicError](err); ok {
 		switch spec := p.opts.Create; {
 		case spec != nil && !creates:
@@ -96,12 +98,7 @@ func (p *Producer) findDestination(ctx context.Context, name string) (*destinati
 		case spec == nil:
 			return nil, missing.Hinted("{create} creates it")
 		case p.opts.DryRun:
-			if d.limits = newLimits(describeNewTopic(ctx, p.cluster, spec.Configs), &p.opts); p.opts.MaxBytes == 0 {
-				d.limits.advice = "the topic does not exist yet, so the limit is Kafka's default"
-			}
-			p.topics.widen(d, cmp.Or(int(spec.Partitions), maxGrowth))
-			p.cluster.Refresher().Forget(name)
-			return d, nil
+			return p.imagine(ctx, d, *spec), nil
 		default:
 			d.growable = spec.Partitions == 0
 			t, err = p.create(ctx, name)
@@ -112,13 +109,24 @@ func (p *Producer) findDestination(ctx context.Context, name string) (*destinati
 	if err != nil {
 		return nil, err
 	}
-	configs, err := describeTopic(ctx, p.cluster, name)
-	if err != nil {
-		return nil, err
+	if _, known := described[name]; !known {
+		if described, err = describeTopics(ctx, p.cluster, []string{name}); err != nil {
+			return nil, err
+		}
 	}
-	d.id, d.limits = t.ID, newLimits(configs, &p.opts)
+	d.id, d.limits = t.ID, newLimits(name, described[name], &p.opts)
 	p.topics.widen(d, len(t.Partitions))
 	return d, p.checkOldest(name, d.limits.timeLimits)
+}
+
+// imagine completes the destination of a dry run as if its topic had been created.
+func (p *Producer) imagine(ctx context.Context, d *destination, spec client.TopicSpec) *destination {
+	if d.limits = newLimits(d.name, describeNewTopic(ctx, p.cluster, spec.Configs), &p.opts); p.opts.MaxBytes == 0 {
+		d.limits.advice = "the topic does not exist yet, so the limit is Kafka's default"
+	}
+	p.topics.widen(d, cmp.Or(int(spec.Partitions), maxGrowth))
+	p.cluster.Refresher().Forget(d.name)
+	return d
 }
 
 // checkOldest refuses a topic that would lose a record which is known to come.
@@ -133,7 +141,7 @@ func (p *Producer) checkOldest(topic string, l timeLimits) error {
 
 func (p *Producer) create(ctx context.Context, topic string) (*topology.Topic, error) {
 	if p.opts.Oldest != nil && topic == p.opts.Topic {
-		l := newTimeLimits(describeNewTopic(ctx, p.cluster, p.opts.Create.Configs), &p.opts)
+		l := newTimeLimits(topic, describeNewTopic(ctx, p.cluster, p.opts.Create.Configs), &p.opts)
 		// A retention that only the topic itself will tell of is checked then.
 		if err := p.checkOldest(topic, l); err != nil && l.retention != 0 {
 			return nil, fmt.Errorf("%s was not created: %w", topic, err)
@@ -149,12 +157,7 @@ func (p *Producer) requireConfigs(ctx context.Context, topic string) error {
 		return nil
 	}
 	has, err := inspect.TopicConfigs(ctx, p.cluster, topic)
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		if value := has.Values[name]; err == nil && value != wanted[name] {
-			err = hint.With(fmt.Errorf("%s exists already, and its %s is %s, not %s", topic, name, cmp.Or(value, "not set"), wanted[name]), "change that on the topic, or leave out {topic-config}")
-		}
-	}
-	return err
+	return cmp.Or(err, has.Require(topic, wanted))
 }
 
 // maxGrowth is the most partitions that a topic is given on the word of its records.

@@ -34,13 +34,15 @@ type Transform struct {
 	given  []place
 	// failed has the entries that go round the command, on their way to the failed file.
 	failed record.Builder
+	// printed has what the command made of earlier topics since the last commit.
+	printed []record.Batch
 }
 
 var envelope = format.Envelope(false)
 
 // Open implements pipe.Sink.
 func (t *Transform) Open(f *pipe.Flow) (pipe.Terms, error) {
-	t.flow, t.in, t.given, t.failed = f, input{}, nil, record.Builder{}
+	t.flow, t.in, t.given, t.failed, t.printed = f, input{}, nil, record.Builder{}, nil
 	return t.Sink.Open(f)
 }
 
@@ -49,6 +51,11 @@ func (t *Transform) Room() int { return min(t.in.room(t.Sink.Room()), t.failed.R
 
 // Write implements pipe.Sink.
 func (t *Transform) Write(b *record.Batch) error {
+	if b.Origin != t.origin { // an envelope is traced by its offset, so each topic has a batch of its own
+		if err := t.runCommand(); err != nil {
+			return err
+		}
+	}
 	t.origin = b.Origin
 	for i := range b.Entries {
 		if e := &b.Entries[i]; e.Outcome != 0 {
@@ -63,9 +70,9 @@ func (t *Transform) Write(b *record.Batch) error {
 
 // Commit implements pipe.Sink. It passes on all of a batch, or nothing.
 func (t *Transform) Commit(moved pipe.Position) error {
-	defer t.in.reset()
-	batches, err := t.transform()
-	batches, t.given = append(batches, t.failed.Take()...), t.given[:0]
+	err := t.runCommand()
+	batches := slices.Concat(t.printed, t.failed.Take())
+	t.printed = nil
 	for i := 0; i < len(batches) && err == nil; i++ {
 		err = pipe.Apply(t.flow.Stop, t.Then, &batches[i])
 	}
@@ -76,6 +83,13 @@ func (t *Transform) Commit(moved pipe.Position) error {
 		return err
 	}
 	return t.Sink.Commit(moved)
+}
+
+func (t *Transform) runCommand() error {
+	defer t.in.reset()
+	batches, err := t.transform()
+	t.printed, t.given = append(t.printed, batches...), t.given[:0]
+	return err
 }
 
 func (t *Transform) transform() ([]record.Batch, error) {

@@ -5,19 +5,22 @@ import (
 	"hash/maphash"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
-	"ksteady/internal/client/fault"
-	"ksteady/internal/event"
-	"ksteady/internal/hint"
+	"ksteady/internal/client/inspect"
 	"ksteady/internal/record"
+	"ksteady/internal/topology"
 )
 
-// maxDigests is how many records of one side are in memory at a time.
-var maxDigests = 512 << 10
+// maxDigests is about how many records of one side are in memory at a time.
+var maxDigests = 256 << 10
+
+// minTurn is how many offsets of a partition are worth a fetch. Where there are too
+// many partitions to give each so many, some wait until others are done.
+const minTurn = 8 << 10
 
 // digest stands for a record in a comparison.
 type digest struct {
@@ -39,8 +42,12 @@ func hashOf(data []byte) uint64 {
 	return maphash.Bytes(seed, data)
 }
 
-func digestOf(r *record.Record) digest {
+// digestOf leaves out the timestamp where the copy has replaced it.
+func digestOf(r *record.Record, retimed bool) digest {
 	d := digest{r.Offset, content{key: hashOf(r.Key), value: hashOf(r.Value), millis: r.Timestamp.UnixMilli()}}
+	if retimed {
+		d.millis = -1
+	}
 	for _, h := range r.Headers {
 		d.headers = maphash.Comparable(seed, [...]uint64{d.headers, maphash.String(seed, h.Key), hashOf(h.Value)})
 	}
@@ -64,136 +71,127 @@ func (q *queue) pop() { q.ready = q.ready[1:] }
 
 // scan reads the queues of one side.
 type scan struct {
-	Side
-	copier *Copier
-	// copied makes it see the records as a copy would write them.
-	copied bool
-	queues map[int32]*queue
-
-	// window has the times that bound the records.
-	window consume.Options
-
-	// limit is how many records a queue may hold in this round.
-	limit      int
-	overflowed map[int32]bool
+	log     Log
+	retimed bool
+	queues  map[topology.TopicPartition]*queue
+	// queued counts the records.
+	queued *atomic.Int64
 }
 
-func (c *Copier) newScan(side Side, spans consume.Spans) *scan {
-	s := &scan{Side: side, copier: c, copied: side == c.Source, queues: make(map[int32]*queue)}
+func newScan(log Log, spans consume.Spans, retimed bool) *scan {
+	s := &scan{log: log, retimed: retimed, queued: new(atomic.Int64), queues: make(map[topology.TopicPartition]*queue)}
 	for tp, span := range spans {
-		s.queues[tp.Partition] = &queue{unread: span}
+		s.queues[tp] = &queue{unread: span}
 	}
 	return s
 }
 
 // queue returns that of a partition, which is empty where this side lacks it.
-func (s *scan) queue(partition int32) *queue {
-	if s.queues[partition] == nil {
-		s.queues[partition] = new(queue)
+func (s *scan) queue(tp topology.TopicPartition) *queue {
+	if s.queues[tp] == nil {
+		s.queues[tp] = new(queue)
 	}
-	return s.queues[partition]
+	return s.queues[tp]
 }
 
-// refill reads some more of each partition that is starved.
-func (s *scan) refill(ctx context.Context, partitions []int32) error {
-	s.limit, s.overflowed = max(maxDigests/len(partitions), 2), make(map[int32]bool)
-	spans := make(consume.Spans)
-	for _, p := range partitions {
-		if q := s.queue(p); q.starved() {
-			span := q.unread
-			q.ready, q.width = nil, max(q.width, int64(s.limit))
-			span.End = min(span.End, span.Start+q.width)
-			spans[s.partition(p)] = span
+// turn returns the first of the open partitions, as many as there is memory for.
+func turn(open []topology.TopicPartition, size func(topology.TopicPartition) int64) []topology.TopicPartition {
+	room := int64(maxDigests)
+	for i, tp := range open {
+		if room -= min(size(tp), minTurn); room < 0 {
+			return open[:max(i, 1)]
 		}
 	}
-	if len(spans) == 0 {
-		return nil
+	return open
+}
+
+// size is the most records that a partition has yet to give.
+func (s *scan) size(tp topology.TopicPartition) int64 {
+	q := s.queue(tp)
+	return int64(len(q.ready)) + max(q.unread.End-q.unread.Start, 0)
+}
+
+// refill reads up to limit more records of each partition that is starved.
+func (s *scan) refill(ctx context.Context, partitions []topology.TopicPartition, limit int) error {
+	spans, overflowed := make(consume.Spans), make(map[*queue]bool)
+	for _, tp := range partitions {
+		if q := s.queue(tp); q.starved() {
+			q.ready, q.width = nil, max(q.width, int64(limit))
+			spans[tp] = consume.Span{Start: q.unread.Start, End: min(q.unread.End, q.unread.Start+q.width)}
+		}
 	}
-	opts := consume.Options{Topics: []string{s.Topic}, Spans: spans, Start: s.window.Start, End: s.window.End, MaxBatch: s.copier.Consumer.MaxBatch, OutOfRange: consume.ResetFail}
-	consumer, err := consume.New(ctx, s.Cluster, opts)
-	if err == nil {
-		err = consumer.Run(client.Signals{Stop: ctx, Abort: ctx}, consume.Batches(func(b *record.Batch) (err error) {
-			if s.copied {
-				err = s.copier.Sift(ctx, b)
-			}
-			for i := range b.Entries {
-				s.add(&b.Entries[i].Record)
-			}
-			return err
-		}))
-	}
-	if err != nil && fault.CauseOf(err) == event.OutOfRange {
-		err = hint.With(err, "retention has removed records meanwhile; run this again")
-	}
-	if err != nil {
-		return s.blame(err)
-	}
+	err := eachRecord(ctx, s.log, spans, func(r *record.Record) {
+		if q := s.queues[partitionOf(r)]; len(q.ready) < limit {
+			q.ready = append(q.ready, digestOf(r, s.retimed))
+		} else {
+			overflowed[q] = true
+		}
+	})
 	for tp, span := range spans {
-		q := s.queues[tp.Partition]
-		if s.copied {
-			s.copier.compared.Add(int64(len(q.ready)))
-		}
-		if s.overflowed[tp.Partition] {
+		q := s.queues[tp]
+		s.queued.Add(int64(len(q.ready)))
+		if overflowed[q] {
 			span.End, q.width = q.ready[len(q.ready)-1].offset+1, q.width/2
-		} else if len(q.ready) < s.limit/2 {
+		} else if len(q.ready) < limit/2 {
 			q.width *= 2
 		}
 		q.unread.Start = span.End
 	}
-	return nil
+	return err
 }
 
-// add queues a record. Of too many it keeps the first.
-func (s *scan) add(r *record.Record) {
-	q := s.queues[r.Partition]
-	if len(q.ready) == s.limit {
-		s.overflowed[r.Partition] = true
-		return
-	}
-	d := digestOf(r)
-	if s.copier.Restamp {
-		d.millis = -1
-	}
-	q.ready = append(q.ready, d)
+func partitionOf(r *record.Record) topology.TopicPartition {
+	return topology.TopicPartition{Topic: r.Topic, Partition: r.Partition}
 }
 
-// each gives visit the records of each partition in order, until it has had enough of that.
-func (s *scan) each(ctx context.Context, visit func(partition int32, d digest) (more bool)) error {
-	for open := slices.Sorted(maps.Keys(s.queues)); len(open) > 0; {
-		if err := s.refill(ctx, open); err != nil {
-			return err
+// firstOffsets returns the offset of the first record in each span that has one.
+func firstOffsets(ctx context.Context, log Log, spans consume.Spans) (inspect.Offsets, error) {
+	const few = 16
+	s, first := newScan(log, spans, false), make(inspect.Offsets)
+	for open := slices.Collect(maps.Keys(spans)); len(open) > 0; {
+		if err := s.refill(ctx, open, few); err != nil {
+			return nil, err
 		}
-		open = slices.DeleteFunc(open, func(p int32) bool {
-			q := s.queues[p]
-			for len(q.ready) > 0 && visit(p, q.ready[0]) {
-				q.pop()
+		open = slices.DeleteFunc(open, func(tp topology.TopicPartition) bool {
+			q := s.queues[tp]
+			if len(q.ready) > 0 {
+				first[tp] = q.ready[0].offset
 			}
 			return !q.starved()
 		})
 	}
-	return nil
+	return first, nil
 }
 
 // A comparison takes records from a partition's two queues until one is starved, or it is done.
 type comparison interface {
+	target() topology.TopicPartition
 	advance(source, target *queue) (done bool)
 }
 
-// compare feeds each comparison until it is done.
-func compare[C comparison](ctx context.Context, source, target *scan, comparisons map[int32]C) error {
-	for open := slices.Sorted(maps.Keys(comparisons)); len(open) > 0; {
-		reading, ctx := errgroup.WithContext(ctx)
-		for _, s := range []*scan{source, target} {
-			reading.Go(func() error { return s.refill(ctx, open) })
+// compare feeds the comparison of each partition of the source until it is done.
+func compare[C comparison](ctx context.Context, source, target *scan, comparisons map[topology.TopicPartition]C) error {
+	for open := slices.SortedFunc(maps.Keys(comparisons), topology.TopicPartition.Compare); len(open) > 0; {
+		sources := turn(open, func(tp topology.TopicPartition) int64 {
+			return max(source.size(tp), target.size(comparisons[tp].target()))
+		})
+		var targets []topology.TopicPartition
+		for _, tp := range sources {
+			targets = append(targets, comparisons[tp].target())
 		}
+		limit := max(maxDigests/len(sources), min(maxDigests, minTurn))
+		reading, ctx := errgroup.WithContext(ctx)
+		reading.Go(func() error { return source.refill(ctx, sources, limit) })
+		reading.Go(func() error { return target.refill(ctx, targets, limit) })
 		if err := reading.Wait(); err != nil {
 			return err
 		}
-		open = slices.DeleteFunc(open, func(p int32) bool {
-			done := comparisons[p].advance(source.queue(p), target.queue(p))
+		open = slices.DeleteFunc(open, func(tp topology.TopicPartition) bool {
+			c := comparisons[tp]
+			done := c.advance(source.queue(tp), target.queue(c.target()))
 			if done {
-				delete(source.queues, p)
-				delete(target.queues, p)
+				delete(source.queues, tp)
+				delete(target.queues, c.target())
 			}
 			return done
 		})

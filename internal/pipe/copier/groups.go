@@ -3,12 +3,11 @@ package copier
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
-	"ksteady/internal/client/consume"
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/event"
 	"ksteady/internal/hint"
@@ -16,126 +15,223 @@ import (
 	"ksteady/internal/topology"
 )
 
-// Groups carries the commits of some groups from the source to the target.
+// keepEvery is how often the commits on the target are brought up to date while a copy follows.
+const keepEvery = 2 * time.Second
+
+// Groups carries the commits of groups from a source to the target.
 type Groups struct {
-	*Copier
-	names          []string
-	source, target *inspect.Admin
-	// These are set by Move: what was copied, and the offsets that each side holds.
-	copied           topic.Checkpoint
-	sources, targets consume.Spans
+	Placer
+	// Commits returns those of each group on the source, in the topics that are copied.
+	Commits func(context.Context) (map[string]Group, error)
+	// Named is true where the user has named the groups. They are then all moved or none is, and one
+	// that has members on the target is refused. Otherwise that one is left alone.
+	Named bool
+	// Warn is told of each group that cannot be moved, unless that is the error of the call.
+	Warn func(error)
+
+	admin *inspect.Admin
+	// earlier has the last move of each group in each topic, with the commits that it left.
+	earlier map[[2]string]*move
+	said    map[string]bool
 }
 
-// Groups checks, before the copy, that the groups could be moved after it.
-func (c *Copier) Groups(ctx context.Context, names []string) (g *Groups, err error) {
-	g = &Groups{Copier: c, names: names}
-	if g.source, err = inspect.NewAdmin(c.Source.Cluster); err != nil {
-		return nil, err
-	}
-	if g.target, err = inspect.NewAdmin(c.Target.Cluster); err != nil {
-		return nil, err
-	}
-	_, err = g.commits(ctx)
-	return g, err
+// Group is where a group stands on the source.
+type Group struct {
+	Commits inspect.Commits
+	// Err says why it cannot be moved.
+	Err error
 }
 
-// commits returns those of each group on the source, and refuses one that has members on the target.
-func (g *Groups) commits(ctx context.Context) (map[string]inspect.Commits, error) {
-	all := make(map[string]inspect.Commits)
-	for _, name := range g.names {
-		there, err := g.target.Group(ctx, name)
-		if err = cmp.Or(err, inspect.RequireNoMembers(there)); err != nil {
-			return nil, g.Target.blame(err)
-		}
-		commits, err := g.source.CommitsWithMetadata(ctx, name)
-		if maps.DeleteFunc(commits, func(tp topology.TopicPartition, _ inspect.Commit) bool { return tp.Topic != g.Source.Topic }); err == nil && len(commits) == 0 {
-			fix := "leave it out, and it starts on the target where it would on the source"
-			if near := g.source.NearGroups(ctx, name); len(near) > 0 {
-				fix = "did you mean " + near[0] + "?"
-			}
-			err = hint.With(fmt.Errorf("group %s has no commit for %s", name, g.Source.Topic), "%s", fix)
-		}
-		if err != nil {
-			return nil, g.Source.blame(err)
-		}
-		all[name] = commits
-	}
-	return all, nil
-}
+// Moved names the groups whose commits are set, and those that have members on the target.
+type Moved struct{ Set, Running []string }
 
-// scattered reports whether a record may have gone to another partition than its own.
-func (g *Groups) scattered() bool { return g.copied.Repartitioned || g.copied.Transformed }
+// Check refuses, before the copy, groups that could not be moved after it.
+func (g *Groups) Check(ctx context.Context) error {
+	_, _, err := g.survey(ctx)
+	return err
+}
 
 // Move sets the commits, after a copy that has come to its end with this checkpoint.
-// Nothing is set unless all could be worked out.
-func (g *Groups) Move(ctx context.Context, copied topic.Checkpoint) error {
-	if g.copied = copied; g.scattered() && len(g.Consumer.Partitions) > 0 {
-		return errors.New("no group was moved: the job copies only some partitions, and its records may have gone to any")
+func (g *Groups) Move(ctx context.Context, copied topic.Checkpoint) (Moved, error) {
+	moved, refusals, err := g.carry(ctx, copied, false)
+	if err != nil || len(refusals) == 0 {
+		return moved, err
 	}
-	commits, err := g.commits(ctx)
-	if err != nil {
-		return err
+	names := slices.Sorted(maps.Keys(refusals))
+	if g.Named {
+		return moved, fmt.Errorf("no group was moved: %w", refusals[names[0]])
 	}
-	g.Restamp = copied.Retimed
-	if g.sources, err = consume.Measure(ctx, g.Source.Cluster, consume.Options{Topics: []string{g.Source.Topic}, Uncommitted: true}); err != nil {
-		return g.Source.blame(err)
+	for _, name := range names {
+		g.Warn(refusals[name])
 	}
-	if g.targets, err = consume.Measure(ctx, g.Target.Cluster, consume.Options{Topics: []string{g.Target.Topic}}); err != nil {
-		return g.Target.blame(err)
-	}
-	var moves []*move
-	for _, name := range g.names {
-		m := &move{Groups: g, group: name, from: commits[name], places: make(map[int32]*place)}
-		if m.before, err = g.target.CommitsWithMetadata(ctx, name); err != nil {
-			return g.Target.blame(err)
-		}
-		if err := m.plan(ctx); err != nil {
-			return fmt.Errorf("no group was moved: %w", err)
-		}
-		moves = append(moves, m)
-	}
-	for _, m := range moves {
-		if err := m.commit(ctx); err != nil {
-			return g.Target.blame(err)
-		}
-	}
-	return nil
+	return moved, hint.With(fmt.Errorf("the records are copied, but not all commits of %s are set", topology.NameGroups(names)), "all other groups were moved; {groups} moves only those that it names")
 }
 
-// commit makes the move, and announces it with what may repeat.
-func (m *move) commit(ctx context.Context) error {
-	commits, events := make(inspect.Commits), m.warnings
-	for _, p := range slices.Sorted(maps.Keys(m.places)) {
-		tp, place := m.Target.partition(p), m.places[p]
-		before, had := m.before[tp]
-		if place.repeats > 0 {
-			events = append(events, m.warning(tp, place.repeats, place.why))
+// Keep brings the commits up to date with a copy that goes on, until ctx ends. It tells of each fault once.
+func (g *Groups) Keep(ctx context.Context, copied func() topic.Checkpoint) {
+	for {
+		began := time.Now()
+		_, refusals, err := g.carry(ctx, copied(), true)
+		if ctx.Err() != nil {
+			return
 		}
-		if !had {
-			before.Offset = -1
+		if err != nil && g.news(err.Error()) {
+			g.Warn(fmt.Errorf("the groups on the target are not up to date: %w", err))
 		}
-		commit := inspect.Commit{Offset: place.offset, Metadata: before.Metadata}
-		if from, has := m.from[m.Source.partition(p)]; has && !m.copied.Repartitioned {
-			commit.Metadata = from.Metadata
+		for _, name := range slices.Sorted(maps.Keys(refusals)) {
+			if g.news("refused " + name) {
+				g.Warn(fmt.Errorf("a group is not kept up to date: %w", refusals[name]))
+			}
 		}
-		if commits[tp] = commit; commit.Offset != before.Offset {
-			e := event.At(tp, event.CommitMoved, event.Number(before.Offset), event.Number(commit.Offset))
-			e.Group = m.group
-			events = append(events, e)
+		select { // most of the time is left to the copy
+		case <-time.After(max(keepEvery, 2*time.Since(began))):
+		case <-ctx.Done():
+			return
 		}
 	}
-	if len(commits) > 0 {
-		if err := m.target.SetCommits(ctx, m.group, commits); err != nil {
+}
+
+func (g *Groups) news(what string) bool {
+	said := g.said[what]
+	g.said[what] = true
+	return !said
+}
+
+// survey returns the groups on the source, and takes out those that have members on the target.
+func (g *Groups) survey(ctx context.Context) (groups map[string]Group, running []string, err error) {
+	if g.admin == nil {
+		g.earlier, g.said = make(map[[2]string]*move), make(map[string]bool)
+		if g.admin, err = inspect.NewAdmin(g.Target); err != nil {
+			return nil, nil, err
+		}
+	}
+	if groups, err = g.Commits(ctx); err != nil || len(groups) == 0 {
+		return nil, nil, err
+	}
+	there, err := g.admin.Groups(ctx, slices.Sorted(maps.Keys(groups)))
+	if err != nil {
+		return nil, nil, g.Target.Config().Blame(err)
+	}
+	for _, group := range there {
+		switch refusal := g.Target.Config().Blame(cmp.Or(group.Err, inspect.RequireNoMembers(group))); {
+		case g.Named && cmp.Or(refusal, groups[group.Name].Err) != nil:
+			return nil, nil, cmp.Or(refusal, groups[group.Name].Err)
+		case group.Err != nil:
+			groups[group.Name] = Group{Err: refusal}
+		case refusal != nil:
+			running = append(running, group.Name)
+			delete(groups, group.Name)
+		}
+	}
+	return groups, running, nil
+}
+
+// carry is one round. It returns a refusal for each group that has no safe place in some topic.
+func (g *Groups) carry(ctx context.Context, copied topic.Checkpoint, following bool) (moved Moved, refusals map[string]error, err error) {
+	var groups map[string]Group
+	if groups, moved.Running, err = g.survey(ctx); err != nil {
+		return moved, nil, err
+	}
+	refusals = make(map[string]error)
+	maps.DeleteFunc(groups, func(name string, group Group) bool {
+		if group.Err != nil {
+			refusals[name] = group.Err
+		}
+		return group.Err != nil
+	})
+	names := slices.Sorted(maps.Keys(groups))
+	var asked []topology.Group
+	for _, name := range names {
+		asked = append(asked, topology.Group{Name: name})
+	}
+	before, err := g.admin.StableCommits(ctx, asked)
+	if err != nil {
+		return moved, nil, g.Target.Config().Blame(err)
+	}
+	r, moves := &round{Placer: &g.Placer, copied: copied}, make(map[string][]*move)
+	for _, name := range names {
+		if refusals[name] = g.Target.Config().Blame(before[name].Err); refusals[name] == nil {
+			moves[name] = slices.DeleteFunc(r.moves(name, groups[name].Commits, before[name].WithMetadata()), g.recall)
+		}
+	}
+	if all := slices.Concat(slices.Collect(maps.Values(moves))...); len(all) > 0 {
+		err = r.measure(ctx, all)
+	}
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = r.plan(ctx, moves[names[i]])
+		for _, m := range moves[names[i]] {
+			refusals[m.group] = cmp.Or(refusals[m.group], m.refusal)
+		}
+	}
+	maps.DeleteFunc(refusals, func(_ string, err error) bool { return err == nil })
+	if err != nil || g.Named && !following && len(refusals) > 0 {
+		return moved, refusals, err
+	}
+	for _, name := range names {
+		switch err := g.Target.Config().Blame(g.commit(ctx, name, moves[name], following)); {
+		case err != nil && (g.Named || ctx.Err() != nil):
+			return moved, nil, err
+		case err != nil:
+			refusals[name] = err
+		case refusals[name] == nil:
+			moved.Set = append(moved.Set, name)
+		}
+	}
+	return moved, refusals, nil
+}
+
+// recall gives a move its history, and reports whether nothing has changed since the last.
+func (g *Groups) recall(m *move) (same bool) {
+	last := g.earlier[[2]string{m.group, m.source}]
+	if last == nil {
+		return false
+	}
+	m.history = last.history
+	return !last.pastEnd && maps.Equal(last.from, m.from) && maps.Equal(last.before, m.before)
+}
+
+// commit makes the moves of a group that are not refused, and announces them with what may repeat.
+func (g *Groups) commit(ctx context.Context, group string, moves []*move, following bool) error {
+	changed := make(inspect.Commits)
+	var events []event.Event
+	for _, m := range unrefused(moves) {
+		commits, warnings := m.commits()
+		// A group that is ahead of a copy which follows will soon not be.
+		if !following || len(warnings) > 0 && !m.pastEnd && g.news(fmt.Sprint("inexact ", m.source, " ", group)) {
+			events = append(events, warnings...)
+		}
+		for _, tp := range slices.SortedFunc(maps.Keys(commits), topology.TopicPartition.Compare) {
+			before, had := m.before[tp]
+			if !had {
+				before.Offset = -1
+			}
+			if commits[tp] != before || !following {
+				changed[tp] = commits[tp]
+			}
+			if commits[tp].Offset != before.Offset && !m.ours(tp.Partition) && (had || !following) {
+				e := event.At(tp, event.CommitMoved, event.Number(before.Offset), event.Number(commits[tp].Offset))
+				e.Group = group
+				events = append(events, e)
+			}
+		}
+	}
+	if len(changed) > 0 {
+		if err := g.admin.SetCommits(ctx, group, changed); err != nil {
 			return err
 		}
 	}
-	m.Target.Cluster.Publish(events...)
+	g.Target.Publish(events...)
+	set := byTopic(changed)
+	for _, m := range moves {
+		left := &move{from: m.from, before: make(inspect.Commits), history: m.history, pastEnd: m.pastEnd}
+		maps.Copy(left.before, m.before)
+		maps.Copy(left.before, set[m.target])
+		for p, place := range m.places {
+			if m.refusal == nil {
+				m.set[p] = place.offset
+			}
+		}
+		g.earlier[[2]string{group, m.source}] = left
+	}
 	return nil
-}
-
-func (m *move) warning(tp topology.TopicPartition, most int64, why string) event.Event {
-	e := event.At(tp, event.Warning, event.Value{}, event.Value{})
-	e.Group, e.Cause, e.Count = m.group, event.InexactCommit, int(most)
-	e.Err = fmt.Errorf("up to %d records will repeat, because %s", most, why)
-	return e
 }

@@ -1,31 +1,68 @@
 package copier
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"time"
 
+	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
 	"ksteady/internal/client/inspect"
+	"ksteady/internal/client/produce"
 	"ksteady/internal/event"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe/topic"
+	"ksteady/internal/topology"
 )
 
-// move works out where one group belongs on the target. It starts from a pair of offsets that
-// the copy has kept, and goes past that only over records which the group is shown to have read.
+// Placer finds where offsets of a source belong on the target. It starts from a pair of offsets that
+// the copy has kept, and goes past that only over records which are shown to lie before the offset.
+type Placer struct {
+	// Source has the records as they are, and Sifted as the copy writes them, but in their own topics and partitions.
+	Source, Sifted Log
+	Target         *client.Cluster
+	// MaxBatch is that of consume.Options, and Partitioner the one that a copy places keys with.
+	MaxBatch    int
+	Partitioner produce.Partitioner
+	// Partial is true where the copy takes only some partitions of a topic.
+	Partial bool
+}
+
+func (p *Placer) targetLog() Log { return clusterLog{p.Target, consume.Options{MaxBatch: p.MaxBatch}} }
+
+// round is the placing of some groups as of one checkpoint.
+type round struct {
+	*Placer
+	copied topic.Checkpoint
+	// sources and targets are the offsets that each side holds.
+	sources, targets consume.Spans
+}
+
+// move is the placing of one group in one topic.
 type move struct {
-	*Groups
-	group string
+	*round
+	group, source, target string
+	pairs                 []topic.Pair
 	// from has its commits on the source, and before those on the target.
 	from, before inspect.Commits
-	// read has how far it has come in each partition that was copied.
+	history
+	// read has how far it has come in each partition that was copied, and pastEnd says that it is further in some.
 	read     map[int32]int64
+	pastEnd  bool
 	places   map[int32]*place
 	warnings []event.Event
+	// refusal says why it has no safe place.
+	refusal error
+}
+
+// history is what the earlier moves of a group in a topic have left.
+type history struct {
+	anchors map[int32]anchor
+	// set has the commits that they made. Where one still stands, it may be taken back.
+	set map[int32]int64
 }
 
 // place is a commit in a partition of the target.
@@ -36,31 +73,88 @@ type place struct {
 	why     string
 }
 
-func (m *move) plan(ctx context.Context) error {
-	find := m.follow
-	if m.scattered() {
-		find = m.scatter
+// moves returns one for each copied topic in which a group has commits.
+func (r *round) moves(group string, from, before inspect.Commits) (moves []*move) {
+	befores := byTopic(before)
+	for source, commits := range byTopic(from) {
+		if copied := r.copied.Copies[source]; len(copied.Pairs) > 0 && copied.Target.Name != "" {
+			moves = append(moves, &move{
+				round: r, group: group, source: source, target: copied.Target.Name, pairs: copied.Pairs, from: commits, before: befores[copied.Target.Name],
+				history: history{make(map[int32]anchor), make(map[int32]int64)}, read: make(map[int32]int64), places: make(map[int32]*place),
+			})
+		}
 	}
-	if err := m.findRead(); err != nil {
-		return err
-	}
-	if err := find(ctx); err != nil {
-		return err
-	}
-	return m.check(ctx)
+	slices.SortFunc(moves, func(a, b *move) int { return cmp.Compare(a.source, b.source) })
+	return moves
 }
 
-func (m *move) last() topic.Pair {
-	return m.copied.Copies[m.Source.Topic].Pairs[len(m.copied.Copies[m.Source.Topic].Pairs)-1]
+func byTopic(commits inspect.Commits) map[string]inspect.Commits {
+	all := make(map[string]inspect.Commits)
+	for tp, commit := range commits {
+		if all[tp.Topic] == nil {
+			all[tp.Topic] = make(inspect.Commits)
+		}
+		all[tp.Topic][tp] = commit
+	}
+	return all
 }
+
+// measure finds what the topics of some moves hold.
+func (r *round) measure(ctx context.Context, moves []*move) (err error) {
+	sources, targets := make(map[string]bool), make(map[string]bool)
+	for _, m := range moves {
+		sources[m.source], targets[m.target] = true, true
+	}
+	if r.sources, err = r.Source.Held(ctx, slices.Collect(maps.Keys(sources))); err == nil {
+		r.targets, err = r.targetLog().Held(ctx, slices.Collect(maps.Keys(targets)))
+	}
+	return err
+}
+
+// plan gives each move of one group its places, or a refusal.
+func (r *round) plan(ctx context.Context, moves []*move) error {
+	for _, m := range moves {
+		m.refusal = m.findRead()
+	}
+	if moves = unrefused(moves); !r.scattered() {
+		if err := r.follow(ctx, moves); err != nil {
+			return err
+		}
+	}
+	for i := 0; r.scattered() && i < len(moves); i++ {
+		if err := moves[i].scatter(ctx); err != nil {
+			return err
+		}
+	}
+	return r.check(ctx, unrefused(moves))
+}
+
+func unrefused(moves []*move) []*move {
+	return slices.DeleteFunc(slices.Clone(moves), func(m *move) bool { return m.refusal != nil })
+}
+
+// scattered reports whether a record may have gone to another partition than its own.
+func (r *round) scattered() bool { return r.copied.Repartitioned || r.copied.Transformed }
+
+func (m *move) sourceAt(p int32) topology.TopicPartition {
+	return topology.TopicPartition{Topic: m.source, Partition: p}
+}
+
+func (m *move) targetAt(p int32) topology.TopicPartition {
+	return topology.TopicPartition{Topic: m.target, Partition: p}
+}
+
+func (m *move) last() topic.Pair { return m.pairs[len(m.pairs)-1] }
 
 // findRead refuses a group that has yet to read records which the target was never given.
 func (m *move) findRead() error {
-	m.read = make(map[int32]int64)
-	for _, at := range m.copied.Position[m.Source.Topic].Topic.Partitions {
-		tp := m.Source.partition(at.Partition)
+	if m.scattered() && m.Partial {
+		return errors.New("the job copies only some partitions, and its records may have gone to any")
+	}
+	for _, at := range m.copied.Position[m.source].Topic.Partitions {
+		tp := m.sourceAt(at.Partition)
 		commit, has := m.from[tp]
-		_, onTarget := m.before[m.Target.partition(at.Partition)]
+		_, onTarget := m.before[m.targetAt(at.Partition)]
 		undelivered, failed := m.last().Undelivered[at.Partition]
 		switch read := max(commit.Offset, m.sources[tp].Start); {
 		case !has && !onTarget && !m.scattered():
@@ -72,33 +166,62 @@ func (m *move) findRead() error {
 			return hint.With(fmt.Errorf("%s has yet to read %s offset %d, which is not in the target", m.group, tp, undelivered),
 				"let the group read past it on the source first")
 		case commit.Offset > at.Offset:
-			m.warnings = append(m.warnings, m.warning(tp, commit.Offset-at.Offset, "it has read past the end of the copy"))
+			m.pastEnd = true
+			m.warnings = append(m.warnings, m.warning(commit.Offset-at.Offset, "it has read past the end of the copy", tp))
 		}
 		m.read[at.Partition] = min(max(commit.Offset, at.Start), at.Offset)
 	}
 	return nil
 }
 
+// warning says that up to so many records of some partitions will repeat.
+func (m *move) warning(most int64, why string, tp topology.TopicPartition) event.Event {
+	e := event.At(tp, event.Warning, event.Value{}, event.Value{})
+	e.Group, e.Cause, e.Count = m.group, event.InexactCommit, int(most)
+	e.Err = fmt.Errorf("up to %d records will repeat, because %s", most, why)
+	return e
+}
+
 // floor returns the offset of a target partition before which no record is left for the group to read.
 func (m *move) floor(partition int32) int64 {
-	tp := m.Target.partition(partition)
+	tp := m.targetAt(partition)
 	return max(m.before[tp].Offset, m.targets[tp].Start)
+}
+
+// ours reports whether the group's commit in a target partition is one that an earlier move has made.
+func (m *move) ours(partition int32) bool {
+	set, made := m.set[partition]
+	before, had := m.before[m.targetAt(partition)]
+	return made && had && set == before.Offset
 }
 
 // unproved returns the first pair after which other writers' records may lie unnoticed above the floor.
 func (m *move) unproved(partition int32) (pair int, found bool) {
-	i := slices.IndexFunc(m.copied.Copies[m.Source.Topic].Pairs, func(p topic.Pair) bool { return p.Unproved && p.Target.Of(partition) >= m.floor(partition) })
+	i := slices.IndexFunc(m.pairs, func(p topic.Pair) bool { return p.Unproved && p.Target.Of(partition) >= m.floor(partition) })
 	return i - 1, i > 0
 }
 
 func (m *move) errUnproved(partition int32) error {
-	return hint.With(fmt.Errorf("the job cannot tell its own records in %s from those of other writers, so %s might skip some", m.Target.partition(partition), m.group),
-		"choose the group's place there with 'ksteady seek %s %s'", m.group, m.Target.Topic)
+	return m.advise(fmt.Errorf("the job cannot tell its own records in %s from those of other writers, so %s might skip some", m.targetAt(partition), m.group))
 }
 
-// foreign returns the offsets of a target partition that the copy did not write, in order.
-func (m *move) foreign(partition int32) (spans []consume.Span) {
-	for _, pair := range m.copied.Copies[m.Source.Topic].Pairs {
+func (m *move) advise(err error) error {
+	return hint.With(err, "choose the group's place there with 'ksteady seek %s %s'", m.group, m.target)
+}
+
+// gaps are offsets of a target partition that the copy did not write, in order.
+type gaps []consume.Span
+
+// holds must be asked about offsets in order.
+func (g *gaps) holds(offset int64) bool {
+	for len(*g) > 0 && (*g)[0].End <= offset {
+		*g = (*g)[1:]
+	}
+	return len(*g) > 0 && (*g)[0].Start <= offset
+}
+
+func (m *move) foreign(partition int32) (spans gaps) {
+	for _, pair := range m.pairs {
 		spans = append(spans, pair.Foreign[partition]...)
 	}
 	return spans
@@ -114,134 +237,41 @@ func (m *move) firstOwn(partition int32, offset int64) int64 {
 	return offset
 }
 
-// follow places the group where records have kept their partitions and their content.
-func (m *move) follow(ctx context.Context) error {
-	pairs, sources, targets, walks := m.copied.Copies[m.Source.Topic].Pairs, make(consume.Spans), make(consume.Spans), make(map[int32]*walk)
-	for p, read := range m.read {
-		after := slices.IndexFunc(pairs, func(pair topic.Pair) bool { return pair.Source.Of(p) > read })
-		from, to := len(pairs)-1, m.last()
-		if after > 0 {
-			from, to = after-1, pairs[after]
-		}
-		w := &walk{foreign: m.foreign(p)}
-		if unproved, found := m.unproved(p); found && unproved <= from {
-			from, w.needed = unproved, true
-		}
-		source, target := m.sources[m.Source.partition(p)], m.targets[m.Target.partition(p)]
-		w.offset, w.end, w.whole = pairs[from].Target.Of(p), to.Target.Of(p), pairs[from].Source.Of(p) >= min(source.Start, read)
-		if walks[p] = w; pairs[from].Source.Of(p) == read {
-			continue
-		}
-		// Without the first record after the pair, a walk could take later ones that are alike for those read.
-		if w.whole = w.whole && m.firstOwn(p, w.offset) >= target.Start; w.whole {
-			sources[m.Source.partition(p)] = consume.Span{Start: pairs[from].Source.Of(p), End: read}
-			targets[m.Target.partition(p)] = consume.Span{Start: max(w.offset, target.Start), End: min(w.end+1, target.End)}
-		}
-	}
-	if err := compare(ctx, m.newScan(m.Source, sources), m.newScan(m.Target, targets), walks); err != nil {
-		return err
-	}
-	for p, w := range walks {
-		if m.places[p] = (&place{offset: w.offset}); !w.whole && w.needed {
-			return m.errUnproved(p)
-		} else if !w.whole {
-			m.places[p].repeats, m.places[p].why = w.end-w.offset, "retention or compaction has left the two sides with other records there"
-		}
-	}
-	return nil
-}
+// doubts are offsets of the target in which a record would forbid a move.
+type doubts map[topology.TopicPartition][]consume.Span
 
-// walk passes over the records of the target for as long as they are those that a group has read on the source.
-type walk struct {
-	// offset follows the last of them, and end is the furthest that it can belong.
-	offset, end int64
-	foreign     []consume.Span
-	// whole stays true where all are found. With needed, nothing less will do.
-	whole, needed bool
-}
-
-func (w *walk) advance(source, target *queue) (done bool) {
-	for len(source.ready) > 0 && len(target.ready) > 0 {
-		written := target.ready[0]
-		for len(w.foreign) > 0 && w.foreign[0].End <= written.offset {
-			w.foreign = w.foreign[1:]
-		}
-		if len(w.foreign) == 0 || written.offset < w.foreign[0].Start {
-			if written.content != source.ready[0].content {
-				w.whole = false
-				return true
-			}
-			w.offset = written.offset + 1
-			source.pop()
-		}
-		target.pop()
+// check refuses places that pass a record of another writer, or that the group is beyond already.
+func (r *round) check(ctx context.Context, moves []*move) error {
+	passed, ahead := make(doubts), make(doubts)
+	for _, m := range moves {
+		m.refusal = m.doubt(passed, ahead)
 	}
-	if len(source.ready) == 0 || target.starved() {
-		return len(source.ready) == 0 && !source.starved()
-	}
-	w.whole = false
-	return true
-}
-
-// scatter places the group where a record may have gone to any partition: at the last pair
-// that has nothing unread before it, or later where timestamps show that to be safe.
-func (m *move) scatter(ctx context.Context) error {
-	unread, timed, oldest, begun := make(consume.Spans), !m.copied.Transformed && !m.Restamp, int64(math.MaxInt64), false
-	firstUnread := maps.Clone(m.read)
-	for p, read := range m.read {
-		begun = begun || read > m.copied.Copies[m.Source.Topic].Pairs[0].Source.Of(p)
-		if read < m.sources[m.Source.partition(p)].Start {
-			timed = false
-		} else {
-			unread[m.Source.partition(p)], firstUnread[p] = consume.Span{Start: read, End: m.last().Source.Of(p)}, m.last().Source.Of(p)
-		}
-	}
-	scan := m.newScan(m.Source, unread)
-	scan.copied = timed // with other settings, earlier runs may have taken what these do not
-	err := scan.each(ctx, func(p int32, d digest) bool {
-		firstUnread[p], oldest = min(firstUnread[p], d.offset), min(oldest, d.millis)
-		return timed
-	})
+	beyond, err := r.firstRecords(ctx, ahead)
 	if err != nil {
 		return err
 	}
-	pair := m.copied.Copies[m.Source.Topic].Pairs[0]
-	for _, later := range m.copied.Copies[m.Source.Topic].Pairs {
-		if !slices.ContainsFunc(slices.Collect(maps.Keys(firstUnread)), func(p int32) bool { return later.Source.Of(p) > firstUnread[p] }) {
-			pair = later
+	skipped, err := r.firstRecords(ctx, passed)
+	for _, m := range unrefused(moves) {
+		if at, found := beyond[m.target]; found {
+			m.refusal = hint.With(fmt.Errorf("%s has a commit of its own past %s, which it has yet to read on the source", m.group, at),
+				"where it has been reading the target, it needs no move; otherwise take it back first with 'ksteady seek %s %s -o start'", m.group, m.target)
+		} else if at, found := skipped[m.target]; found {
+			m.refusal = m.advise(fmt.Errorf("%s would skip %s, which this copy did not write", m.group, at))
 		}
 	}
-	var byTime inspect.Offsets
-	if timed && oldest >= 0 && pair.Sequence != m.last().Sequence {
-		if byTime, err = consume.FirstAt(ctx, m.Target.Cluster, slices.Collect(maps.Keys(m.targets)), time.UnixMilli(oldest)); err != nil {
-			return m.Target.blame(err)
-		}
-	}
-	for tp := range m.targets {
-		p, end := tp.Partition, m.last().Target.Of(tp.Partition)
-		place := &place{offset: min(max(pair.Target.Of(p), byTime[tp]), end), why: "the records have changed partitions"}
-		if m.copied.Transformed {
-			place.why = "a command or other settings may have changed the records"
-		}
-		if m.places[p] = place; begun {
-			place.repeats = end - place.offset
-		}
-		if from, found := m.unproved(p); found && place.offset > max(m.copied.Copies[m.Source.Topic].Pairs[from].Target.Of(p), m.floor(p)) {
-			return m.errUnproved(p)
-		}
-	}
-	return nil
+	return err
 }
 
-// check refuses places that pass a record of another writer, or that the group is beyond already.
-func (m *move) check(ctx context.Context) error {
-	passed, ahead := make(map[int32][]consume.Span), make(map[int32][]consume.Span)
+func (m *move) doubt(passed, ahead doubts) error {
 	for p, place := range m.places {
-		tp, floor, end := m.Target.partition(p), m.floor(p), m.last().Target.Of(p)
+		tp, floor, end := m.targetAt(p), m.floor(p), m.last().Target.Of(p)
 		held, ours := m.targets[tp], m.firstOwn(p, place.offset)
+		if m.ours(p) {
+			floor = max(min(floor, place.offset), held.Start)
+		}
 		for _, span := range m.foreign(p) {
 			if span.Start < place.offset && span.End > floor {
-				passed[p] = append(passed[p], consume.Span{Start: max(span.Start, floor), End: min(span.End, place.offset)})
+				passed[tp] = append(passed[tp], consume.Span{Start: max(span.Start, floor), End: min(span.End, place.offset)})
 			}
 		}
 		switch {
@@ -253,36 +283,46 @@ func (m *move) check(ctx context.Context) error {
 		case ours < held.Start:
 			return hint.With(fmt.Errorf("retention has removed records of %s that %s may have yet to read", tp, m.group), "let it read on the source until it is past them")
 		default:
-			ahead[p], place.offset = []consume.Span{{Start: ours, End: min(floor, held.End)}}, max(place.offset, min(floor, ours))
+			ahead[tp], place.offset = []consume.Span{{Start: ours, End: min(floor, held.End)}}, max(place.offset, min(floor, ours))
 		}
 	}
-	if at, found, err := m.firstRecord(ctx, ahead); found {
-		return hint.With(fmt.Errorf("%s has a commit of its own past %s, which it has yet to read on the source", m.group, at),
-			"where it has been reading the target, it needs no move; otherwise take it back first with 'ksteady seek %s %s -o start'", m.group, m.Target.Topic)
-	} else if err != nil {
-		return err
-	}
-	at, found, err := m.firstRecord(ctx, passed)
-	if found {
-		return hint.With(fmt.Errorf("%s would skip %s, which this copy did not write", m.group, at),
-			"choose the group's place there with 'ksteady seek %s %s'", m.group, m.Target.Topic)
-	}
-	return err
+	return nil
 }
 
-// firstRecord names a record of the target in any of the spans.
-func (m *move) firstRecord(ctx context.Context, spans map[int32][]consume.Span) (at string, found bool, err error) {
-	for len(spans) > 0 && at == "" && err == nil {
-		round := make(consume.Spans)
-		for p, list := range spans {
-			if round[m.Target.partition(p)], spans[p] = list[0], list[1:]; len(list) == 1 {
-				delete(spans, p)
+// firstRecords names a record of each topic that has any in the spans.
+func (r *round) firstRecords(ctx context.Context, open doubts) (map[string]string, error) {
+	places := make(map[string]string)
+	for len(open) > 0 {
+		spans := make(consume.Spans)
+		for tp, list := range open {
+			if spans[tp], open[tp] = list[0], list[1:]; len(list) == 1 || places[tp.Topic] != "" {
+				delete(open, tp)
 			}
 		}
-		err = m.newScan(m.Target, round).each(ctx, func(p int32, d digest) bool {
-			at = fmt.Sprintf("%s offset %d", m.Target.partition(p), d.offset)
-			return false
-		})
+		first, err := firstOffsets(ctx, r.targetLog(), spans)
+		if err != nil {
+			return nil, err
+		}
+		for _, tp := range slices.SortedFunc(maps.Keys(first), topology.TopicPartition.Compare) {
+			places[tp.Topic] = cmp.Or(places[tp.Topic], fmt.Sprintf("%s offset %d", tp, first[tp]))
+		}
 	}
-	return at, at != "", err
+	return places, nil
+}
+
+// commits returns those that the move comes to, and what there is to say of it.
+func (m *move) commits() (commits inspect.Commits, warnings []event.Event) {
+	commits, warnings = make(inspect.Commits), slices.Clone(m.warnings)
+	for _, p := range slices.Sorted(maps.Keys(m.places)) {
+		tp, place := m.targetAt(p), m.places[p]
+		if place.repeats > 0 {
+			warnings = append(warnings, m.warning(place.repeats, place.why, tp))
+		}
+		commit := inspect.Commit{Offset: place.offset, Metadata: m.before[tp].Metadata}
+		if from, has := m.from[m.sourceAt(p)]; has && !m.copied.Repartitioned {
+			commit.Metadata = from.Metadata
+		}
+		commits[tp] = commit
+	}
+	return commits, warnings
 }

@@ -12,6 +12,7 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/inspect"
+	"ksteady/internal/topology"
 )
 
 const (
@@ -40,55 +41,71 @@ func (s settings) number(name string) int64 {
 	return n
 }
 
-// specOfSource returns a topic that takes what the source holds, and is as safe.
-func (c *Copier) specOfSource(ctx context.Context) (spec client.TopicSpec, err error) {
-	configs, err := inspect.TopicConfigs(ctx, c.Source.Cluster, c.Source.Topic)
-	source := c.Source.topic()
-	if err == nil && source == nil {
-		err = &client.MissingTopicError{Topic: c.Source.Topic}
+// specsOfSources returns, by the name of each target, a topic that takes what its source holds and is as safe.
+func (c *Copier) specsOfSources(ctx context.Context, topics []*copied) (map[string]client.TopicSpec, error) {
+	configs, err := inspect.ConfigsOfTopics(ctx, c.Source, sourcesOf(topics))
+	if err != nil || len(topics) == 0 {
+		return nil, c.Source.Config().Blame(err)
 	}
+	defaults, err := c.Target.TopicDefaults(ctx, topics[0].target, c.replicasOf(topics[0].source))
 	if err != nil {
-		return spec, c.Source.blame(err)
+		return nil, err
 	}
+	ahead, err := c.allowedAhead(ctx, configs, defaults)
+	specs := make(map[string]client.TopicSpec)
+	for _, t := range topics {
+		specs[t.target] = c.specOf(t.source, configs[t.source.Name], defaults, ahead[t.source.Name])
+	}
+	return specs, c.Source.Config().Blame(err)
+}
+
+func (c *Copier) replicasOf(source *topology.Topic) int16 {
 	replicas := math.MaxInt16
 	for _, p := range source.Partitions { // one that is being reassigned lists more
 		replicas = min(replicas, len(p.Replicas))
 	}
-	spec = client.TopicSpec{Partitions: cmp.Or(c.Create.Partitions, int32(len(source.Partitions))), Replicas: cmp.Or(c.Create.Replicas, int16(replicas)), Configs: make(settings)}
+	return cmp.Or(c.producer.Create.Replicas, int16(replicas))
+}
+
+func (c *Copier) specOf(source *topology.Topic, configs inspect.Configs, defaults settings, ahead int64) client.TopicSpec {
+	typed := c.producer.Create
+	spec := client.TopicSpec{Partitions: cmp.Or(typed.Partitions, int32(len(source.Partitions))), Replicas: c.replicasOf(source), Configs: make(settings)}
 	for _, name := range slices.Concat(configs.Own, inherited) {
 		value, known := configs.Values[name]
 		if known && !slices.ContainsFunc(uncopied, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			spec.Configs[name] = value
 		}
 	}
-	defaults, err := c.Target.Cluster.TopicDefaults(ctx, c.Target.Topic, spec.Replicas)
-	if err != nil {
-		return spec, err
-	}
-	ahead, err := c.allowedAhead(ctx, configs.Values, defaults)
 	maps.Copy(spec.Configs, overrides(configs.Values, defaults, ahead))
 	if settings(spec.Configs).number(minISR) > int64(spec.Replicas) {
 		spec.Configs[minISR] = strconv.Itoa(int(spec.Replicas))
 	}
-	maps.Copy(spec.Configs, c.Create.Configs)
-	return spec, c.Source.blame(err)
+	maps.Copy(spec.Configs, typed.Configs)
+	return spec
 }
 
-// allowedAhead returns how many milliseconds a timestamp of the source can be ahead of the clock.
+// allowedAhead returns how many milliseconds a timestamp of each source can be ahead of the clock.
 // It may hold records from before its limit was lowered, as an upgrade to Kafka 4 does.
-func (c *Copier) allowedAhead(ctx context.Context, source, defaults settings) (int64, error) {
-	ahead := cmp.Or(source.number(maxAhead), source.number(maxApart))
-	latest := time.Now().UnixMilli() + max(ahead, defaults.number(maxAhead))
-	if latest < 0 { // the sum has overflowed, so there is no limit
-		return ahead, nil
-	}
-	offsets, err := inspect.OffsetsAt(ctx, c.Source.Cluster, c.sourcePartitions(), latest)
-	for _, offset := range offsets {
-		if offset >= 0 {
-			ahead = math.MaxInt64
+func (c *Copier) allowedAhead(ctx context.Context, sources map[string]inspect.Configs, defaults settings) (map[string]int64, error) {
+	ahead, byLimit, now := make(map[string]int64), make(map[int64][]string), time.Now().UnixMilli()
+	for name, configs := range sources {
+		ahead[name] = cmp.Or(settings(configs.Values).number(maxAhead), settings(configs.Values).number(maxApart))
+		if latest := now + max(ahead[name], defaults.number(maxAhead)); latest >= 0 { // or else the sum has overflowed, and there is no limit
+			byLimit[latest] = append(byLimit[latest], name)
 		}
 	}
-	return ahead, err
+	for latest, names := range byLimit {
+		offsets, err := inspect.OffsetsAt(ctx, c.Source, c.Source.Snapshot().PartitionsOf(names), latest)
+		if err != nil {
+			return nil, err
+		}
+		for tp, offset := range offsets {
+			if offset >= 0 {
+				ahead[tp.Topic] = math.MaxInt64
+			}
+		}
+	}
+	return ahead, nil
 }
 
 // overrides returns what has to be set because a default of the target's cluster would refuse or

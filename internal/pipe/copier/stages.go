@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"ksteady/internal/client/consume"
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe"
@@ -29,29 +30,37 @@ type Steps struct {
 	OtherCluster bool
 	// KeepUntranslated copies a schema ID that cannot be translated as it is.
 	KeepUntranslated bool
+
+	// from and to are nil unless IDs are translated.
+	from, to *schema.Registry
 }
 
-// Plan adds the stages to a pipe, and puts any command before its sink.
-func (c *Copier) Plan(p *pipe.Pipe, s Steps) error {
-	translate, err := c.translation(s)
-	route := &stage.Route{Topic: c.Target.Topic, KeepPartition: !c.Repartition, Now: c.Restamp}
-	written := translate
+// planStages adds the stages to the pipe, and puts any command before its sink.
+func (c *Copier) planStages() error {
+	p, s := c.pipe, &c.steps
+	translate, err := c.translation()
+	written, route := translate, c.perTopic(func(t *copied) pipe.Stage { return t.route.Apply })
 	if s.Decoded {
 		written = slices.Concat([]pipe.Stage{stage.Undecode}, translate)
 	}
 	// A look at the source that follows the copy is no part of its account.
-	sifter := &pipe.Pipe{Stages: slices.Concat(s.Choose, written), Account: p.Account}
-	if c.Sift = sifter.Sift; !c.Comparing {
-		sifter.Account = new(pipe.Account)
+	if c.sifter = (&pipe.Pipe{Stages: slices.Concat(s.Choose, written), Account: p.Account}); !c.Comparing {
+		c.sifter.Account = new(pipe.Account)
+	}
+	if codec := c.producer.Source; codec != nil {
+		p.Stages = append(p.Stages, codec.See)
 	}
 	if p.Stages = append(p.Stages, s.Choose...); c.Consumer.Limit > 0 {
 		p.Stages = append(p.Stages, stage.Limit(c.Consumer.Limit, p.Account))
 	}
-	if !c.Repartition {
+	if c.keepsPartitions() {
 		p.Stages = append(p.Stages, c.widen)
 	}
+	if c.Mapping.Target == "" {
+		p.Stages = append(p.Stages, stage.Each(c.sendHome))
+	}
 	if s.Exec == nil {
-		p.Stages = append(append(p.Stages, written...), route.Apply)
+		p.Stages = append(append(p.Stages, written...), route)
 		return err
 	}
 	// What was decoded is encoded as on the source, and only then translated.
@@ -59,26 +68,68 @@ func (c *Copier) Plan(p *pipe.Pipe, s Steps) error {
 		p.Stages, translate = append(p.Stages, translate...), nil
 	}
 	encode := stage.Encode(&s.Encoder, new(format.Converter))
-	route.Replaces = c.Source.Topic
-	s.Exec.Then = slices.Concat([]pipe.Stage{encode}, translate, []pipe.Stage{route.Apply, c.checkOthers()})
+	s.Exec.Then = slices.Concat([]pipe.Stage{encode}, translate, []pipe.Stage{route, c.checkOthers()})
 	s.Exec.Sink, p.Sink = p.Sink, s.Exec
 	return err
 }
 
+// keepsPartitions reports whether each record goes to the partition of its number in its topic's target.
+func (c *Copier) keepsPartitions() bool { return !c.Repartition && c.Mapping.Target != "" }
+
+// equip gives a topic the stages that are its own.
+func (c *Copier) equip(t *copied) {
+	t.route = stage.Route{Topic: t.target, KeepPartition: !c.Repartition, Now: c.Restamp}
+	if c.steps.Exec != nil {
+		t.route.Replaces = t.source.Name
+	}
+	if s := &c.steps; s.from != nil {
+		t.translate = stage.Translate(&schema.Translator{
+			From: s.from, To: s.to, FromTopic: t.source.Name, ToTopic: t.target, ReadOnly: c.Comparing || c.producer.DryRun, KeepUntranslated: s.KeepUntranslated,
+		})
+	}
+}
+
+// perTopic returns a stage that runs one of the topic which a batch is from.
+func (c *Copier) perTopic(which func(*copied) pipe.Stage) pipe.Stage {
+	return func(ctx context.Context, b *record.Batch) error {
+		if len(b.Entries) == 0 {
+			return nil
+		}
+		return which(c.topicOf(b.Topic))(ctx, b)
+	}
+}
+
+// sifted is the source as a Log of what the copy would write.
+type sifted struct {
+	Log
+	copier *Copier
+}
+
+func (s sifted) Read(ctx context.Context, spans consume.Spans, visit func(*record.Batch) error) error {
+	return s.Log.Read(ctx, spans, func(b *record.Batch) error {
+		s.copier.pipe.Turn.Lock()
+		defer s.copier.pipe.Turn.Unlock()
+		err := s.copier.sifter.Sift(ctx, b)
+		return cmp.Or(visit(b), err)
+	})
+}
+
 // translation returns the stages for schema IDs, of which there are none where the sides share a registry.
-func (c *Copier) translation(s Steps) (_ []pipe.Stage, err error) {
+func (c *Copier) translation() (_ []pipe.Stage, err error) {
+	s := &c.steps
 	from, to := s.SourceRegistry.URLs, s.TargetRegistry.URLs
 	switch unnamed := len(from)+len(to) == 0; {
 	case s.SourceRegistry.Shares(s.TargetRegistry), unnamed && (c.Comparing || !s.OtherCluster), s.KeepUntranslated && (len(from) == 0 || len(to) == 0):
 		return nil, nil
 	case len(from) == 0 || len(to) == 0:
 		return []pipe.Stage{c.noticeIDs(!unnamed)}, nil
+	case c.Mapping.Target == "":
+		return nil, hint.With(errors.New("dead letters cannot be sent to their origin through two registries"), "copy them to a topic on the target's cluster first")
 	}
-	t := &schema.Translator{FromTopic: c.Source.Topic, ToTopic: c.Target.Topic, ReadOnly: c.Comparing || c.DryRun, KeepUntranslated: s.KeepUntranslated}
 	var toErr error
-	t.From, err = schema.NewRegistry(s.SourceRegistry, c.Source.Cluster.RetryService)
-	t.To, toErr = schema.NewRegistry(s.TargetRegistry, c.Target.Cluster.RetryService)
-	return []pipe.Stage{stage.Translate(t)}, cmp.Or(err, toErr)
+	s.from, err = schema.NewRegistry(s.SourceRegistry, c.Source.RetryService)
+	s.to, toErr = schema.NewRegistry(s.TargetRegistry, c.Target.RetryService)
+	return []pipe.Stage{c.perTopic(func(t *copied) pipe.Stage { return t.translate })}, cmp.Or(err, toErr)
 }
 
 // noticeIDs returns a stage that refuses the first record which seems to have a schema ID.

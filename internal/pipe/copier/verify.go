@@ -16,38 +16,57 @@ import (
 var ErrNothingCompared = hint.With(errors.New("nothing was compared, since no record was selected"), "widen the range, or leave out the filters")
 
 // Verify compares what a copy would read of each partition with what the target holds,
-// up to the first difference. Times bound both sides, and offsets only the source.
-// The account, which is that of Sift, gets the records that are alike as written.
-func (c *Copier) Verify(ctx context.Context, account *pipe.Account) ([]topology.Comparison, error) {
-	opts := c.Consumer
-	sources, err := consume.Measure(ctx, c.Source.Cluster, opts)
-	if err != nil {
-		return nil, c.Source.blame(err)
+// up to the first difference, or with Repartition key by key. Times bound both sides, and offsets only the source.
+// The account of the pipe gets the records that are alike as written.
+func (c *Copier) Verify(ctx context.Context) ([]topology.Comparison, error) {
+	opts, account := c.Consumer, c.pipe.Account
+	opts.Topics = c.sources()
+	targetOpts := consume.Options{WaiveLate: opts.WaiveLate, MaxBatch: opts.MaxBatch}
+	for _, name := range opts.Topics {
+		targetOpts.Topics = append(targetOpts.Topics, c.topicOf(name).target)
 	}
-	targetOpts := consume.Options{Topics: []string{c.Target.Topic}, WaiveLate: opts.WaiveLate}
 	if opts.Start.Kind == consume.AtTime && !c.Restamp {
 		targetOpts.Start = opts.Start
 	}
 	if opts.End.Kind == consume.AtTime && !c.Restamp {
 		targetOpts.End = opts.End
 	}
-	targets, err := consume.Measure(ctx, c.Target.Cluster, targetOpts)
+	sources, err := consume.Measure(ctx, c.Source, opts)
 	if err != nil {
-		return nil, c.Target.blame(err)
+		return nil, c.Source.Config().Blame(err)
 	}
-	verifications := make(map[int32]*verification)
-	for _, tp := range slices.Concat(slices.Collect(maps.Keys(sources)), slices.Collect(maps.Keys(targets))) {
-		if c.reads(tp.Partition) {
-			verifications[tp.Partition] = &verification{topology.Comparison{TopicPartition: c.Source.partition(tp.Partition)}}
+	targets, err := consume.Measure(ctx, c.Target, targetOpts)
+	if err != nil {
+		return nil, c.Target.Config().Blame(err)
+	}
+	verifications := make(map[topology.TopicPartition]*verification)
+	expect := func(topic string, partition int32) {
+		if tp := (topology.TopicPartition{Topic: topic, Partition: partition}); c.reads(tp) {
+			verifications[tp] = &verification{topology.Comparison{TopicPartition: tp}, topology.TopicPartition{Topic: c.topicOf(topic).target, Partition: partition}}
 		}
 	}
-	source, target := c.newScan(c.Source, sources), c.newScan(c.Target, targets)
-	source.window, target.window = opts, targetOpts
-	err = compare(ctx, source, target, verifications)
+	for tp := range sources {
+		expect(tp.Topic, tp.Partition)
+	}
+	source, target := sifted{clusterLog{c.Source, opts}, c}, clusterLog{c.Target, targetOpts}
+	if c.Repartition {
+		for i := 0; i < len(opts.Topics) && err == nil; i++ {
+			if name := opts.Topics[i]; opts.Shard.Takes(topology.TopicPartition{Topic: name}) {
+				err = c.verifyKeys(ctx, name, [2]Log{source, target}, [2]consume.Spans{spansOf(sources, name), spansOf(targets, targetOpts.Topics[i])}, verifications)
+			}
+		}
+	} else {
+		for tp := range targets {
+			expect(c.targets[tp.Topic], tp.Partition)
+		}
+		scan := newScan(source, sources, c.Restamp)
+		scan.queued = &c.compared
+		err = compare(ctx, scan, newScan(target, targets, c.Restamp), verifications)
+	}
 	var results []topology.Comparison
 	same, differs := int64(0), false
-	for _, p := range slices.Sorted(maps.Keys(verifications)) {
-		v := verifications[p].Comparison
+	for _, tp := range slices.SortedFunc(maps.Keys(verifications), topology.TopicPartition.Compare) {
+		v := verifications[tp].Comparison
 		results, same, differs = append(results, v), same+v.Same, differs || v.Difference != ""
 	}
 	account.Update(func(t *pipe.Totals) { t.Read, t.Written = t.Read+c.Compared(), same })
@@ -59,7 +78,18 @@ func (c *Copier) Verify(ctx context.Context, account *pipe.Account) ([]topology.
 	return results, err
 }
 
-type verification struct{ topology.Comparison }
+func spansOf(all consume.Spans, topic string) consume.Spans {
+	spans := maps.Clone(all)
+	maps.DeleteFunc(spans, func(tp topology.TopicPartition, _ consume.Span) bool { return tp.Topic != topic })
+	return spans
+}
+
+type verification struct {
+	topology.Comparison
+	at topology.TopicPartition
+}
+
+func (v *verification) target() topology.TopicPartition { return v.at }
 
 func (v *verification) advance(source, target *queue) (done bool) {
 	for len(source.ready) > 0 && len(target.ready) > 0 && source.ready[0].content == target.ready[0].content {

@@ -3,11 +3,13 @@ package topic
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
 	"ksteady/internal/client"
+	"ksteady/internal/hint"
 	"ksteady/internal/pipe"
 )
 
@@ -83,9 +85,14 @@ func (j *Job) Match(c Checkpoint, source pipe.Subject, settings pipe.Settings) e
 		err = errRecreated(target)
 	}
 	if err == nil {
-		err = c.Settings.Check(settings)
+		if err = c.Settings.Check(settings); err != nil {
+			err = hint.With(errors.New(err.Error()), "give the flags that the job runs with")
+		}
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("this command does not describe job %s: %w", j.Name, err)
+	}
+	return nil
 }
 
 // claim returns what tells the work of this run from that of another shard.

@@ -46,7 +46,12 @@ type Writer interface {
 	Checkpoint() Checkpoint
 	// Pin makes and keeps a pair of offsets for each of these topics of the source, as of the last Commit.
 	Pin(topics []string)
+	// Options returns those of the producer, which may be changed until it is opened.
+	Options() *produce.Options
 }
+
+// Options implements Writer.
+func (t *Target) Options() *produce.Options { return &t.Producer }
 
 // targetOf returns "" where each record names its topic.
 func (t *Target) targetOf(source string) string {

@@ -10,8 +10,10 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
+	"ksteady/internal/client/inspect"
 	"ksteady/internal/event"
 	"ksteady/internal/pipe"
+	"ksteady/internal/topology"
 )
 
 // Source is a pipe.Source that reads topics in order, alone or in a group.
@@ -22,6 +24,10 @@ type Source struct {
 	Patterns []string
 	// Tracked makes it read as for a sink that keeps a position, even where that keeps none.
 	Tracked bool
+	// First has offsets up to which a tracked read that has an end takes their topics before anything else, unless
+	// it is past them already. AfterFirst is then given those topics.
+	First      inspect.Offsets
+	AfterFirst func(topics []string)
 
 	consumer atomic.Pointer[consume.Consumer]
 }
@@ -65,7 +71,31 @@ func (s *Source) Read(f *pipe.Flow) error {
 	opts.Resume = &consume.Resume{From: position.Next(), Reached: func(moved []consume.Next) error {
 		return f.Commit(position.Advance(moved, s.consumer.Load().CurrentAt()))
 	}}
+	if f.Resumed { // even where it had no partition to read
+		opts.Start = consume.Position{}
+	}
+	if first := opts; len(s.First) > 0 {
+		passed := s.pastFirst(position)
+		first.Until = maps.Clone(s.First)
+		maps.DeleteFunc(first.Until, func(tp topology.TopicPartition, _ int64) bool { return passed[tp.Topic] })
+		if err := s.read(f, first, tracker{f}); err != nil {
+			return err
+		}
+		s.AfterFirst(slices.Collect(maps.Keys(topology.ByTopic(slices.Collect(maps.Keys(first.Until))))))
+		opts.Resume.From = position.Next()
+	}
 	return s.read(f, opts, tracker{f})
+}
+
+// pastFirst returns the topics of which more has been read than First says.
+func (s *Source) pastFirst(position pipe.Position) map[string]bool {
+	passed := make(map[string]bool)
+	for name, entry := range position {
+		passed[name] = slices.ContainsFunc(entry.Topic.Partitions, func(at pipe.PartitionPosition) bool {
+			return at.Offset > max(at.Start, s.First[topology.TopicPartition{Topic: name, Partition: at.Partition}])
+		})
+	}
+	return passed
 }
 
 func (s *Source) options(f *pipe.Flow) consume.Options {

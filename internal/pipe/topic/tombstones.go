@@ -27,17 +27,21 @@ const defaultTombstoneMillis = "86400000"
 // checkTombstones refuses to go on where compaction may have removed a tombstone that is
 // still to be read. The destination would keep that key for ever.
 func (s *Source) checkTombstones(f *pipe.Flow) error {
-	for _, name := range slices.Sorted(maps.Keys(f.From)) {
+	paused := slices.DeleteFunc(slices.Sorted(maps.Keys(f.From)), func(name string) bool {
 		at, t := f.From[name].Topic, s.Cluster.Snapshot().Topic(name)
-		away := time.Since(at.Current)
-		if away < quickRestart || t == nil || t.ID.Replaces(at.ID) {
-			continue
-		}
+		return time.Since(at.Current) < quickRestart || t == nil || t.ID.Replaces(at.ID) || s.Options.Wants != nil && !s.Options.Wants(name)
+	})
+	if len(paused) == 0 {
+		return nil
+	}
+	settings := inspect.TopicSettings(f.Stop, s.Cluster, paused, "cleanup.policy", "delete.retention.ms")
+	for _, name := range paused {
 		// Where the settings cannot be read, the offsets themselves show any compaction.
-		if !strings.Contains(cmp.Or(inspect.TopicSetting(f.Stop, s.Cluster, name, "cleanup.policy"), "compact"), "compact") {
+		if !strings.Contains(cmp.Or(settings[name]["cleanup.policy"], "compact"), "compact") {
 			continue
 		}
-		kept, _ := strconv.ParseInt(cmp.Or(inspect.TopicSetting(f.Stop, s.Cluster, name, "delete.retention.ms"), defaultTombstoneMillis), 10, 64)
+		away := time.Since(f.From[name].Topic.Current)
+		kept, _ := strconv.ParseInt(cmp.Or(settings[name]["delete.retention.ms"], defaultTombstoneMillis), 10, 64)
 		if away.Milliseconds() <= kept {
 			continue
 		}
