@@ -99,7 +99,7 @@ func jobs(ctx context.Context, args []string) error {
 		if t.command == "copy" {
 			ways = append(ways, peers...)
 		}
-		results, err := b.compare(ctx, t, ways, o.trials)
+		results, err := compareWays(ctx, t, ways, o.trials, b.trial)
 		if err != nil {
 			return err
 		}
@@ -127,12 +127,12 @@ func copyRow(t jobTask, results []usage) []string {
 	return row
 }
 
-// compare returns the medians of each way. They take turns, so that a slow spell hits them alike.
-func (b *jobsBench) compare(ctx context.Context, t jobTask, ways []way, trials int) (results []usage, err error) {
+// compareWays returns the medians of each way. They take turns, so that a slow spell hits them alike.
+func compareWays(ctx context.Context, t jobTask, ways []way, trials int, trial func(context.Context, jobTask, way) (usage, error)) (results []usage, err error) {
 	samples := make([][]usage, len(ways))
 	for range trials {
 		for i, w := range ways {
-			u, err := b.trial(ctx, t, w)
+			u, err := trial(ctx, t, w)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %s: %w", t, w.title, err)
 			}

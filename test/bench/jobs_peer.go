@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"ksteady/test/chaos/rig"
 )
 
 // peers returns the other ways to copy a topic.
@@ -89,12 +91,16 @@ status.storage.partitions = 1
 target.plugin.discovery = service_load
 `
 
-// mirrorMaker times MirrorMaker 2 from its first record to its last, as it is a
-// service that is started once. It never exits, so it is killed then.
 func (b *jobsBench) mirrorMaker(ctx context.Context, r jobRun) (usage, error) {
+	return b.timeMirrorMaker(ctx, r, b.source.filled, "", b.spec.records, 25*time.Millisecond, func(ctx context.Context) (int, error) { return b.progress(ctx, r) })
+}
+
+// timeMirrorMaker times MirrorMaker 2 from its first record to its last, as it is a service that is
+// started once. It never exits, so it is killed then. tuning overrides its properties.
+func (b *jobsBench) timeMirrorMaker(ctx context.Context, r jobRun, topics, tuning string, records int, every time.Duration, progress func(context.Context) (int, error)) (usage, error) {
 	path := filepath.Join(b.dir, "mirror.properties")
-	properties := fmt.Appendf(nil, mirrorProperties,
-		r.name, strings.Join(b.source.bed.through(r.line), ","), strings.Join(b.target.bed.Addrs(), ","), b.source.filled, b.spec.codec)
+	properties := fmt.Appendf(nil, mirrorProperties+tuning,
+		r.name, strings.Join(b.source.bed.through(r.line), ","), strings.Join(b.target.bed.Addrs(), ","), topics, b.spec.codec)
 	if err := os.WriteFile(path, properties, 0o600); err != nil {
 		return usage{}, err
 	}
@@ -109,14 +115,20 @@ func (b *jobsBench) mirrorMaker(ctx context.Context, r jobRun) (usage, error) {
 	began := time.Now()
 	u, err := watch(running, cmd, func(ctx context.Context) error {
 		defer kill()
-		return b.awaitOutput(ctx, r, 25*time.Millisecond, ctx.Err, func(done int) bool {
-			if done == 0 {
+		for {
+			switch done, err := progress(ctx); {
+			case err != nil:
+				return err
+			case done == 0:
 				first = time.Now()
-			} else if done >= b.spec.records {
+			case done >= records:
 				last = time.Now()
+				return nil
 			}
-			return !last.IsZero()
-		})
+			if err := rig.Pause(ctx, every); err != nil {
+				return err
+			}
+		}
 	})
 	if last.IsZero() {
 		return u, err

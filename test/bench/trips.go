@@ -50,11 +50,15 @@ func trips(ctx context.Context, args []string) error {
 // roundTrips counts those from start to exit, as how much longer a run takes on
 // a longer line. TCP's handshake counts as one.
 func (bed testbed) roundTrips(trials int, run func(brokers []string) (usage, error)) (string, error) {
+	return roundTripsOn(trials, func(line proxy.Line) (usage, error) { return run(bed.through(line)) })
+}
+
+func roundTripsOn(trials int, run func(proxy.Line) (usage, error)) (string, error) {
 	const short, long = 100 * time.Millisecond, 300 * time.Millisecond
 	took := make(map[time.Duration][]time.Duration)
 	for range trials {
 		for _, roundTrip := range []time.Duration{short, long} {
-			u, err := run(bed.through(proxy.Line{RoundTrip: roundTrip}))
+			u, err := run(proxy.Line{RoundTrip: roundTrip})
 			if err != nil {
 				return "", err
 			}

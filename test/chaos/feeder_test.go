@@ -6,6 +6,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,6 +23,9 @@ const (
 	transactEvery = 50 * time.Millisecond
 )
 
+// fedTopics are those of a copy of many. The last is created only after the first fault.
+var fedTopics = []string{fedTopic, "payments", "refunds"}
+
 // feeder writes transactions to the source, and aborts a third of them. It keeps
 // no account: what counts as committed is what the independent reader finds.
 type feeder struct {
@@ -29,12 +33,15 @@ type feeder struct {
 	rand    *rand.Rand
 	client  *kgo.Client
 	written int
+	topics  *atomic.Int32
 }
 
 // startFeeder returns a function that stops it between two transactions.
 func (r *jobRun) startFeeder() (stop func()) {
-	r.createTopic(r.source, fedTopic)
-	f := &feeder{brokers: r.source.Addrs(), rand: r.newRand()}
+	for range fedTopics[1:] {
+		r.addFedTopic()
+	}
+	f := &feeder{brokers: r.source.Addrs(), rand: r.newRand(), topics: &r.fedSoFar}
 	return r.background(func(feeding context.Context) error {
 		defer f.close()
 		for rig.Pause(feeding, transactEvery) == nil {
@@ -44,6 +51,13 @@ func (r *jobRun) startFeeder() (stop func()) {
 		}
 		return nil
 	})
+}
+
+func (r *jobRun) addFedTopic() {
+	if n := int(r.fedSoFar.Load()); n < len(fedTopics) && r.ctx.Err() == nil {
+		r.createTopic(r.source, fedTopics[n])
+		r.fedSoFar.Add(1)
+	}
 }
 
 // transact drops the client after a failure. The next one aborts what it left open.
@@ -77,12 +91,12 @@ func (f *feeder) transact(ctx context.Context) (err error) {
 
 // records have all that a copy must keep: keys, headers, old timestamps and tombstones.
 func (f *feeder) records(end kgo.TransactionEndTry) []*kgo.Record {
-	batch := make([]*kgo.Record, 1+f.rand.IntN(60))
+	batch := make([]*kgo.Record, 1+f.rand.IntN(120))
 	for i := range batch {
 		f.written++
 		key, value := keyAndValue(f.written)
 		r := &kgo.Record{
-			Topic: fedTopic, Partition: f.rand.Int32N(jobPartitions), Key: []byte(key), Value: []byte(value),
+			Topic: fedTopics[f.rand.Int32N(f.topics.Load())], Partition: f.rand.Int32N(jobPartitions), Key: []byte(key), Value: []byte(value),
 			Timestamp: time.Now().Add(-time.Duration(f.rand.Int64N(int64(time.Hour)))),
 		}
 		switch {

@@ -38,7 +38,7 @@ func (j copyJob) finish(t *testing.T) {
 	expectResumed(t, j.start(nil, "-e", "--groups", strings.Join(slices.Sorted(maps.Keys(groups)), ",")).proc, exitOK)
 	copied := j.committed(t, j.target, j.name)
 	report(t, checkCopy(original, copied))
-	j.checkGroups(t, groups, byPartition(original), byPartition(copied))
+	j.checkGroups(t, j.name, groups, byPartition(original), byPartition(copied))
 
 	verify := j.command("verify")
 	verify.Args = append(verify.Args, "--verify")
@@ -68,7 +68,7 @@ func (j copyJob) commitGroups(t *testing.T) map[string]kadm.Offsets {
 }
 
 // checkGroups checks that each group would read the same record first on both sides.
-func (j copyJob) checkGroups(t *testing.T, groups map[string]kadm.Offsets, original, copied map[int32][]Record) {
+func (j copyJob) checkGroups(t *testing.T, target string, groups map[string]kadm.Offsets, original, copied map[int32][]Record) {
 	for name, commits := range groups {
 		var moved kadm.OffsetResponses
 		check(t, rig.Retry(t.Context(), "fetch the commits of "+name, func(ctx context.Context) (err error) {
@@ -76,7 +76,7 @@ func (j copyJob) checkGroups(t *testing.T, groups map[string]kadm.Offsets, origi
 			return err
 		}))
 		commits.Each(func(from kadm.Offset) {
-			to, ok := moved.Lookup(j.name, from.Partition)
+			to, ok := moved.Lookup(target, from.Partition)
 			want, got := firstFrom(original[from.Partition], from.At), firstFrom(copied[from.Partition], to.At)
 			if !ok || to.At < 0 {
 				t.Errorf("%s has no commit for partition %d on the target", name, from.Partition)

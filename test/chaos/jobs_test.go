@@ -35,6 +35,8 @@ type jobRun struct {
 	// outages rises as brokers have gone and as they start to return, so it is
 	// odd while they are away.
 	outages atomic.Int64
+	// fedSoFar is how many of fedTopics exist.
+	fedSoFar atomic.Int32
 }
 
 // job is a command that may be killed at any moment and run again.
@@ -100,6 +102,7 @@ func proveJobs(t *testing.T, source, target *rig.Rig, read reader) {
 		{name: "produce", job: r.newFileJob()},
 		{name: "follow", job: r.newFollowJob()},
 		{name: "copy", job: r.newCopyJob()},
+		{name: "many", job: r.newManyJob()},
 		{name: "append", job: r.newAppendJob()},
 	}
 	r.storm(killers)
@@ -147,6 +150,7 @@ func (r *jobRun) storm(killers []*killer) {
 				return
 			}
 			r.inflict(brokerFaults[i], random, killers)
+			r.addFedTopic()
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"ksteady/internal/client"
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/event"
 	"ksteady/internal/hint"
@@ -69,9 +70,17 @@ func (g *Groups) Move(ctx context.Context, copied topic.Checkpoint) (Moved, erro
 
 // Keep brings the commits up to date with a copy that goes on, until ctx ends. It tells of each fault once.
 func (g *Groups) Keep(ctx context.Context, copied func() topic.Checkpoint) {
-	for {
-		began := time.Now()
-		_, refusals, err := g.carry(ctx, copied(), true)
+	for pause := time.Duration(0); ; {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+		began, checkpoint := time.Now(), copied()
+		if pause = client.TickEvery; len(checkpoint.Copies) == 0 {
+			continue
+		}
+		_, refusals, err := g.carry(ctx, checkpoint, true)
 		if ctx.Err() != nil {
 			return
 		}
@@ -83,11 +92,7 @@ func (g *Groups) Keep(ctx context.Context, copied func() topic.Checkpoint) {
 				g.Warn(fmt.Errorf("a group is not kept up to date: %w", refusals[name]))
 			}
 		}
-		select { // most of the time is left to the copy
-		case <-time.After(max(keepEvery, 2*time.Since(began))):
-		case <-ctx.Done():
-			return
-		}
+		pause = max(keepEvery, 2*time.Since(began)) // most of the time is left to the copy
 	}
 }
 
