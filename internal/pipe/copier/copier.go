@@ -95,8 +95,9 @@ func (c *Copier) Prepare(ctx context.Context, p *pipe.Pipe, steps Steps) error {
 		return err
 	}
 	if c.source.Tracked {
-		c.groups = &Groups{Placer: c.placer(), Named: !c.AllGroups, Warn: c.Warn}
-		if c.groups.Commits, err = c.commitsOnSource(c.Groups); err == nil {
+		// A copy that follows outlasts the cut-over of a group, and waits for no coordinator that it need not.
+		c.groups = &Groups{Placer: c.placer(), Named: !c.AllGroups && c.Consumer.End.Kind != consume.Unset, Warn: c.Warn}
+		if c.groups.Commits, err = c.commitsOnSource(c.Groups); err == nil && !c.AllGroups {
 			err = c.groups.Check(ctx)
 		}
 	}
