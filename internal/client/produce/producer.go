@@ -256,8 +256,9 @@ func (p *Producer) linger() time.Duration {
 		return min(*p.opts.Linger, time.Minute) // kgo's limit
 	}
 	linger := min(p.cluster.Line().RoundTrip()/16, 20*time.Millisecond)
-	partitions := p.cluster.Snapshot().PartitionsOf(append([]string{p.opts.Topic}, p.opts.OtherTopics...))
-	linger = max(linger, time.Duration(len(partitions))*50*time.Microsecond)
+	if t := p.cluster.Snapshot().Topic(p.opts.Topic); t != nil {
+		linger = max(linger, time.Duration(len(t.Partitions))*50*time.Microsecond)
+	}
 	return min(max(linger, time.Millisecond), 50*time.Millisecond)
 }
 

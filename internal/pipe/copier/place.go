@@ -105,8 +105,13 @@ func (r *round) measure(ctx context.Context, moves []*move) (err error) {
 	for _, m := range moves {
 		sources[m.source], targets[m.target] = true, true
 	}
+	names := slices.Collect(maps.Keys(targets))
+	// A producer takes a topic out of the snapshot once it has been idle.
+	if err = cmp.Or(r.Target.LookUp(ctx, names), r.Target.RequireTopics(ctx, names)); err != nil {
+		return r.Target.Config().Blame(err)
+	}
 	if r.sources, err = r.Source.Held(ctx, slices.Collect(maps.Keys(sources))); err == nil {
-		r.targets, err = r.targetLog().Held(ctx, slices.Collect(maps.Keys(targets)))
+		r.targets, err = r.targetLog().Held(ctx, names)
 	}
 	return err
 }
