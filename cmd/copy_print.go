@@ -81,7 +81,7 @@ func (a *app) readTranslation(o *copyOptions) error {
 }
 
 func (a *app) translate(o *copyOptions, c *copier.Copier) error {
-	translated, err := c.Translate(a.signals.Stop, "READER", o.offsets)
+	translated, err := c.Translate(a.signals.Stop, o.offsets)
 	if err != nil {
 		return err
 	}

@@ -192,7 +192,7 @@ func (g *Groups) recall(m *move) (same bool) {
 		return false
 	}
 	m.history = last.history
-	return !last.pastEnd && maps.Equal(last.from, m.from) && maps.Equal(last.before, m.before)
+	return !last.pastEnd && last.partitions == m.partitions && maps.Equal(last.from, m.from) && maps.Equal(last.before, m.before)
 }
 
 // commit makes the moves of a group that are not refused, and announces them with what may repeat.
@@ -228,7 +228,7 @@ func (g *Groups) commit(ctx context.Context, group string, moves []*move, follow
 	g.Target.Publish(events...)
 	set := byTopic(changed)
 	for _, m := range moves {
-		left := &move{from: m.from, before: make(inspect.Commits), history: m.history, pastEnd: m.pastEnd}
+		left := &move{from: m.from, before: make(inspect.Commits), history: m.history, pastEnd: m.pastEnd, partitions: m.partitions}
 		maps.Copy(left.before, m.before)
 		maps.Copy(left.before, set[m.target])
 		for p, place := range m.places {

@@ -46,6 +46,8 @@ type move struct {
 	*round
 	group, source, target string
 	pairs                 []topic.Pair
+	// partitions counts those of the source that the copy has met.
+	partitions int
 	// from has its commits on the source, and before those on the target.
 	from, before inspect.Commits
 	history
@@ -80,7 +82,8 @@ func (r *round) moves(group string, from, before inspect.Commits) (moves []*move
 		if copied := r.copied.Copies[source]; len(copied.Pairs) > 0 && copied.Target.Name != "" {
 			moves = append(moves, &move{
 				round: r, group: group, source: source, target: copied.Target.Name, pairs: copied.Pairs, from: commits, before: befores[copied.Target.Name],
-				history: history{make(map[int32]anchor), make(map[int32]int64)}, read: make(map[int32]int64), places: make(map[int32]*place),
+				partitions: len(r.copied.Position[source].Topic.Partitions),
+				history:    history{make(map[int32]anchor), make(map[int32]int64)}, read: make(map[int32]int64), places: make(map[int32]*place),
 			})
 		}
 	}

@@ -14,8 +14,8 @@ import (
 )
 
 // Translate returns the offsets of the target at which a reader goes on that would have read these next on the
-// source. It goes by the checkpoints of the job, which is its Sink and may be running. reader is what messages call it.
-func (c *Copier) Translate(ctx context.Context, reader string, offsets inspect.Offsets) (inspect.Offsets, error) {
+// source. It goes by the checkpoints of the job, which is its Sink and may be running.
+func (c *Copier) Translate(ctx context.Context, offsets inspect.Offsets) (inspect.Offsets, error) {
 	job := c.Sink.(*topic.Job)
 	checkpoints, err := job.Peek(ctx)
 	if err != nil {
@@ -38,7 +38,7 @@ func (c *Copier) Translate(ctx context.Context, reader string, offsets inspect.O
 		placer := c.placer()
 		placer.Partial = placer.Partial || !checkpoint.Shard.Whole() && !checkpoint.Shard.WholeTopics
 		r := &round{Placer: &placer, copied: checkpoint}
-		moves := slices.DeleteFunc(r.moves(reader, from, nil), func(m *move) bool { return c.topicOf(m.source) == nil })
+		moves := slices.DeleteFunc(r.moves("the reader", from, nil), func(m *move) bool { return c.topicOf(m.source) == nil })
 		if err = r.measure(ctx, moves); err == nil {
 			err = r.plan(ctx, moves)
 		}
@@ -56,6 +56,9 @@ func (c *Copier) Translate(ctx context.Context, reader string, offsets inspect.O
 			for p := range m.read {
 				delete(open, m.sourceAt(p))
 			}
+			for i := range warnings {
+				warnings[i].Group = ""
+			}
 			c.Target.Publish(warnings...)
 		}
 	}
@@ -72,5 +75,8 @@ func (m *move) checkTranslation() error {
 			return hint.With(fmt.Errorf("the job has copied %s only up to offset %d, and not to %d", tp, read, m.from[tp].Offset), "let the copy get there first")
 		}
 	}
-	return m.refusal
+	if m.refusal != nil {
+		return errors.New(m.refusal.Error()) // its hint is for a group
+	}
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"ksteady/internal/client/consume"
 	"ksteady/internal/client/flow"
 	"ksteady/internal/format"
 	"ksteady/internal/pipe"
@@ -264,6 +266,8 @@ func (c *Checkpoint) work() string {
 // mismatch says that a job cannot go on from its checkpoint, because that is of other work.
 type mismatch struct{ error }
 
+func (m mismatch) Unwrap() error { return m.error }
+
 func mismatchf(format string, args ...any) error { return mismatch{fmt.Errorf(format, args...)} }
 
 // checkTarget refuses any other topic than the one that the job has written to.
@@ -277,8 +281,10 @@ func (c *Checkpoint) checkTarget(target Identity) error {
 	return nil
 }
 
+var errTargetLost = errors.New("has been deleted")
+
 func errRecreated(target string) error {
-	return mismatchf("its target %s has been deleted and created again, and lacks what was sent", target)
+	return mismatchf("its target %s %w and created again, and lacks what was sent", target, errTargetLost)
 }
 
 // checkSource refuses other topics than the job has read, and files that are split in another way.
@@ -289,6 +295,16 @@ func (c *Checkpoint) checkSource(source pipe.Subject) error {
 		return c.otherSource()
 	case len(c.Position) > 0:
 		return mismatchf("it has %s", difference)
+	}
+	return nil
+}
+
+// checkSources refuses a topic that has taken the name of one which the job has read.
+func (c *Checkpoint) checkSources(moved pipe.Position) error {
+	for name, entry := range moved {
+		if old := c.Position[name].Topic; old != nil && entry.Topic != nil && entry.Topic.ID.Replaces(old.ID) {
+			return fmt.Errorf("topic %q %w", name, consume.ErrRecreated)
+		}
 	}
 	return nil
 }

@@ -234,6 +234,9 @@ func (j *Job) explain(err error) error {
 	} else if !changed && !errors.Is(err, consume.ErrRecreated) {
 		return err
 	}
+	if j.Naming != nil && (errors.Is(err, consume.ErrRecreated) || errors.Is(err, errTargetLost)) {
+		return hint.With(fmt.Errorf("job %s cannot go on: %w", j.Name, err), "a new {job} can copy that topic into an empty target; {exclude} lets this one go on without it")
+	}
 	return hint.With(fmt.Errorf("job %s cannot go on: %w", j.Name, err),
 		"to start from the beginning, name a new job with {job}, or reset this one on the cluster that it writes to: echo %s: | ksteady produce %s -p 0 -K: -Z", j.key(), j.Topic)
 }

@@ -70,7 +70,7 @@ func (j *Job) Check(ctx context.Context, source pipe.Subject, topics ...string) 
 		}
 	}
 	if gone, ok := errors.AsType[*client.MissingTopicError](err); ok {
-		err = mismatchf("its target %s has been deleted, and what was sent is gone", gone.Topic)
+		err = mismatchf("its target %s %w, and what was sent is gone", gone.Topic, errTargetLost)
 	}
 	return j.explain(j.blame(err, nil))
 }

@@ -115,7 +115,7 @@ func (j *Job) transact(s step, more, claim bool) (_ bool, err error) {
 	}
 	// The checkpoint follows once every record has its outcome, so that the bad ones are saved and counted.
 	t.unsettled.Wait()
-	refusal := j.checkTargets()
+	refusal := cmp.Or(j.checkTargets(), c.checkSources(t.moved))
 	if refusal == nil && t.run.Stopping().Err() == nil {
 		t.unsettled.Add(1)
 		t.run.Write(t.seal(more))
