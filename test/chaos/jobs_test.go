@@ -105,6 +105,7 @@ func proveJobs(t *testing.T, source, target *rig.Rig, read reader) {
 		{name: "many", job: r.newManyJob()},
 		{name: "append", job: r.newAppendJob()},
 	}
+	killers = slices.DeleteFunc(killers, func(k *killer) bool { return !chosenJobs.MatchString(k.name) })
 	r.storm(killers)
 	stopFeeding()
 	if r.ctx.Err() != nil {

@@ -33,6 +33,10 @@ var uncopied = []string{"message.timestamp.", "leader.replication.throttled.", "
 // where they come from the source's brokers.
 var inherited = []string{"cleanup.policy", "retention.ms", "retention.bytes", "max.message.bytes"}
 
+// essential are the settings without which a target would keep other records than its source, or
+// keep them less safely. The rest tune how it is stored, or at worst make it refuse a record.
+var essential = slices.Concat(inherited, []string{"delete.retention.ms", "min.compaction.lag.ms", "max.compaction.lag.ms", minISR, unclean, timestampType})
+
 type settings map[string]string
 
 // number is 0 for a setting that is not known.
@@ -47,8 +51,8 @@ func (c *Copier) specsOfSources(ctx context.Context, topics []*copied) (map[stri
 	if err != nil || len(topics) == 0 {
 		return nil, c.Source.Config().Blame(err)
 	}
-	defaults, err := c.Target.TopicDefaults(ctx, topics[0].target, c.replicasOf(topics[0].source))
-	if err != nil {
+	defaults, err := c.Target.CheckTopic(ctx, topics[0].target, client.TopicSpec{Partitions: 1, Replicas: c.replicasOf(topics[0].source), OrMore: true})
+	if err != nil && !client.NotAllowed(err) { // a policy may want what this request leaves out
 		return nil, err
 	}
 	ahead, err := c.allowedAhead(ctx, configs, defaults)
@@ -69,7 +73,7 @@ func (c *Copier) replicasOf(source *topology.Topic) int16 {
 
 func (c *Copier) specOf(source *topology.Topic, configs inspect.Configs, defaults settings, ahead int64) client.TopicSpec {
 	typed := c.producer.Create
-	spec := client.TopicSpec{Partitions: cmp.Or(typed.Partitions, int32(len(source.Partitions))), Replicas: c.replicasOf(source), Configs: make(settings)}
+	spec := client.TopicSpec{Partitions: cmp.Or(typed.Partitions, int32(len(source.Partitions))), Replicas: c.replicasOf(source), OrMore: typed.Replicas == 0, Configs: make(settings)}
 	for _, name := range slices.Concat(configs.Own, inherited) {
 		value, known := configs.Values[name]
 		if known && !slices.ContainsFunc(uncopied, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
@@ -80,8 +84,24 @@ func (c *Copier) specOf(source *topology.Topic, configs inspect.Configs, default
 	if settings(spec.Configs).number(minISR) > int64(spec.Replicas) {
 		spec.Configs[minISR] = strconv.Itoa(int(spec.Replicas))
 	}
-	maps.Copy(spec.Configs, typed.Configs)
+	spec.Configs, spec.Optional = divide(spec.Configs, defaults, typed.Configs)
 	return spec
+}
+
+// divide parts the settings that the target must have, which include all that were typed, from those that it may refuse.
+func divide(copied, defaults, typed settings) (needed, optional settings) {
+	needed, optional = make(settings), make(settings)
+	for name, value := range copied {
+		switch _, overridden := typed[name]; {
+		case overridden:
+		case !slices.Contains(essential, name), value == defaults[name], name == unclean && value == "true":
+			optional[name] = value
+		default:
+			needed[name] = value
+		}
+	}
+	maps.Copy(needed, typed)
+	return needed, optional
 }
 
 // allowedAhead returns how many milliseconds a timestamp of each source can be ahead of the clock.

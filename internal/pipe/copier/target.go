@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
 	"ksteady/internal/client/inspect"
@@ -122,7 +124,7 @@ func sourcesOf(topics []*copied) (names []string) {
 	return names
 }
 
-// create creates targets. A dry run only tells the producer how they would be.
+// create creates targets. A dry run only plans them.
 func (c *Copier) create(ctx context.Context, topics []*copied) error {
 	specs, err := c.specsOfSources(ctx, topics)
 	if err != nil {
@@ -138,13 +140,27 @@ func (c *Copier) create(ctx context.Context, topics []*copied) error {
 		}
 	}
 	if c.producer.DryRun {
-		maps.Copy(c.producer.Planned, specs)
-		return nil
+		err = c.plan(ctx, specs)
+	} else if err = c.Target.CreateTopics(ctx, specs); err == nil {
+		return c.checkTargets(ctx, topics) // another may have been quicker
 	}
-	if err := c.Target.CreateTopics(ctx, specs); err != nil {
-		return c.Target.Config().Blame(err)
+	if client.NotAllowed(err) {
+		err = hint.With(err, "the target is to keep what its source keeps, and as safely; choose otherwise with {topic-config} KEY=VALUE, {replicas} or {partitions}")
 	}
-	return c.checkTargets(ctx, topics) // another may have been quicker
+	return c.Target.Config().Blame(err)
+}
+
+// plan checks that targets could be created, and tells the producer how they would be.
+func (c *Copier) plan(ctx context.Context, specs map[string]client.TopicSpec) error {
+	checking, ctx := errgroup.WithContext(ctx)
+	checking.SetLimit(8)
+	for name, spec := range specs {
+		checking.Go(func() error { _, err := c.Target.CheckTopic(ctx, name, spec); return err })
+		planned := client.TopicSpec{Partitions: spec.Partitions, Configs: maps.Clone(spec.Configs)}
+		maps.Copy(planned.Configs, spec.Optional)
+		c.producer.Planned[name] = planned
+	}
+	return checking.Wait()
 }
 
 // refuseWider asks for a choice where kept partitions would part each key from the records that producers write later.
