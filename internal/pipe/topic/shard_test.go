@@ -26,7 +26,7 @@ func TestOfShardsThatStartTogetherOnlyOneDivisionRuns(t *testing.T) {
 			r := clienttest.New(t, sandbox.Options{})
 			r.Must(r.CreateTopic("source", 6, nil))
 			r.Must(r.CreateTopic("target", 6, nil))
-			r.Must(r.CreateTopic(DefaultJobTopic, 1, jobTopicConfigs))
+			r.Must(r.CreateTopic(DefaultJobTopic, 1, map[string]string{"cleanup.policy": "compact"}))
 			var running sync.WaitGroup
 			shards := []topology.Shard{{}, {Index: 0, Count: 2}, {Index: 1, Count: 3}, {Index: 2, Count: 4}}
 			errs := make([]error, len(shards))
