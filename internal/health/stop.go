@@ -121,7 +121,7 @@ func (b *evaluator) noRoll(c *checks) {
 	case lock.Value.StopDue:
 		c.no(CheckRoll, "%s, has ended early, and its command may yet stop that node", lock.Value.Roll)
 	case lock.Value.Orphaned:
-		c.no(CheckRoll, "%s, has died, and its command may still be running", lock.Value.Roll)
+		c.no(CheckRoll, "%s, has ended, but its command may still be running", lock.Value.Roll)
 		c.last().Lasting = true
 	case lock.Value.Roll != nil:
 		c.no(CheckRoll, "%s, is under way", lock.Value.Roll)
