@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,14 +69,8 @@ func (c creation) ask(ctx context.Context, spec TopicSpec, onlyCheck bool) (crea
 
 // request leaves it to the controller whether there are enough brokers, since that knows of those that are down too.
 func (c creation) request(ctx context.Context, spec TopicSpec, onlyCheck bool) (createdConfigs, error) {
-	topic := kmsg.CreateTopicsRequestTopic{Topic: c.topic, NumPartitions: cmp.Or(spec.Partitions, -1), ReplicationFactor: cmp.Or(spec.Replicas, -1)}
-	for _, configs := range []map[string]string{spec.Configs, spec.Optional} {
-		for key, value := range configs {
-			topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
-		}
-	}
 	req := kmsg.NewPtrCreateTopicsRequest()
-	req.Topics, req.ValidateOnly = append(req.Topics, topic), onlyCheck
+	req.Topics, req.ValidateOnly = append(req.Topics, spec.request(c.topic)), onlyCheck
 	resp, err := req.RequestWith(ctx, c.via)
 	if err != nil || len(resp.Topics) == 0 || resp.Topics[0].ErrorCode == kerr.TopicAlreadyExists.Code {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
@@ -54,6 +55,8 @@ type Sink interface {
 type Terms struct {
 	// From is where to go on. It is empty for new work, and nil where the sink keeps no position.
 	From Position
+	// Resumed is true where an earlier run has committed, even if it had nothing to read.
+	Resumed bool
 	// MaxSize, unless zero, is the size past which no record can be written, and
 	// SizeHint the hint for one that is.
 	MaxSize  int
@@ -73,6 +76,8 @@ type Pipe struct {
 	// Settings describes the stages. MayChange lets that differ from an earlier run's.
 	Settings  Settings
 	MayChange bool
+	// Turn is held while a batch goes through the stages and into the sink. Whoever uses any of the stages meanwhile holds it too.
+	Turn sync.Mutex
 }
 
 // Run moves records until the end of the source, a fault or a signal. The error says why it
@@ -153,6 +158,8 @@ func (f *Flow) Write(b *record.Batch) error {
 	if f.broken != nil {
 		return f.broken
 	}
+	f.pipe.Turn.Lock()
+	defer f.pipe.Turn.Unlock()
 	err := Apply(f.Stop, f.pipe.Stages, b)
 	f.Account.sweep(b, true)
 	f.broken = f.pipe.Sink.Write(b)
