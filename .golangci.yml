@@ -28,7 +28,7 @@ linters:
         terminal-stays-in-render:
           files: ["$all", "!**/internal/render/**"]
           deny:
-            - pkg: github.com/charmbracelet/lipgloss
+            - pkg: charm.land/lipgloss/v2
               desc: only internal/render styles output
             - pkg: github.com/mattn/go-isatty
               desc: only internal/render asks what a stream is

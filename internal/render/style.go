@@ -7,10 +7,9 @@ import (
 
 	"ksteady/internal/format"
 
-	"github.com/charmbracelet/lipgloss"
+	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/term"
 	"github.com/mattn/go-isatty"
-	"github.com/muesli/termenv"
 )
 
 // ColorMode is the value of --color.
@@ -53,27 +52,49 @@ func width(w io.Writer) int {
 // terminal's own scheme sets, so it reads on light and dark without asking the
 // terminal which it is.
 type Theme struct {
-	Plain, Bold, Faint, Good, Warn, Bad, Accent lipgloss.Style
+	Plain, Bold, Faint, Good, Warn, Bad, Accent Style
 }
 
 // NewTheme returns the styles for w.
 func NewTheme(w io.Writer, mode ColorMode) Theme {
-	r := lipgloss.NewRenderer(io.Discard)
-	r.SetHasDarkBackground(true)
-	r.SetColorProfile(termenv.Ascii)
-	if mode == ColorAlways || mode != ColorNever && CanRedraw(w) && os.Getenv("NO_COLOR") == "" {
-		r.SetColorProfile(termenv.ANSI)
+	if mode == ColorNever || mode != ColorAlways && (!CanRedraw(w) || os.Getenv("NO_COLOR") != "") {
+		return Theme{}
 	}
-	plain := r.NewStyle().TabWidth(lipgloss.NoTabConversion)
+	plain := lipgloss.NewStyle().TabWidth(lipgloss.NoTabConversion)
 	return Theme{
-		Plain:  plain,
-		Bold:   plain.Bold(true),
-		Faint:  plain.Faint(true),
-		Good:   plain.Foreground(lipgloss.Color("2")),
-		Warn:   plain.Foreground(lipgloss.Color("3")),
-		Bad:    plain.Foreground(lipgloss.Color("1")).Bold(true),
-		Accent: plain.Foreground(lipgloss.Color("6")),
+		Plain:  Style{&plain},
+		Bold:   Style{new(plain.Bold(true))},
+		Faint:  Style{new(plain.Faint(true))},
+		Good:   Style{new(plain.Foreground(lipgloss.Green))},
+		Warn:   Style{new(plain.Foreground(lipgloss.Yellow))},
+		Bad:    Style{new(plain.Foreground(lipgloss.Red).Bold(true))},
+		Accent: Style{new(plain.Foreground(lipgloss.Cyan))},
 	}
+}
+
+// Style is a way to draw text. The zero Style, and all that derive from it, leave text as it
+// is, which lipgloss's own cannot be told to do.
+type Style struct{ style *lipgloss.Style }
+
+// Render draws text.
+func (s Style) Render(text string) string {
+	if s.style == nil {
+		return text
+	}
+	return s.style.Render(text)
+}
+
+// Bold returns s with or without bold type.
+func (s Style) Bold(on bool) Style { return s.with(lipgloss.Style.Bold, on) }
+
+// Reverse returns s with or without its colours swapped.
+func (s Style) Reverse(on bool) Style { return s.with(lipgloss.Style.Reverse, on) }
+
+func (s Style) with(set func(lipgloss.Style, bool) lipgloss.Style, on bool) Style {
+	if s.style == nil {
+		return s
+	}
+	return Style{new(set(*s.style, on))}
 }
 
 // Safe makes text that may hold a cluster's bytes fit to show on one line.
@@ -99,6 +120,6 @@ const (
 )
 
 // Style returns the style of a tone.
-func (t Theme) Style(tone Tone) lipgloss.Style {
-	return [...]lipgloss.Style{t.Plain, t.Good, t.Warn, t.Bad}[tone]
+func (t Theme) Style(tone Tone) Style {
+	return [...]Style{t.Plain, t.Good, t.Warn, t.Bad}[tone]
 }

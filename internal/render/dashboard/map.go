@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/charmbracelet/lipgloss"
-
 	"ksteady/internal/health"
 	"ksteady/internal/render"
 	"ksteady/internal/topology"
@@ -26,8 +24,8 @@ const (
 
 var shadeMarks = [...]string{settled: " ", displaced: "~", weakened: "!", failing: "×", changed: "*"}
 
-func (t theme) shadeStyle(s shade) lipgloss.Style {
-	return [...]lipgloss.Style{settled: t.Plain, displaced: t.Accent, weakened: t.Warn, failing: t.Bad, changed: t.Accent.Reverse(true)}[s]
+func (t theme) shadeStyle(s shade) render.Style {
+	return [...]render.Style{settled: t.Plain, displaced: t.Accent, weakened: t.Warn, failing: t.Bad, changed: t.Accent.Reverse(true)}[s]
 }
 
 func (s *scene) shade(tp topology.TopicPartition, p *topology.Partition) shade {
