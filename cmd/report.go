@@ -80,7 +80,9 @@ func (r *report) name(fault pipe.Fault, err error) {
 	r.console.Warn(err)
 }
 
-func (r *report) accepts(gap event.Gap) bool { return r.acceptsGone && gap.Cause != event.Late }
+func (r *report) accepts(gap event.Gap) bool {
+	return r.acceptsGone && !slices.Contains([]event.Cause{event.Late, event.Damaged, event.NotSaved}, gap.Cause)
+}
 
 // alert tells of a gap at once, unless an event has.
 func (r *report) alert(gap event.Gap, why error) {
@@ -172,7 +174,7 @@ func (r *report) missing(t pipe.Totals) error {
 	if gaps[0].Cause == event.Late {
 		return hint.With(err, "a read that keeps its place stops at the first record past --until, and a later --until goes on from there; --waive late accepts that")
 	}
-	if gaps[0].File != "" {
+	if gaps[0].File != "" || gaps[0].Cause == event.NotSaved {
 		return err
 	}
 	return hint.With(err, "all else was read; {on-out-of-range} fail stops at such a gap, and earliest accepts it")

@@ -15,7 +15,8 @@ type Account struct {
 	Missing []Gap `json:"missing"`
 }
 
-// Gap is offsets of a partition, or lines of a file, that could not be read.
+// Gap is offsets of a partition, or lines of a file, that could not be read. A damaged file
+// of an archive is named beside any offsets that it held.
 type Gap struct {
 	Topic     string `json:"topic,omitempty"`
 	Partition int32  `json:"partition"`

@@ -48,6 +48,10 @@ const (
 	Late Cause = "late"
 	// DeliveryLimit is a record that was handed back to a share group after its last delivery.
 	DeliveryLimit Cause = "delivery_limit"
+	// Damaged is a file of an archive that is missing, or is not as it was written.
+	Damaged Cause = "damaged"
+	// NotSaved is a partition that an archive lacks, since a shard of its backup is behind.
+	NotSaved Cause = "not_saved"
 	// Rotated is a followed file whose lines were gone before they could be read.
 	Rotated Cause = "rotated"
 )

@@ -125,7 +125,7 @@ func (a *Account) Miss(gap event.Gap, why error) {
 	a.Update(func(t *Totals) {
 		for i := range t.Missing {
 			old := &t.Missing[i]
-			if old.Topic != gap.Topic || old.Partition != gap.Partition || old.Cause != gap.Cause || old.To == nil || gap.To == nil {
+			if old.Topic != gap.Topic || old.Partition != gap.Partition || old.Cause != gap.Cause || old.File != gap.File || old.To == nil || gap.To == nil {
 				continue
 			}
 			if gap.Cause == event.Late || gap.From <= *old.To && old.From <= *gap.To {
@@ -144,6 +144,9 @@ func (a *Account) Miss(gap event.Gap, why error) {
 // sweep counts and removes the entries that the stages have dropped, and with all counts the rest too.
 func (a *Account) sweep(b *record.Batch, all bool) {
 	var in Intake
+	if b.Packed != nil {
+		in.Read = b.Packed.Records
+	}
 	for i := range b.Entries {
 		e := &b.Entries[i]
 		switch {

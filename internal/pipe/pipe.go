@@ -60,8 +60,8 @@ type Terms struct {
 	SizeHint string
 }
 
-// ErrRewind is returned by the Close of a sink that has lost what was written since some
-// Commit, and can be opened again to go on from there.
+// ErrRewind is returned by the Close of a sink that is to be opened again, and to go on from
+// its position: it has lost what was written since some Commit, or it works in rounds.
 var ErrRewind = errors.New("going back to the last commit")
 
 // Pipe is the plan of a run.

@@ -38,6 +38,8 @@ type Batch struct {
 	Borrowed bool
 	// Codec is the one that the entries had in the topic that lends them.
 	Codec Codec
+	// Packed, where a sink has asked for that, stands for the entries.
+	Packed *Packed
 	// pooled is where Entries goes back to, and block holds their bytes.
 	pooled *[]Entry
 	block  *Block

@@ -19,6 +19,8 @@ var gapCauses = map[event.Cause]string{
 	event.Deleted:       "the topic was deleted",
 	event.DeliveryLimit: "the share group delivers it no more",
 	event.Late:          "behind a record that is past the end of the time range",
+	event.Damaged:       "damaged or missing",
+	event.NotSaved:      "its shard has not saved it",
 	event.Rotated:       "lost in a rotation",
 	event.Compacted:     "compacted, perhaps with a tombstone",
 }
@@ -29,7 +31,9 @@ func Gaps(gaps ...event.Gap) string {
 	for _, g := range gaps[:min(len(gaps), maxGaps)] {
 		where := fmt.Sprintf("%s/%d", g.Topic, g.Partition)
 		switch {
-		case g.File != "":
+		case g.Cause == event.Damaged && g.Topic == "":
+			where = g.File
+		case g.Topic == "":
 			where = "some lines of " + g.File
 		case g.To == nil:
 			where += fmt.Sprintf(" offset %d and any after it", g.From)
@@ -37,6 +41,9 @@ func Gaps(gaps ...event.Gap) string {
 			where += fmt.Sprintf(" offset %d", g.From)
 		default:
 			where += fmt.Sprintf(" offsets %d to %d", g.From, *g.To-1)
+		}
+		if g.Topic != "" && g.File != "" {
+			where += " in " + g.File
 		}
 		parts = append(parts, where+" ("+gapCauses[g.Cause]+")")
 	}

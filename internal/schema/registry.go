@@ -112,7 +112,9 @@ func (r *Registry) byID(ctx context.Context, id scopedID) (*Schema, error) {
 	var found sr.SubjectSchema
 	var err error
 	own := id.schemaID
-	if id.global {
+	if id.global && r.servers.cfg.Saved != nil {
+		_, err = first(nil, "schemas by Apicurio's global IDs")
+	} else if id.global {
 		found, err = r.fetchByGlobalID(ctx, id.number)
 		own.number = int32(found.ID)
 	} else {
@@ -127,6 +129,9 @@ func (r *Registry) byID(ctx context.Context, id scopedID) (*Schema, error) {
 // fetchByID returns a schema with its subject, where that is needed to find its references.
 func (r *Registry) fetchByID(ctx context.Context, id scopedID) (sr.SubjectSchema, error) {
 	what := "schema " + id.String()
+	if saved := r.servers.cfg.Saved; saved != nil {
+		return first(saved.withID(id), what)
+	}
 	found, err := fetch(ctx, r, what, func(ctx context.Context, c *sr.Client) (found sr.SubjectSchema, err error) {
 		if id.number == 0 {
 			return schemaByGUID(ctx, c, id.String())
@@ -167,8 +172,14 @@ func (id scopedID) scope(ctx context.Context) context.Context {
 }
 
 // uses returns the subjects that have a schema. Not every registry tells.
-func (r *Registry) uses(ctx context.Context, id scopedID) []sr.SubjectVersion {
-	uses, _ := fetch(ctx, r, "the subjects of schema "+id.String(), func(ctx context.Context, c *sr.Client) ([]sr.SubjectVersion, error) {
+func (r *Registry) uses(ctx context.Context, id scopedID) (uses []sr.SubjectVersion) {
+	if saved := r.servers.cfg.Saved; saved != nil {
+		for _, s := range saved.withID(id) {
+			uses = append(uses, sr.SubjectVersion{Subject: s.Subject, Version: s.Version})
+		}
+		return uses
+	}
+	uses, _ = fetch(ctx, r, "the subjects of schema "+id.String(), func(ctx context.Context, c *sr.Client) ([]sr.SubjectVersion, error) {
 		if id.number != 0 {
 			return c.SchemaVersionsByID(id.scope(ctx), int(id.number))
 		}
@@ -186,6 +197,9 @@ func (r *Registry) version(ctx context.Context, subject string, version int) (sr
 	if version != Latest {
 		// A deleted version is still that of its records, and of its referrers.
 		what, ctx = fmt.Sprintf("version %d of %s", version, what), sr.WithParams(ctx, sr.ShowDeleted)
+	}
+	if saved := r.servers.cfg.Saved; saved != nil {
+		return first(saved.withVersion(subject, version), what)
 	}
 	found, err := fetch(ctx, r, what, func(ctx context.Context, c *sr.Client) (sr.SubjectSchema, error) {
 		return c.SchemaByVersion(ctx, subject, version)

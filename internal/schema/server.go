@@ -29,7 +29,12 @@ type Config struct {
 	Authorize func(*http.Request) error
 	// Credentials names the setting that the credentials came from, or is empty.
 	Credentials string
+	// Saved, where set, stands in for a registry that has no URLs here. It can only be read.
+	Saved Catalog
 }
+
+// Named reports whether there is a registry.
+func (c Config) Named() bool { return len(c.URLs) > 0 || c.Saved != nil }
 
 // servers sends each request to the server that answered last.
 type servers struct {

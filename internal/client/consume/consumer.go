@@ -37,6 +37,8 @@ type Options struct {
 	Topics []string
 	// Partitions, where set, are the only ones read of each topic.
 	Partitions []int32
+	// Only, where set, narrows those further.
+	Only func(topology.TopicPartition) bool
 
 	// Start and End are each a place, but a time also bounds the timestamps of the records.
 	Start Position
@@ -60,6 +62,11 @@ type Options struct {
 	// Limit, unless zero, says that the sink will have enough after so many records.
 	Limit       int64
 	IdleTimeout time.Duration
+
+	// Packed passes batches unopened. It is not for a read that has times, ByTime or a share group.
+	Packed bool
+	// Stable ends a read before any open transaction, in place of waiting for the records behind that.
+	Stable bool
 
 	Uncommitted bool
 	Rack        string
@@ -211,7 +218,7 @@ func (c *Consumer) connect(ctx context.Context) (err error) {
 		c.source = newReader(c)
 		c.fetcher = fetch.New(c.cluster, fetch.Options{
 			Uncommitted: o.Uncommitted, Rack: o.Rack, RackFor: cmp.Or(c.cluster.Config().MaxIdle, 5*time.Minute),
-			Wait: o.fetchWait(), MaxBytes: o.FetchBytes, PartitionBytes: o.PartitionBytes, MaxBatch: o.MaxBatch, ByTime: o.ByTime,
+			Wait: o.fetchWait(), MaxBytes: o.FetchBytes, PartitionBytes: o.PartitionBytes, MaxBatch: o.MaxBatch, ByTime: o.ByTime, Packed: o.Packed,
 		})
 	}
 	if o.Group.joins() {

@@ -90,7 +90,7 @@ func (c *Consumer) pinStarts(ctx context.Context, x extent, start Position) erro
 // transaction. Only a read to there proves that no more records are before a time.
 func (c *Consumer) pinEnds(ctx context.Context, x extent, end Position) error {
 	stable, locate := x.end, c.locate
-	if end.Kind != AtTime || !c.opts.WaiveLate {
+	if !c.opts.Stable && (end.Kind != AtTime || !c.opts.WaiveLate) {
 		x.end = x.highWatermark
 	}
 	if end.Kind == AtTime && c.opts.WaiveLate {

@@ -80,7 +80,11 @@ func (r *reader) write(ctx context.Context, out *output, it *fetch.Item) error {
 
 	var err error
 	r.page.Room = max(out.sink.Room(), 1)
-	unreadable := it.Read(&r.page, end, func() bool {
+	read := it.Read
+	if r.opts.Packed {
+		read = it.ReadPacked
+	}
+	unreadable := read(&r.page, end, func() bool {
 		err = cmp.Or(r.writePage(ctx, out, cur), context.Cause(ctx))
 		return err == nil
 	})
@@ -98,7 +102,7 @@ func (r *reader) writePage(ctx context.Context, out *output, cur *cursor) error 
 	if r.window.bounds() {
 		r.keepInWindow(ctx, cur)
 	}
-	if len(p.Entries) == 0 {
+	if len(p.Entries) == 0 && p.Packed == nil {
 		r.unflushed[cur] = p.Next
 		return nil
 	}

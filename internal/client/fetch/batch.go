@@ -38,6 +38,7 @@ const (
 	logAppendTimeBit = 1 << 3
 	transactionalBit = 1 << 4
 	controlBit       = 1 << 5
+	deleteHorizonBit = 1 << 6
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

@@ -59,6 +59,8 @@ type Options struct {
 	// ByTime makes Next merge the partitions by timestamp, keeping the order of each.
 	// The goroutine that calls Next must then be the one to call Close.
 	ByTime bool
+	// Packed says that the items will be read with ReadPacked.
+	Packed bool
 }
 
 // Fetcher fetches the partitions that it is given. One goroutine calls Next, and
@@ -200,7 +202,7 @@ func (f *Fetcher) finishItem() {
 
 func (f *Fetcher) decompressAhead() {
 	for _, it := range f.queue[:min(len(f.queue), runtime.GOMAXPROCS(0), maxAhead)] {
-		if it.ahead != nil || f.opts.ByTime || !slices.ContainsFunc(it.batches, func(b batch) bool { return b.codec() != kgo.CodecNone }) {
+		if it.ahead != nil || f.opts.ByTime || f.opts.Packed || !slices.ContainsFunc(it.batches, func(b batch) bool { return b.codec() != kgo.CodecNone }) {
 			continue
 		}
 		if last := len(f.arenas) - 1; last >= 0 {
@@ -216,16 +218,21 @@ func (f *Fetcher) decompressAhead() {
 // enqueue cuts a partition's batches into items.
 func (f *Fetcher) enqueue(p *partition, batches []batch, lookedAt time.Time) {
 	for len(batches) > 0 {
-		n, size := 1, len(batches[0].raw)
-		for ; n < len(batches) && size+len(batches[n].raw) <= itemBytes; n++ {
-			size += len(batches[n].raw)
-		}
+		n, size := fitting(batches)
 		if batches[n-1].next.Offset > p.seenEnd {
 			p.seenEnd, p.seenAt = p.visibleEnd, lookedAt
 		}
 		f.push(p, &Item{from: p.From.Offset, batches: batches[:n], size: size, seenAt: p.seenAt})
 		p.From, batches = batches[n-1].next, batches[n:]
 	}
+}
+
+// fitting returns how many of the batches make the next item, and their size.
+func fitting(batches []batch) (n, size int) {
+	for n, size = 1, len(batches[0].raw); n < len(batches) && size+len(batches[n].raw) <= itemBytes; n++ {
+		size += len(batches[n].raw)
+	}
+	return n, size
 }
 
 // stop ends the fetching of a partition. Its reader is told why, in turn.

@@ -2,7 +2,6 @@ package fetch
 
 import (
 	"errors"
-	"hash/crc32"
 	"slices"
 	"time"
 
@@ -142,8 +141,8 @@ func (d *decoder) turn() (more bool) {
 // a read does, because it builds a struct of 200 bytes for each record.
 func (d *decoder) current(b *batch) error {
 	base := int64At(b.raw, 0)
-	if crc32.Checksum(b.raw[attributesAt:], castagnoli) != uint32(int32At(b.raw, crcAt)) {
-		return corrupt(base, "its checksum is wrong")
+	if err := b.checkSum(); err != nil {
+		return err
 	}
 	count := int32At(b.raw, countAt)
 	if b.hidden || count == 0 && len(b.raw) == recordsAt {

@@ -143,11 +143,30 @@ func (a *Admin) Commits(ctx context.Context, group string) (Offsets, error) {
 // CommitsWithMetadata is Commits for a caller that will write them again.
 func (a *Admin) CommitsWithMetadata(ctx context.Context, group string) (Commits, error) {
 	stable, err := a.stableCommits(ctx, group)
-	commits := make(Commits, len(stable.Offsets))
-	for tp, offset := range stable.Offsets {
-		commits[tp] = Commit{offset, stable.metadata[tp]}
+	return stable.withMetadata(), err
+}
+
+func (c GroupCommits) withMetadata() Commits {
+	commits := make(Commits, len(c.Offsets))
+	for tp, offset := range c.Offsets {
+		commits[tp] = Commit{offset, c.metadata[tp]}
 	}
-	return commits, err
+	return commits
+}
+
+// EveryCommit returns those of all consumer groups. It does not wait for open transactions, and has the commits before them.
+func (a *Admin) EveryCommit(ctx context.Context) (map[string]Commits, error) {
+	return Ask(ctx, a.cluster, "read the commits of the groups", func(ctx context.Context) (map[string]Commits, error) {
+		names, err := a.GroupNames(ctx)
+		groups, all := make([]topology.Group, len(names)), make(map[string]Commits)
+		for i, name := range names {
+			groups[i].Name = name
+		}
+		for name, commits := range a.AllCommits(ctx, groups, false) {
+			all[name], err = commits.withMetadata(), cmp.Or(err, commits.Err)
+		}
+		return all, err
+	})
 }
 
 // SetCommits replaces commits, with their metadata, of a group that has no members, and

@@ -1,8 +1,10 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/fault"
@@ -68,6 +70,21 @@ func TopicConfigs(ctx context.Context, c *client.Cluster, topic string) (Configs
 	return Ask(ctx, c, "describe "+topic, func(ctx context.Context) (Configs, error) {
 		all, err := describeConfigs(ctx, c.Broker(c.Snapshot().Source), kmsg.ConfigResourceTypeTopic, []string{topic}, nil)
 		return all[topic], fault.DescribeConfigs.OnTopic(topic).Explain(err)
+	})
+}
+
+// AllTopicConfigs is TopicConfigs for many topics, in one request. It leaves out those that have left the snapshot.
+func AllTopicConfigs(ctx context.Context, c *client.Cluster, topics []string) (map[string]Configs, error) {
+	return Ask(ctx, c, "describe the topics", func(ctx context.Context) (map[string]Configs, error) {
+		s := c.Snapshot()
+		topics := slices.DeleteFunc(slices.Clone(topics), func(name string) bool { return s.Topic(name) == nil })
+		all, err := describeConfigs(ctx, c.Broker(s.Source), kmsg.ConfigResourceTypeTopic, topics, nil)
+		for _, name := range topics {
+			if _, described := all[name]; !described {
+				return nil, fault.DescribeConfigs.OnTopic(name).Explain(cmp.Or[error](err, kerr.UnknownTopicOrPartition))
+			}
+		}
+		return all, nil
 	})
 }
 

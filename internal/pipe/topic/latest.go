@@ -37,7 +37,7 @@ func (l *Latest) Progress() pipe.Progress {
 // Read implements pipe.Source.
 func (l *Latest) Read(f *pipe.Flow) (err error) {
 	opts := l.options(f)
-	if opts.Spans, err = consume.Measure(f.Stop, l.Cluster, opts); err != nil {
+	if opts.Spans, err = l.log().Measure(f.Stop, opts); err != nil {
 		return err
 	}
 	spans := opts.Spans

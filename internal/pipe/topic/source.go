@@ -16,19 +16,21 @@ import (
 
 // Source is a pipe.Source that reads topics in order, alone or in a group.
 type Source struct {
+	// Cluster has the topics, unless Archive is set.
 	Cluster *client.Cluster
+	Archive Log
 	Options consume.Options
 	// Patterns are those of the cluster's scope, where Options names no topics.
 	Patterns []string
 	// Tracked makes it read as for a sink that keeps a position, even where that keeps none.
 	Tracked bool
 
-	consumer atomic.Pointer[consume.Consumer]
+	consumer atomic.Pointer[Reader]
 }
 
 // Subject implements pipe.Source.
 func (s *Source) Subject() pipe.Subject {
-	subject := pipe.Subject{Cluster: s.Cluster.Snapshot().ClusterID, Topics: slices.Sorted(slices.Values(s.Options.Topics)), Partitions: s.Options.Partitions}
+	subject := pipe.Subject{Cluster: s.log().ClusterID(), Topics: slices.Sorted(slices.Values(s.Options.Topics)), Partitions: s.Options.Partitions}
 	if len(s.Patterns) > 0 {
 		subject.Topics, subject.Regex = s.Patterns, true
 	}
@@ -38,7 +40,7 @@ func (s *Source) Subject() pipe.Subject {
 // Progress implements pipe.Source. It counts offsets.
 func (s *Source) Progress() pipe.Progress {
 	if consumer := s.consumer.Load(); consumer != nil {
-		return consumer.Progress()
+		return (*consumer).Progress()
 	}
 	return pipe.Progress{}
 }
@@ -46,7 +48,7 @@ func (s *Source) Progress() pipe.Progress {
 // Place implements pipe.Source.
 func (s *Source) Place() string {
 	if consumer := s.consumer.Load(); consumer != nil {
-		return "at " + pipe.Position{}.Advance(consumer.Position(), time.Time{}).String()
+		return "at " + pipe.Position{}.Advance((*consumer).Position(), time.Time{}).String()
 	}
 	return ""
 }
@@ -63,25 +65,31 @@ func (s *Source) Read(f *pipe.Flow) error {
 		return s.Cluster.Config().Blame(err)
 	}
 	opts.Resume = &consume.Resume{From: position.Next(), Reached: func(moved []consume.Next) error {
-		return f.Commit(position.Advance(moved, s.consumer.Load().CurrentAt()))
+		return f.Commit(position.Advance(moved, (*s.consumer.Load()).CurrentAt()))
 	}}
 	return s.read(f, opts, tracker{f})
 }
 
 func (s *Source) options(f *pipe.Flow) consume.Options {
 	opts := s.Options
-	opts.OnMissing = func(gap event.Gap) { f.Account.Miss(gap, nil) }
+	opts.OnMissing = func(gap event.Gap) {
+		if f.Account.Miss(gap, nil); s.Options.OnMissing != nil {
+			s.Options.OnMissing(gap)
+		}
+	}
 	return opts
 }
 
 func (s *Source) read(f *pipe.Flow, opts consume.Options, sink consume.Sink) error {
-	consumer, err := consume.New(f.Stop, s.Cluster, opts)
+	consumer, err := s.log().Open(f.Stop, opts)
 	if err == nil {
-		s.consumer.Store(consumer)
+		s.consumer.Store(&consumer)
 		err = consumer.Run(f.Signals, sink)
 	}
-	return s.Cluster.Config().Blame(err)
+	return s.log().Blame(err)
 }
+
+func (s *Source) log() Log { return LogOf(s.Cluster, s.Archive) }
 
 // flusher is a flow as a consume.Sink.
 type flusher struct{ *pipe.Flow }

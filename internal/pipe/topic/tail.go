@@ -7,9 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
-	"ksteady/internal/client/inspect"
 	"ksteady/internal/pipe"
 	"ksteady/internal/record"
 	"ksteady/internal/topology"
@@ -53,10 +51,10 @@ func (t *Tail) Read(f *pipe.Flow) error {
 }
 
 func (t *Tail) search(opts consume.Options) error {
-	unread, err := consume.Measure(t.flow.Stop, t.Cluster, opts)
+	unread, err := t.log().Measure(t.flow.Stop, opts)
 	for width := int64(t.N/max(len(unread), 1) + markerRoom); err == nil; width = min(8*width, 1<<56) {
 		if len(t.found) == t.N {
-			err = dropOlder(t.flow.Stop, t.Cluster, unread, t.found[0].Timestamp.UnixMilli())
+			err = dropOlder(t.flow.Stop, t.log(), unread, t.found[0].Timestamp.UnixMilli())
 		}
 		if maps.DeleteFunc(unread, func(_ topology.TopicPartition, s consume.Span) bool { return s.Start >= s.End }); len(unread) == 0 || err != nil {
 			break
@@ -94,8 +92,8 @@ func (t *Tail) take(b *record.Batch) (err error) {
 }
 
 // dropOlder cuts off the start of each span, up to its first record that is newer than millis.
-func dropOlder(ctx context.Context, cluster *client.Cluster, spans consume.Spans, millis int64) error {
-	firsts, err := inspect.OffsetsAt(ctx, cluster, slices.Collect(maps.Keys(spans)), max(millis+1, 0))
+func dropOlder(ctx context.Context, log Log, spans consume.Spans, millis int64) error {
+	firsts, err := log.OffsetsAt(ctx, slices.Collect(maps.Keys(spans)), max(millis+1, 0))
 	for tp, first := range firsts {
 		if s := spans[tp]; first < 0 {
 			delete(spans, tp)

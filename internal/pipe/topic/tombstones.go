@@ -27,6 +27,9 @@ const defaultTombstoneMillis = "86400000"
 // checkTombstones refuses to go on where compaction may have removed a tombstone that is
 // still to be read. The destination would keep that key for ever.
 func (s *Source) checkTombstones(f *pipe.Flow) error {
+	if s.Archive != nil { // nothing compacts that
+		return nil
+	}
 	for _, name := range slices.Sorted(maps.Keys(f.From)) {
 		at, t := f.From[name].Topic, s.Cluster.Snapshot().Topic(name)
 		away := time.Since(at.Current)
@@ -51,7 +54,7 @@ func (s *Source) checkTombstones(f *pipe.Flow) error {
 					away.Round(time.Second), name, time.Duration(kept)*time.Millisecond, name, hole.Partition, hole.From)
 				return hint.With(err, "start over into an empty destination; {on-out-of-range} earliest goes on all the same")
 			}
-			f.Account.Miss(hole, nil)
+			s.options(f).OnMissing(hole)
 		}
 	}
 	return nil
@@ -59,7 +62,7 @@ func (s *Source) checkTombstones(f *pipe.Flow) error {
 
 // firstHoles returns, for each partition of a topic, the first offsets after the position that hold nothing.
 func (s *Source) firstHoles(f *pipe.Flow, topic string) (holes []event.Gap, err error) {
-	opts := consume.Options{Topics: []string{topic}, Partitions: s.Options.Partitions, Uncommitted: true, MaxBatch: s.Options.MaxBatch}
+	opts := consume.Options{Topics: []string{topic}, Partitions: s.Options.Partitions, Only: s.Options.Only, Uncommitted: true, MaxBatch: s.Options.MaxBatch}
 	held, err := consume.Measure(f.Stop, s.Cluster, opts)
 	if err != nil {
 		return nil, err
