@@ -56,7 +56,7 @@ func (a *app) copy(o *copyOptions) error {
 		}
 	}
 	if job, isJob := sink.(*topic.Job); isJob {
-		err = job.CheckTarget(a.signals.Stop)
+		err = job.Check(a.signals.Stop, from.Subject())
 	}
 	if err == nil {
 		err = c.Prepare(a.signals.Stop)

@@ -19,6 +19,7 @@ import (
 	"ksteady/internal/pipe/topic"
 	"ksteady/internal/render"
 	"ksteady/internal/stream"
+	"ksteady/internal/topology"
 )
 
 // maxJobName leaves room in a file's name for what is put around it.
@@ -40,7 +41,9 @@ type writing struct {
 	failedPath    string
 	receipts      bool
 	job, jobTopic string
+	shard         topology.Shard
 	changes       topic.Changes
+	naming        *topic.Naming
 
 	create               bool
 	partitions, replicas int64
@@ -66,6 +69,11 @@ func (w *writing) register(cmd *cobra.Command, job, like string) {
 	f.BoolVar(&w.receipts, "receipts", false, "print a JSON line for each record's outcome")
 	f.StringVar(&w.failedPath, "failed", "", "append undelivered records to `FILE` (default a file in the state folder)")
 	f.Var(span(&p.FlushTimeout), "flush-timeout", "how long to wait for outstanding records after a signal")
+}
+
+// registerShard adds --shard. The source has to be given w.shard too.
+func (w *writing) registerShard(cmd *cobra.Command) {
+	cmd.Flags().Var(parsed(&w.shard, "I/N", topology.ParseShard), "shard", "take share I of N of the partitions, I from 0; N processes with the same job do all of it")
 }
 
 func parseRate(text string) (float64, error) {
@@ -122,7 +130,7 @@ func (w *writing) check(cmd *cobra.Command) error {
 		p.Transaction, w.rate, w.job, w.failedPath = false, 0, "", cmp.Or(w.failedPath, os.DevNull)
 	}
 	if w.job != "" {
-		w.failedPath = cmp.Or(w.failedPath, failed.JobPath(w.job))
+		w.failedPath = cmp.Or(w.failedPath, failed.JobPath(topic.ShardName(w.job, w.shard)))
 	}
 	return nil
 }
@@ -153,7 +161,7 @@ func (w *writing) checkShape(cluster *client.Cluster) error {
 // topicSink returns the sink that the flags describe, and the beginning of its report.
 func (a *app) topicSink(w *writing, cluster *client.Cluster, verb string) (topic.Writer, *report) {
 	w.producer.AllowExpired = a.moving.waives(waiveExpired)
-	target := topic.Target{Cluster: cluster, Producer: w.producer, Rate: w.rate, Changes: w.changes}
+	target := topic.Target{Cluster: cluster, Producer: w.producer, Naming: w.naming, Rate: w.rate, Changes: w.changes}
 	target.Failed = &failed.File{Path: w.failedPath, Fallback: a.console.Writer(a.signals.Abort), OnError: func(err error) {
 		a.console.Error(hint.With(err, "the undelivered records follow here instead"))
 	}}
@@ -167,5 +175,5 @@ func (a *app) topicSink(w *writing, cluster *client.Cluster, verb string) (topic
 	if w.job == "" {
 		return &topic.Sink{Target: target}, r
 	}
-	return &topic.Job{Target: target, Name: w.job, Topic: w.jobTopic, MayStartOver: a.moving.waives(waiveLostCheckpoint), MayLeaveUndelivered: a.moving.waives(waiveUndelivered)}, r
+	return &topic.Job{Target: target, Name: w.job, Topic: w.jobTopic, Shard: w.shard, MayStartOver: a.moving.waives(waiveLostCheckpoint), MayLeaveUndelivered: a.moving.waives(waiveUndelivered)}, r
 }

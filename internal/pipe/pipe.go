@@ -54,6 +54,8 @@ type Sink interface {
 type Terms struct {
 	// From is where to go on. It is empty for new work, and nil where the sink keeps no position.
 	From Position
+	// Resumed is true where an earlier run has committed, even if it had nothing to read.
+	Resumed bool
 	// MaxSize, unless zero, is the size past which no record can be written, and
 	// SizeHint the hint for one that is.
 	MaxSize  int

@@ -37,6 +37,8 @@ type Options struct {
 	Topics []string
 	// Partitions, where set, are the only ones read of each topic.
 	Partitions []int32
+	// Shard is the share of those that is read. It is not for groups.
+	Shard topology.Shard
 
 	// Start and End are each a place, but a time also bounds the timestamps of the records.
 	Start Position

@@ -81,7 +81,7 @@ func (c *Consumer) discover(s *metadata.Snapshot) (added []topology.TopicPartiti
 		c.ids[t.Name], c.names[t.ID] = t.ID, t.Name
 		for _, p := range t.Partitions {
 			tp := topology.TopicPartition{Topic: t.Name, Partition: p.ID}
-			if c.cursors[tp] == nil && (c.opts.Partitions == nil || slices.Contains(c.opts.Partitions, p.ID)) {
+			if c.cursors[tp] == nil && c.opts.Shard.Takes(tp) && (c.opts.Partitions == nil || slices.Contains(c.opts.Partitions, p.ID)) {
 				if offset, read := c.droppedOffsets[t.ID][p.ID]; read {
 					c.cursor(tp).start = offset
 					delete(c.droppedOffsets[t.ID], p.ID)

@@ -50,7 +50,9 @@ func (m *move) plan(ctx context.Context) error {
 	return m.check(ctx)
 }
 
-func (m *move) last() topic.Pair { return m.copied.Pairs[len(m.copied.Pairs)-1] }
+func (m *move) last() topic.Pair {
+	return m.copied.Copies[m.Source.Topic].Pairs[len(m.copied.Copies[m.Source.Topic].Pairs)-1]
+}
 
 // findRead refuses a group that has yet to read records which the target was never given.
 func (m *move) findRead() error {
@@ -85,7 +87,7 @@ func (m *move) floor(partition int32) int64 {
 
 // unproved returns the first pair after which other writers' records may lie unnoticed above the floor.
 func (m *move) unproved(partition int32) (pair int, found bool) {
-	i := slices.IndexFunc(m.copied.Pairs, func(p topic.Pair) bool { return p.Unproved && p.Target.Of(partition) >= m.floor(partition) })
+	i := slices.IndexFunc(m.copied.Copies[m.Source.Topic].Pairs, func(p topic.Pair) bool { return p.Unproved && p.Target.Of(partition) >= m.floor(partition) })
 	return i - 1, i > 0
 }
 
@@ -96,7 +98,7 @@ func (m *move) errUnproved(partition int32) error {
 
 // foreign returns the offsets of a target partition that the copy did not write, in order.
 func (m *move) foreign(partition int32) (spans []consume.Span) {
-	for _, pair := range m.copied.Pairs {
+	for _, pair := range m.copied.Copies[m.Source.Topic].Pairs {
 		spans = append(spans, pair.Foreign[partition]...)
 	}
 	return spans
@@ -114,7 +116,7 @@ func (m *move) firstOwn(partition int32, offset int64) int64 {
 
 // follow places the group where records have kept their partitions and their content.
 func (m *move) follow(ctx context.Context) error {
-	pairs, sources, targets, walks := m.copied.Pairs, make(consume.Spans), make(consume.Spans), make(map[int32]*walk)
+	pairs, sources, targets, walks := m.copied.Copies[m.Source.Topic].Pairs, make(consume.Spans), make(consume.Spans), make(map[int32]*walk)
 	for p, read := range m.read {
 		after := slices.IndexFunc(pairs, func(pair topic.Pair) bool { return pair.Source.Of(p) > read })
 		from, to := len(pairs)-1, m.last()
@@ -187,7 +189,7 @@ func (m *move) scatter(ctx context.Context) error {
 	unread, timed, oldest, begun := make(consume.Spans), !m.copied.Transformed && !m.Restamp, int64(math.MaxInt64), false
 	firstUnread := maps.Clone(m.read)
 	for p, read := range m.read {
-		begun = begun || read > m.copied.Pairs[0].Source.Of(p)
+		begun = begun || read > m.copied.Copies[m.Source.Topic].Pairs[0].Source.Of(p)
 		if read < m.sources[m.Source.partition(p)].Start {
 			timed = false
 		} else {
@@ -203,8 +205,8 @@ func (m *move) scatter(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	pair := m.copied.Pairs[0]
-	for _, later := range m.copied.Pairs {
+	pair := m.copied.Copies[m.Source.Topic].Pairs[0]
+	for _, later := range m.copied.Copies[m.Source.Topic].Pairs {
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(firstUnread)), func(p int32) bool { return later.Source.Of(p) > firstUnread[p] }) {
 			pair = later
 		}
@@ -224,7 +226,7 @@ func (m *move) scatter(ctx context.Context) error {
 		if m.places[p] = place; begun {
 			place.repeats = end - place.offset
 		}
-		if from, found := m.unproved(p); found && place.offset > max(m.copied.Pairs[from].Target.Of(p), m.floor(p)) {
+		if from, found := m.unproved(p); found && place.offset > max(m.copied.Copies[m.Source.Topic].Pairs[from].Target.Of(p), m.floor(p)) {
 			return m.errUnproved(p)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"ksteady/internal/client/flow"
 	"ksteady/internal/format"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/logfile"
@@ -30,19 +31,31 @@ type Checkpoint struct {
 	Finished bool `json:"finished"`
 	Stopped  bool `json:"stopped,omitempty"`
 	// Records counts those delivered by all runs.
-	Records int64        `json:"records"`
-	Failed  Failures     `json:"failed,omitzero"`
-	Source  pipe.Subject `json:"source"`
-	// Target is zero where each record names its topic.
+	Records int64          `json:"records"`
+	Failed  Failures       `json:"failed,omitzero"`
+	Source  pipe.Subject   `json:"source"`
+	Shard   topology.Shard `json:"shard,omitzero"`
+	// Target is zero where each record names its topic, and has the rule of any Naming.
 	Target   Identity      `json:"target,omitzero"`
 	Settings pipe.Settings `json:"settings,omitzero"`
 	Changes
 
 	// Position has a record of its own for each entry, whose key is the job's name, a colon
-	// and the entry's name. So a transaction writes only those that have moved.
+	// and the entry's name. So a transaction writes only those that have moved. A topic has
+	// another for each further partitionsPerRecord, with a slash and a number after its name.
 	Position pipe.Position `json:"-"`
-	// Pairs, of a copy, have a record each too, whose name is # and their slot.
-	Pairs []Pair `json:"-"`
+	// Copies has each topic of the source by its name. Its target has a record named >TOPIC, and
+	// each of its pairs one named #TOPIC/SLOT.
+	Copies map[string]Copy `json:"-"`
+}
+
+const partitionsPerRecord = 1000
+
+// clone returns a checkpoint that no later transaction changes.
+func (c *Checkpoint) clone() Checkpoint {
+	clone := *c
+	clone.Position, clone.Copies = maps.Clone(c.Position), maps.Clone(c.Copies)
+	return clone
 }
 
 // Changes says what any run of a job has done to records, which their offsets do not show.
@@ -87,7 +100,7 @@ type Identity struct {
 // has version 0. unwritten is what the next transaction has to write for the records of the
 // entries to match it: a reset leaves old ones behind, and version 1 had none.
 func decodeCheckpoint(job string, records map[string][]byte) (c Checkpoint, unwritten pipe.Position, err error) {
-	c.Position, unwritten = make(pipe.Position), make(pipe.Position)
+	c.Position, c.Copies, unwritten = make(pipe.Position), make(map[string]Copy), make(pipe.Position)
 	if head := records[job]; len(head) > 0 {
 		if _, err = pipe.VersionOf(head); err == nil {
 			err = json.Unmarshal(head, &c)
@@ -102,19 +115,73 @@ func decodeCheckpoint(job string, records map[string][]byte) (c Checkpoint, unwr
 		case !isEntry:
 		case c.Version < pipe.Version:
 			unwritten[name] = c.Position[name]
-		case strings.HasPrefix(name, "#"):
-			slot, _ := strconv.Atoi(name[1:])
-			pair := Pair{Slot: slot}
-			err = cmp.Or(err, json.Unmarshal(value, &pair))
-			c.Pairs = append(c.Pairs, pair)
 		default:
-			var entry pipe.Entry
-			err = cmp.Or(err, json.Unmarshal(value, &entry))
-			c.Position[name] = entry
+			err = cmp.Or(err, c.enter(name, value))
 		}
 	}
-	slices.SortFunc(c.Pairs, func(a, b Pair) int { return cmp.Compare(a.Sequence, b.Sequence) })
+	for _, copied := range c.Copies {
+		slices.SortFunc(copied.Pairs, func(a, b Pair) int { return cmp.Compare(a.Sequence, b.Sequence) })
+	}
 	return c, unwritten, err
+}
+
+// enter reads any record but the job's own.
+func (c *Checkpoint) enter(name string, value []byte) (err error) {
+	if source, ok := strings.CutPrefix(name, ">"); ok {
+		copied := c.Copies[source]
+		err = json.Unmarshal(value, &copied.Target)
+		c.Copies[source] = copied
+		return err
+	}
+	if place, ok := strings.CutPrefix(name, "#"); ok {
+		source, slot, _ := strings.Cut(place, "/")
+		copied, pair := c.Copies[source], Pair{}
+		pair.Slot, err = strconv.Atoi(slot)
+		err = cmp.Or(err, json.Unmarshal(value, &pair))
+		c.Copies[source] = Copy{copied.Target, append(copied.Pairs, pair)}
+		return err
+	}
+	var entry pipe.Entry
+	if err = json.Unmarshal(value, &entry); entry.Topic != nil {
+		name, _, _ = strings.Cut(name, "/")
+		if t, other := entry.Topic, c.Position[name].Topic; other != nil {
+			t.Current, t.Partitions = flow.Latest(t.Current, other.Current), append(t.Partitions, other.Partitions...)
+			slices.SortFunc(t.Partitions, func(a, b pipe.PartitionPosition) int { return cmp.Compare(a.Partition, b.Partition) })
+		}
+	}
+	c.Position[name] = entry
+	return err
+}
+
+// split returns the records of some entries by their names, less those of a topic that stored has already.
+func split(moved, stored pipe.Position) pipe.Position {
+	records := make(pipe.Position)
+	for name, entry := range moved {
+		if entry.Topic == nil || len(entry.Topic.Partitions) == 0 {
+			records[name] = cmp.Or(records[name], entry) // a reset may remove the record of a block that is written again
+			continue
+		}
+		old := blocks(stored[name].Topic)
+		for n, partitions := range blocks(entry.Topic) {
+			key, part := name, *entry.Topic
+			if n > 0 {
+				key = fmt.Sprintf("%s/%d", name, n)
+			}
+			if part.Partitions = partitions; !slices.Equal(partitions, old[n]) {
+				records[key] = pipe.Entry{Topic: &part}
+			}
+		}
+	}
+	return records
+}
+
+// blocks returns the partitions of each record of a topic.
+func blocks(t *pipe.TopicPosition) map[int32][]pipe.PartitionPosition {
+	all := make(map[int32][]pipe.PartitionPosition)
+	for _, at := range cmp.Or(t, new(pipe.TopicPosition)).Partitions {
+		all[at.Partition/partitionsPerRecord] = append(all[at.Partition/partitionsPerRecord], at)
+	}
+	return all
 }
 
 // migrate takes the source and the position from a checkpoint of version 1, which held them both.
@@ -147,9 +214,9 @@ func (c *Checkpoint) migrate(stored []byte) error {
 	return err
 }
 
-// encode returns the records of the checkpoint, and of the entries and pairs that have changed.
+// encode returns the records of the checkpoint, and of the entries and copies that have changed.
 // They are told from a source's by having no origin.
-func (c *Checkpoint) encode(topic, job string, moved pipe.Position, pairs []Pair) (batch record.Batch) {
+func (c *Checkpoint) encode(topic, job string, moved pipe.Position, changes []copyChange) (batch record.Batch) {
 	add := func(key string, value []byte) {
 		batch.Entries = append(batch.Entries, record.Entry{Record: record.Record{Topic: topic, Key: []byte(key), Value: value}})
 	}
@@ -160,9 +227,14 @@ func (c *Checkpoint) encode(topic, job string, moved pipe.Position, pairs []Pair
 		}
 		add(job+":"+name, value)
 	}
-	for _, pair := range pairs {
-		value, _ := json.Marshal(pair)
-		add(fmt.Sprintf("%s:#%d", job, pair.Slot), value)
+	for _, change := range changes {
+		if value, _ := json.Marshal(change.Target); change.Target.Name != "" {
+			add(job+":>"+change.source, value)
+		}
+		for _, pair := range change.Pairs {
+			value, _ := json.Marshal(pair)
+			add(fmt.Sprintf("%s:#%s/%d", job, change.source, pair.Slot), value)
+		}
 	}
 	c.Time = time.Now().UTC()
 	head, _ := json.Marshal(c)
@@ -200,9 +272,13 @@ func (c *Checkpoint) checkTarget(target Identity) error {
 	case c.Version > 0 && c.Target.Name != target.Name:
 		return mismatchf("it %s, and this is another target", c.work())
 	case target.ID.Replaces(c.Target.ID):
-		return mismatchf("its target %s has been deleted and created again, and lacks what was sent", target.Name)
+		return errRecreated(target.Name)
 	}
 	return nil
+}
+
+func errRecreated(target string) error {
+	return mismatchf("its target %s has been deleted and created again, and lacks what was sent", target)
 }
 
 // checkSource refuses other topics than the job has read, and files that are split in another way.

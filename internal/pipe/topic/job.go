@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
 	"ksteady/internal/client/produce"
 	"ksteady/internal/event"
@@ -19,6 +20,7 @@ import (
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/logfile"
 	"ksteady/internal/record"
+	"ksteady/internal/topology"
 )
 
 // JobTimeout is the default of a job's transaction timeout. It is how long one that is killed,
@@ -31,6 +33,8 @@ type Job struct {
 	Target
 	// Name is the key of its checkpoint in Topic.
 	Name, Topic string
+	// Shard is the part of the source that it is given. Each shard has its own checkpoint and transactions.
+	Shard topology.Shard
 	// MayStartOver accepts that its checkpoint has been lost, and MayLeaveUndelivered that
 	// the bad records of earlier runs never arrive.
 	MayStartOver, MayLeaveUndelivered bool
@@ -46,6 +50,9 @@ type Job struct {
 	rewound bool
 	// start is where a new copy began.
 	start pipe.Position
+	// peeked has the records that Peek has read, and committed the last checkpoint that surely is.
+	peeked    map[string][]byte
+	committed atomic.Pointer[Checkpoint]
 
 	attempt
 }
@@ -60,7 +67,7 @@ type attempt struct {
 	// from is the checkpoint that it began with, and unwritten what its records lack.
 	from      Checkpoint
 	unwritten pipe.Position
-	adopted   []Pair
+	adopted   []copyChange
 	// writing ends the open transaction unfinished. A signal only stops the source, and
 	// leaves the flush timeout to commit what has been read.
 	writing    context.Context
@@ -79,46 +86,29 @@ type step struct {
 	batches []record.Batch
 	moved   pipe.Position
 	intake  pipe.Intake
+	// pinned names topics whose pair is to be made right after this step.
+	pinned []string
 }
 
-// Checkpoint implements Writer.
-func (j *Job) Checkpoint() Checkpoint { return j.checkpoint }
+// Checkpoint implements Writer. It may be called at any time.
+func (j *Job) Checkpoint() Checkpoint { return *cmp.Or(j.committed.Load(), new(Checkpoint)) }
 
-// CheckTarget refuses a job that has a checkpoint and whose target is missing, before
-// anything creates that. It writes nothing.
-func (j *Job) CheckTarget(ctx context.Context) error {
-	target, snapshot := j.Producer.Topic, j.Cluster.Snapshot()
-	if target == "" || snapshot.Topic(target) != nil || snapshot.Topic(j.Topic) == nil {
-		return nil
-	}
-	store := newStore(j.Cluster, j.Topic, j.Name, newInstance())
-	ctx, stop := context.WithCancelCause(ctx)
-	var following sync.WaitGroup
-	defer following.Wait()
-	defer stop(nil)
-	following.Go(func() { stop(store.follow(ctx)) })
-
-	c, _, err := store.load(ctx)
-	if err != nil || c.Version == 0 {
-		return j.blame(err, nil)
-	}
-	if err = c.checkTarget(Identity{Name: target}); err == nil {
-		_, err = j.Cluster.RequireTopic(ctx, target) // the snapshot may be a lagging broker's
-	}
-	if _, missing := errors.AsType[*client.MissingTopicError](err); missing {
-		err = mismatchf("its target %s has been deleted, and what was sent is gone", target)
-	}
-	return j.explain(j.blame(err, nil))
+// Pin implements Writer.
+func (j *Job) Pin(topics []string) {
+	j.steps <- step{intake: j.flow.Account.Totals().Intake, pinned: topics}
 }
+
+func (j *Job) key() string { return ShardName(j.Name, j.Shard) }
 
 // Open fences any earlier instance, and only then reads the checkpoint.
 func (j *Job) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
 	j.instance = cmp.Or(j.instance, newInstance())
 	j.attempt = attempt{
-		outbox: outbox{rate: j.Rate}, flow: f, ledger: &ledger{Target: &j.Target, account: f.Account}, store: newStore(j.Cluster, j.Topic, j.Name, j.instance),
+		outbox: outbox{rate: j.Rate}, flow: f, ledger: &ledger{Target: &j.Target, account: f.Account}, store: newStore(j.Cluster, j.Topic, j.key(), j.instance),
 		background: new(sync.WaitGroup), steps: make(chan step, 2), result: make(chan error, 1),
 	}
-	if err := j.CheckTarget(f.Stop); err != nil {
+	j.store.claim = j.claim(f.Subject)
+	if err := j.Check(f.Stop, f.Subject); err != nil {
 		return terms, cmp.Or(err, j.resolve(record.Unknown))
 	}
 	j.writing, j.abandon = context.WithCancelCause(f.Abort)
@@ -133,7 +123,7 @@ func (j *Job) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
 	if err != nil {
 		return terms, j.conclude(err)
 	}
-	terms.From = maps.Clone(j.from.Position)
+	terms.From, terms.Resumed = maps.Clone(j.from.Position), j.from.Version > 0
 	terms.MaxSize, terms.SizeHint = j.producer.RecordLimit()
 	go j.commitSteps()
 	return terms, nil
@@ -151,7 +141,7 @@ func (j *Job) relayStops() {
 
 func (j *Job) fence() (err error) {
 	opts := j.Producer
-	opts.Transaction, opts.OtherTopics, opts.Acks, opts.NotIdempotent, opts.TransactionID = true, []string{j.Topic}, produce.AcksAll, false, "ksteady-job-"+j.Name
+	opts.Transaction, opts.OtherTopics, opts.Acks, opts.NotIdempotent, opts.TransactionID = true, append(slices.Clip(opts.OtherTopics), j.Topic), produce.AcksAll, false, "ksteady-job-"+j.key()
 	if j.Cluster.Snapshot().Topic(opts.Topic) != nil {
 		opts.Oldest = nil // an earlier run may have sent it
 	}
@@ -183,7 +173,7 @@ func (j *Job) resolve(outcome record.Outcome) (err error) {
 func (j *Job) Commit(moved pipe.Position) error {
 	if batches := j.take(j.flow.Stop); len(batches)+len(moved) > 0 || !j.started {
 		j.started = true
-		j.steps <- step{batches, moved, j.flow.Account.Totals().Intake}
+		j.steps <- step{batches: batches, moved: moved, intake: j.flow.Account.Totals().Intake}
 	}
 	return nil
 }
@@ -224,7 +214,7 @@ func (j *Job) conclude(err error) error {
 
 func (j *Job) announce() {
 	from := &j.from
-	e := event.Event{Kind: event.Resumed, Job: j.Name, Count: int(from.Records), To: event.Text(from.Position.String())}
+	e := event.Event{Kind: event.Resumed, Job: j.key(), Count: int(from.Records), To: event.Text(from.Position.String())}
 	switch {
 	case j.rewound:
 		e.Cause = event.TransactionLost
@@ -245,5 +235,5 @@ func (j *Job) explain(err error) error {
 		return err
 	}
 	return hint.With(fmt.Errorf("job %s cannot go on: %w", j.Name, err),
-		"to start from the beginning, name a new job with {job}, or reset this one on the cluster that it writes to: echo %s: | ksteady produce %s -p 0 -K: -Z", j.Name, j.Topic)
+		"to start from the beginning, name a new job with {job}, or reset this one on the cluster that it writes to: echo %s: | ksteady produce %s -p 0 -K: -Z", j.key(), j.Topic)
 }

@@ -17,15 +17,21 @@ import (
 
 // load takes over the stored checkpoint, once it is clear that this run continues it.
 func (j *Job) load() (err error) {
-	if j.from, j.unwritten, err = j.store.load(j.flow.Stop); err != nil {
+	records, err := j.store.read(j.flow.Stop)
+	if err != nil {
 		return err
+	}
+	j.store.admitting.Store(true)
+	if j.from, j.unwritten, err = decodeCheckpoint(j.key(), records); err != nil {
+		return unreadable(j.key(), j.Topic, err)
 	}
 	if len(j.from.Position) == 0 { // its first transaction was lost
 		maps.Copy(j.from.Position, j.start)
 		maps.Copy(j.unwritten, j.start)
 	}
-	c, target := j.from, j.identity()
-	if err := cmp.Or(c.checkTarget(target), c.checkSource(j.flow.Subject), j.checkNotLost()); err != nil {
+	c, target := j.from.clone(), j.identity()
+	j.ledger.copies = newCopies(&j.Target, true, c.Copies)
+	if err := cmp.Or(c.checkTarget(target), c.checkSource(j.flow.Subject), j.store.claim.checkShards(headsOf(records)), j.checkTargets(), j.checkNotLost()); err != nil {
 		return err
 	}
 	changed := c.Settings.Check(j.flow.Settings)
@@ -42,21 +48,42 @@ func (j *Job) load() (err error) {
 	default:
 		err = j.resolve(record.Failed)
 	}
-	if j.ledger.pairing = newPairing(j.flow.Subject, target.Name, true, c.Pairs); err == nil && j.ledger.pairing != nil && c.Version == 1 {
-		var ends inspect.Offsets
-		ends, err = j.targetEnds()
-		j.adopted = j.ledger.pairing.adopt(c.Position, ends)
+	if err == nil && c.Version == 1 {
+		err = j.adopt(&c)
 	}
 	j.Failed.Resume(c.Failed.FileLength)
 	c.Version, c.Instance, c.Source, c.Target, c.Finished, c.Stopped = pipe.Version, j.instance, j.flow.Subject, Identity{target.Name, cmp.Or(target.ID, c.Target.ID)}, false, false
 	c.Changes = Changes{Repartitioned: c.Repartitioned || j.Changes.Repartitioned, Retimed: c.Retimed || j.Changes.Retimed, Transformed: c.Transformed || j.Changes.Transformed || changed != nil}
-	c.Position = maps.Clone(c.Position)
+	c.Shard = j.Shard
 	j.checkpoint = c
 	return err
 }
 
+// adopt gives the copy of a checkpoint of version 1 its first pairs.
+func (j *Job) adopt(c *Checkpoint) error {
+	for source, entry := range c.Position {
+		if entry.Topic == nil {
+			continue
+		}
+		ends, err := j.targetEnds()
+		if err != nil {
+			return err
+		}
+		j.adopted = []copyChange{{source, Copy{Pairs: j.ledger.copies.of(source).adopt(entry.Topic, ends)}}}
+	}
+	return nil
+}
+
+// checkTargets refuses to go on where any target has lost what was sent.
+func (j *Job) checkTargets() error {
+	if target := j.ledger.copies.recreated(); target != "" {
+		return errRecreated(target)
+	}
+	return nil
+}
+
 func (j *Job) targetEnds() (inspect.Offsets, error) {
-	return inspect.OffsetsAt(j.flow.Stop, j.Cluster, j.Cluster.Snapshot().PartitionsOf([]string{j.Producer.Topic}), inspect.Latest)
+	return inspect.OffsetsAt(j.flow.Stop, j.Cluster, j.Cluster.Snapshot().PartitionsOf(append([]string{j.Producer.Topic}, j.Producer.OtherTopics...)), inspect.Latest)
 }
 
 // carryOver keeps the bad records of earlier runs in the account, until they have been dealt with.
@@ -82,7 +109,7 @@ func (j *Job) stamp() string {
 }
 
 // ranBefore reports whether the coordinator has met the job's transactional ID, or this machine the job.
-func (j *Job) ranBefore() bool { return j.producer.Epoch() > 0 || failed.Stamped(j.Name, j.stamp()) }
+func (j *Job) ranBefore() bool { return j.producer.Epoch() > 0 || failed.Stamped(j.key(), j.stamp()) }
 
 // checkNotLost refuses a job that has run before, and of which the job topic has no trace.
 // A reset leaves one. Nothing can be doubled in a target that has never held a record.
@@ -111,7 +138,7 @@ func (j *Job) leaveTrace() {
 		return
 	}
 	if !j.ranBefore() {
-		run.Write(record.Batch{Entries: []record.Entry{{Record: record.Record{Topic: j.Topic, Key: []byte(j.Name + ":")}}}})
+		run.Write(record.Batch{Entries: []record.Entry{{Record: record.Record{Topic: j.Topic, Key: []byte(j.key() + ":")}}}})
 	}
 	_ = run.Finish(nil) // at worst the next run asks
 }

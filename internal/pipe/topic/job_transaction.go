@@ -53,7 +53,7 @@ func (j *Job) commitSteps() {
 	}
 	if j.lost++; produce.TransactionLost(err) && j.lost < maxLost {
 		sleep(j.flow.Stop, takeoverGrace)
-		if _, _, err = j.store.load(j.flow.Stop); err == nil {
+		if _, err = j.store.read(j.flow.Stop); err == nil {
 			err = cmp.Or(j.writing.Err(), pipe.ErrRewind)
 		}
 	}
@@ -72,6 +72,9 @@ type jobTransaction struct {
 	job   *Job
 	run   *produce.Run
 	moved pipe.Position
+	// unwritten has entries of the position that are to be stored even where they have not moved.
+	unwritten pipe.Position
+	pinned    []string
 	// intake is that of its last step, and outcome how it seems to have ended.
 	intake    pipe.Intake
 	outcome   record.Outcome
@@ -85,7 +88,7 @@ type jobTransaction struct {
 // whether the source goes on. With claim, the checkpoint is sent ahead of the records too.
 func (j *Job) transact(s step, more, claim bool) (_ bool, err error) {
 	c := &j.checkpoint
-	t := &jobTransaction{job: j, moved: j.unwritten, intake: j.intake, outcome: record.Failed, first: c.Records == 0}
+	t := &jobTransaction{job: j, moved: maps.Clone(j.unwritten), unwritten: j.unwritten, intake: j.intake, outcome: record.Failed, first: c.Records == 0}
 	j.unwritten = make(pipe.Position)
 	j.Failed.Mark()
 	if t.transaction, err = j.ledger.begin(true); err != nil {
@@ -97,8 +100,11 @@ func (j *Job) transact(s step, more, claim bool) (_ bool, err error) {
 	}
 	if claim {
 		t.unsettled.Add(1)
-		if t.run.Write(c.encode(j.Topic, j.Name, nil, nil)); !j.store.known.Load() {
-			t.unsettled.Wait() // a job that cannot keep a checkpoint leaves its target untouched
+		if t.run.Write(c.encode(j.Topic, j.key(), nil, nil)); j.from.Version == 0 {
+			select { // a job that cannot keep a checkpoint, or does not fit another shard, leaves its target untouched
+			case <-j.store.admitted:
+			case <-t.run.Stopping().Done():
+			}
 		}
 	}
 	if claim && len(c.Position) == 0 && len(c.Source.Topics) > 0 {
@@ -108,11 +114,13 @@ func (j *Job) transact(s step, more, claim bool) (_ bool, err error) {
 		more = more && t.send(s)
 	}
 	// The checkpoint follows once every record has its outcome, so that the bad ones are saved and counted.
-	if t.unsettled.Wait(); t.run.Stopping().Err() == nil {
+	t.unsettled.Wait()
+	refusal := j.checkTargets()
+	if refusal == nil && t.run.Stopping().Err() == nil {
 		t.unsettled.Add(1)
 		t.run.Write(t.seal(more))
 	}
-	if ended, lost := errors.AsType[*produce.TransactionError](t.run.Finish(nil)); lost {
+	if ended, lost := errors.AsType[*produce.TransactionError](t.run.Finish(refusal)); lost {
 		t.outcome = ended.Outcome
 		return false, ended.Cause // the next run learns from the checkpoint how it ended
 	}
@@ -120,9 +128,10 @@ func (j *Job) transact(s step, more, claim bool) (_ bool, err error) {
 		j.lost = 0
 	}
 	if t.outcomes.Written > 0 && j.flow.Account.Totals().Written == 0 {
-		failed.Stamp(j.Name, j.stamp())
+		failed.Stamp(j.key(), j.stamp())
 	}
 	j.unresolved, j.intake = nil, t.intake
+	j.committed.Store(new(c.clone()))
 	return more, t.end(record.Delivered, nil)
 }
 
@@ -130,6 +139,10 @@ func (j *Job) transact(s step, more, claim bool) (_ bool, err error) {
 func (t *jobTransaction) seal(more bool) record.Batch {
 	j, c := t.job, &t.job.checkpoint
 	c.Records += t.outcomes.Written
+	for name := range t.unwritten {
+		delete(c.Position, name)
+	}
+	entries := split(t.moved, c.Position)
 	c.Position.Apply(t.moved)
 	if j.addFailures(t.outcomes.Bad); !more {
 		c.Finished, c.Stopped = j.cause == nil, j.cause != nil && errors.Is(j.cause, context.Cause(j.flow.Stop))
@@ -137,18 +150,16 @@ func (t *jobTransaction) seal(more bool) record.Batch {
 	if t.intake.Read > 0 {
 		c.Settings = j.flow.Settings
 	}
-	pairs := slices.Concat(j.adopted, t.pairing.add(c.Position, t.account.Totals().Missing...))
-	if j.adopted = nil; t.pairing != nil {
-		c.Pairs = t.pairing.pairs
-	}
-	return c.encode(j.Topic, j.Name, t.moved, pairs)
+	changes := slices.Concat(j.adopted, t.copies.add(c.Copies, t.moved, t.account.Totals().Missing, t.pinned))
+	j.adopted = nil
+	return c.encode(j.Topic, j.key(), entries, changes)
 }
 
 // send sends s and the steps after it until it is time to commit, and reports whether the source goes on.
 func (t *jobTransaction) send(s step) (more bool) {
 	j, began, waited := t.job, time.Now(), time.Duration(0)
 	t.take(s)
-	for more = true; more; {
+	for more = true; more && t.pinned == nil; {
 		age := time.Since(began)
 		if age >= min(max(commitEvery, commitTrips*j.Cluster.Line().RoundTrip()), j.Producer.TransactionTimeout/4) || t.run.Stopping().Err() != nil ||
 			age >= commitQuickly && waited > age/2 && t.account.Totals().Pending.Bytes < littleBytes {
@@ -173,7 +184,7 @@ func (t *jobTransaction) take(s step) {
 		t.run.Write(batch)
 	}
 	maps.Copy(t.moved, s.moved)
-	t.intake = s.intake
+	t.intake, t.pinned = s.intake, s.pinned
 }
 
 func (t *jobTransaction) settle(batch record.Batch) error {

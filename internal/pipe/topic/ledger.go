@@ -20,9 +20,9 @@ type ledger struct {
 	flow *pipe.Flow
 	// unnamed is true where the first bad record ends the run, whose error names it.
 	unnamed bool
-	// pairing is nil unless the offsets of a copy are to be kept.
-	pairing *pairing
-	buf     []byte
+	// copies is nil until a job has its checkpoint.
+	copies *copies
+	buf    []byte
 	// unread is true once nobody reads the receipts.
 	unread bool
 }
@@ -52,7 +52,7 @@ func (l *ledger) leaveRefused(batch *record.Batch) {
 }
 
 func (l *ledger) tally(batch record.Batch) (o pipe.Outcomes, undelivered []*record.Entry) {
-	l.pairing.see(batch)
+	l.copies.see(batch)
 	for i := range batch.Entries {
 		e := &batch.Entries[i]
 		switch {

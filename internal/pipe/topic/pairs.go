@@ -35,6 +35,8 @@ type Pair struct {
 	Unproved bool                     `json:"unproved,omitempty"`
 	// Undelivered has the last offset of each source partition that has not reached the target.
 	Undelivered map[int32]int64 `json:"undelivered,omitempty"`
+	// Pinned is true of a pair that was made for a group. The newest such is never thinned out.
+	Pinned bool `json:"pinned,omitempty"`
 }
 
 // Offsets has one for each partition. It is 0 for those past its end.
@@ -78,9 +80,11 @@ func (p *Pair) bound() {
 	}
 }
 
-// pairing makes the pairs of a copy from the outcomes of its records.
+// pairing makes the pairs of one topic from the outcomes of its records.
 type pairing struct {
 	source, target string
+	// identity is that of the target once it exists, and stored what a checkpoint has of it.
+	identity, stored Identity
 	// marked is true where a transaction's marker follows what each pair has written.
 	marked bool
 	pairs  []Pair
@@ -89,17 +93,13 @@ type pairing struct {
 	undelivered map[int32]int64
 }
 
-// newPairing returns nil for anything but the copy of one topic.
-func newPairing(source pipe.Subject, target string, marked bool, pairs []Pair) *pairing {
-	if len(source.Topics) != 1 || source.Regex {
-		return nil
-	}
-	return &pairing{source: source.Topics[0], target: target, marked: marked, pairs: slices.Clone(pairs), undelivered: make(map[int32]int64)}
+func newPairing(source, target string, marked bool) *pairing {
+	return &pairing{source: source, target: target, marked: marked, undelivered: make(map[int32]int64)}
 }
 
 // see takes a batch that has settled.
 func (p *pairing) see(batch record.Batch) {
-	for i := 0; p != nil && i < len(batch.Entries); i++ {
+	for i := range batch.Entries {
 		e := &batch.Entries[i]
 		if e.Outcome != record.Delivered || e.Topic != p.target {
 			p.undelivered[e.From] = max(p.undelivered[e.From], e.Line)
@@ -117,8 +117,8 @@ func (p *pairing) see(batch record.Batch) {
 }
 
 // offsetsOf returns what which gives of each partition of the source.
-func (p *pairing) offsetsOf(position pipe.Position, which func(pipe.PartitionPosition) int64) (offsets Offsets) {
-	for _, at := range cmp.Or(position[p.source].Topic, new(pipe.TopicPosition)).Partitions {
+func offsetsOf(position *pipe.TopicPosition, which func(pipe.PartitionPosition) int64) (offsets Offsets) {
+	for _, at := range position.Partitions {
 		offsets.set(at.Partition, which(at))
 	}
 	return offsets
@@ -126,24 +126,21 @@ func (p *pairing) offsetsOf(position pipe.Position, which func(pipe.PartitionPos
 
 // add makes a pair of a position, once all before that has settled or is missing. It returns
 // the pairs that have changed.
-func (p *pairing) add(position pipe.Position, missing ...event.Gap) (changed []Pair) {
-	if p == nil {
-		return nil
-	}
+func (p *pairing) add(position *pipe.TopicPosition, missing ...event.Gap) (changed []Pair) {
 	if len(p.pairs) == 0 {
-		p.pairs = []Pair{{Source: p.offsetsOf(position, func(at pipe.PartitionPosition) int64 { return at.Start })}}
+		p.pairs = []Pair{{Source: offsetsOf(position, func(at pipe.PartitionPosition) int64 { return at.Start })}}
 		changed = append(changed, p.pairs[0])
 	}
 	last := p.pairs[len(p.pairs)-1]
 	next := Pair{Sequence: last.Sequence + 1, Slot: len(p.pairs), Target: slices.Clone(last.Target), Undelivered: p.undelivered}
-	if next.Source = p.offsetsOf(position, func(at pipe.PartitionPosition) int64 { return at.Offset }); slices.Equal(next.Source, last.Source) {
+	if next.Source = offsetsOf(position, func(at pipe.PartitionPosition) int64 { return at.Offset }); slices.Equal(next.Source, last.Source) {
 		return changed
 	}
 	for partition, offset := range last.Undelivered {
 		next.Undelivered[partition] = max(next.Undelivered[partition], offset)
 	}
 	for _, gap := range missing { // a jump to the end passes records that are still there
-		if gap.Cause == event.OutOfRange && gap.To != nil {
+		if gap.Topic == p.source && gap.Cause == event.OutOfRange && gap.To != nil {
 			next.Undelivered[gap.Partition] = max(next.Undelivered[gap.Partition], *gap.To-1)
 		}
 	}
@@ -160,7 +157,7 @@ func (p *pairing) add(position pipe.Position, missing ...event.Gap) (changed []P
 	}
 	next.bound()
 	if p.pairs, p.written, p.undelivered = append(p.pairs, next), nil, make(map[int32]int64); len(p.pairs) > maxPairs {
-		changed = p.thin()
+		changed = append(changed, p.thin()...)
 	}
 	return append(changed, p.pairs[len(p.pairs)-1])
 }
@@ -170,9 +167,15 @@ func (p *pairing) add(position pipe.Position, missing ...event.Gap) (changed []P
 func (p *pairing) thin() (changed []Pair) {
 	newest, least, at := len(p.pairs)-1, math.Inf(1), 1
 	now := p.pairs[newest].Source.sum()
+	pinned := 0
+	for i := range p.pairs {
+		if p.pairs[i].Pinned {
+			pinned = i
+		}
+	}
 	for i := 1; i < newest-1; i++ {
 		before, after := p.pairs[i-1].Source.sum(), p.pairs[i+1].Source.sum()
-		if loss := (after - before) / (now - after + 1); loss < least {
+		if loss := (after - before) / (now - after + 1); loss < least && i != pinned {
 			least, at = loss, i
 		}
 	}
@@ -191,14 +194,21 @@ func (p *pairing) thin() (changed []Pair) {
 	return changed
 }
 
+// pin keeps the newest pair, and returns it.
+func (p *pairing) pin() []Pair {
+	last := &p.pairs[len(p.pairs)-1]
+	last.Pinned = true
+	return []Pair{*last}
+}
+
 // adopt begins the pairs of a job that kept none so far, given the ends of its target.
-func (p *pairing) adopt(position pipe.Position, ends map[topology.TopicPartition]int64) []Pair {
-	changed := p.add(position)
-	if last := &p.pairs[len(p.pairs)-1]; len(p.pairs) > 1 {
+func (p *pairing) adopt(position *pipe.TopicPosition, ends map[topology.TopicPartition]int64) []Pair {
+	if p.add(position); len(p.pairs) > 1 {
+		last := &p.pairs[1]
 		for tp, end := range ends {
 			last.Target.set(tp.Partition, max(end-1, 0)) // as if before a marker
 		}
-		last.Unproved, changed = true, slices.Clone(p.pairs)
+		last.Unproved = true
 	}
-	return changed
+	return slices.Clone(p.pairs)
 }

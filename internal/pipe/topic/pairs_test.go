@@ -13,13 +13,13 @@ import (
 
 func TestOldPairsAreThinnedAndKeepWhatIsForeign(t *testing.T) {
 	const commits, foreignAt = 100_000, 500
-	p, stored := newPairing(pipe.Subject{Topics: []string{"s"}}, "t", true, nil), make(map[int]Pair)
+	p, stored := newPairing("s", "t", true), make(map[int]Pair)
 	for n, next := int64(0), int64(0); n < commits; n, next = n+1, next+2 { // a record and its marker
 		if n == foreignAt {
 			next++
 		}
 		p.see(record.Batch{Entries: []record.Entry{{Record: record.Record{Topic: "t", Offset: next}, Outcome: record.Delivered}}})
-		for _, pair := range p.add(pipe.Position{"s": {Topic: &pipe.TopicPosition{Partitions: []pipe.PartitionPosition{{Offset: n + 1}}}}}) {
+		for _, pair := range p.add(&pipe.TopicPosition{Partitions: []pipe.PartitionPosition{{Offset: n + 1}}}) {
 			stored[pair.Slot] = pair
 		}
 	}

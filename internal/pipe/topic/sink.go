@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"ksteady/internal/client"
@@ -27,6 +28,8 @@ const (
 type Target struct {
 	Cluster  *client.Cluster
 	Producer produce.Options
+	// Naming, where set, replaces Producer.Topic. The targets that are known at the start belong in Producer.OtherTopics.
+	Naming *Naming
 	// Rate, unless zero, limits records a second.
 	Rate   float64
 	Failed *failed.File
@@ -41,9 +44,22 @@ type Writer interface {
 	pipe.Sink
 	// Checkpoint returns what has been written, once a run whose source is tracked has ended.
 	Checkpoint() Checkpoint
+	// Pin makes and keeps a pair of offsets for each of these topics of the source, as of the last Commit.
+	Pin(topics []string)
+}
+
+// targetOf returns "" where each record names its topic.
+func (t *Target) targetOf(source string) string {
+	if t.Naming != nil && source != "" {
+		return t.Naming.Target(source)
+	}
+	return t.Producer.Topic
 }
 
 func (t *Target) identity() Identity {
+	if t.Naming != nil {
+		return Identity{Name: t.Naming.Rule}
+	}
 	if topic := t.Cluster.Snapshot().Topic(t.Producer.Topic); topic != nil {
 		return Identity{topic.Name, topic.ID}
 	}
@@ -72,28 +88,32 @@ type Sink struct {
 	transaction *transaction
 	// cutShort is true once a stop has ended the wait for a turn.
 	cutShort bool
-	position pipe.Position
-	// opened is the target of a copy, as it was at the start.
-	opened Identity
+	// unsettled counts the batches that have been sent.
+	unsettled sync.WaitGroup
+	position  pipe.Position
+	copied    map[string]Copy
 }
 
 // Checkpoint implements Writer.
 func (s *Sink) Checkpoint() Checkpoint {
-	s.ledger.pairing.add(s.position, s.flow.Account.Totals().Missing...)
-	return Checkpoint{Changes: s.Changes, Position: s.position, Pairs: s.ledger.pairing.pairs}
+	s.Pin(nil)
+	return Checkpoint{Changes: s.Changes, Position: s.position, Copies: s.copied}
+}
+
+// Pin implements Writer.
+func (s *Sink) Pin(topics []string) {
+	s.unsettled.Wait()
+	s.ledger.copies.add(s.copied, s.position, s.flow.Account.Totals().Missing, topics)
 }
 
 // Open implements pipe.Sink.
 func (s *Sink) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
-	s.flow, s.rate, s.ledger = f, s.Rate, &ledger{Target: &s.Target, account: f.Account, flow: f}
+	s.flow, s.rate, s.ledger = f, s.Rate, &ledger{Target: &s.Target, account: f.Account, flow: f, copies: newCopies(&s.Target, false, nil)}
 	opts, settle := s.Producer, s.ledger.settle
 	opts.FailFast, opts.MaxLeadingBad = opts.FailFast || opts.Transaction, maxLeadingBad
 	s.ledger.unnamed = opts.FailFast
 	if s.producer, err = produce.New(f.Stop, s.Cluster, opts); err != nil {
 		return terms, s.blame(err, nil)
-	}
-	if len(f.Subject.Topics) > 0 {
-		s.opened = s.identity()
 	}
 	terms.MaxSize, terms.SizeHint = s.producer.RecordLimit()
 	if opts.Transaction {
@@ -101,7 +121,10 @@ func (s *Sink) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
 		settle = s.transaction.settle
 	}
 	if err == nil {
-		s.run, err = s.producer.Start(f.Signals, settle)
+		s.run, err = s.producer.Start(f.Signals, func(batch record.Batch) error {
+			defer s.unsettled.Done()
+			return settle(batch)
+		})
 	}
 	if err != nil {
 		s.producer.Close()
@@ -114,7 +137,8 @@ func (s *Sink) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
 // Commit implements pipe.Sink. It sends the records, and does not wait for their outcomes.
 func (s *Sink) Commit(moved pipe.Position) error {
 	if s.position == nil && moved != nil {
-		s.position, s.ledger.pairing = make(pipe.Position), newPairing(s.flow.Subject, s.Producer.Topic, false, nil)
+		s.position, s.copied = make(pipe.Position), make(map[string]Copy)
+		s.ledger.copies.pair()
 	}
 	s.position.Apply(moved)
 	for _, batch := range s.take(s.flow.Stop) {
@@ -123,6 +147,7 @@ func (s *Sink) Commit(moved pipe.Position) error {
 				e.Outcome, e.Err = record.Failed, fmt.Errorf("not sent: %w", context.Cause(s.flow.Stop))
 			}
 		}
+		s.unsettled.Add(1)
 		s.run.Write(batch)
 	}
 	if s.cutShort = s.Rate > 0 && s.flow.Stop.Err() != nil; s.cutShort {
@@ -136,10 +161,11 @@ func (s *Sink) Commit(moved pipe.Position) error {
 
 // checkTarget ends a copy whose target has lost what was written.
 func (s *Sink) checkTarget() error {
-	if s.opened.Name == "" || !s.identity().ID.Replaces(s.opened.ID) {
+	target := s.ledger.copies.recreated()
+	if target == "" {
 		return nil
 	}
-	return hint.With(fmt.Errorf("the target %s has been deleted and created again, and lacks what was copied before that", s.opened.Name), "empty it, and copy again")
+	return hint.With(fmt.Errorf("the target %s has been deleted and created again, and lacks what was copied before that", target), "empty it, and copy again")
 }
 
 // Close implements pipe.Sink.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -14,7 +15,6 @@ import (
 	"ksteady/internal/client/fetch"
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/hint"
-	"ksteady/internal/pipe"
 	"ksteady/internal/record"
 	"ksteady/internal/topology"
 )
@@ -36,12 +36,19 @@ type store struct {
 	partition topology.TopicPartition
 	job       string
 	instance  Instance
+	// allShards keeps all records of the job's other shards, and not only their heads.
+	allShards bool
+	// claim, where set, is checked against the other shards when it is read.
+	claim *Checkpoint
 	// transaction is that of the batch being read.
 	transaction fetch.Transaction
 	// open has the job's records in each transaction that has not ended, and committed the others.
 	open map[int64]map[string][]byte
 	// claimed is true once a record of this instance has been read.
 	claimed bool
+	// admitting is set once the checkpoint is loaded, and admitted closed once the next such record has passed admit.
+	admitted  chan struct{}
+	admitting atomic.Bool
 
 	// known is true once any record of the job has been read, even one that was aborted.
 	known atomic.Bool
@@ -56,7 +63,7 @@ type store struct {
 func newStore(cluster *client.Cluster, topic, job string, instance Instance) *store {
 	return &store{
 		cluster: cluster, partition: topology.TopicPartition{Topic: topic}, job: job, instance: instance,
-		open: make(map[int64]map[string][]byte), committed: make(map[string][]byte), offset: -1, moved: make(chan struct{}),
+		open: make(map[int64]map[string][]byte), committed: make(map[string][]byte), offset: -1, moved: make(chan struct{}), admitted: make(chan struct{}),
 	}
 }
 
@@ -112,10 +119,13 @@ func (s *store) commit(records map[string][]byte) {
 
 func (s *store) take(r *record.Record) error {
 	job, _, isEntry := bytes.Cut(r.Key, []byte(":"))
-	if string(job) != s.job {
+	ours := string(job) == s.job
+	if jobOf(string(job)) != jobOf(s.job) || isEntry && !ours && !s.allShards {
 		return nil
 	}
-	s.known.Store(true)
+	if ours {
+		s.known.Store(true)
+	}
 	switch producer, one := s.transaction.Producer, map[string][]byte{string(r.Key): bytes.Clone(r.Value)}; {
 	case producer == fetch.NoProducer: // as when the job is reset
 		s.commit(one)
@@ -126,9 +136,11 @@ func (s *store) take(r *record.Record) error {
 	}
 	var other Checkpoint
 	switch {
-	case isEntry:
+	case isEntry || !ours:
 	case bytes.Contains(r.Value, []byte(s.instance.ID)):
-		s.claimed = true
+		if s.claimed = true; s.admitting.Swap(false) {
+			return s.admit()
+		}
 	case !s.claimed:
 	case len(r.Value) == 0:
 		return hint.With(fmt.Errorf("job %s was reset while it ran", s.job), "run it again to start from the beginning")
@@ -137,6 +149,33 @@ func (s *store) take(r *record.Record) error {
 			"that one goes on from the checkpoint; jobs that are to run side by side need different names")
 	}
 	return nil
+}
+
+// admit decides between shards that start together and do not fit: the one whose first record comes first
+// in the topic goes on. Whichever has committed has passed this test, so then only those count.
+func (s *store) admit() error {
+	heads := headsOf(s.committed) // only this goroutine writes that
+	if len(heads) == 0 {
+		for _, records := range s.open {
+			maps.Copy(heads, headsOf(records))
+		}
+	}
+	err := s.claim.checkShards(heads)
+	if err == nil {
+		close(s.admitted)
+	}
+	return err
+}
+
+// headsOf returns the records that have only a name as their key.
+func headsOf(records map[string][]byte) map[string][]byte {
+	heads := make(map[string][]byte)
+	for key, value := range records {
+		if !strings.Contains(key, ":") {
+			heads[key] = value
+		}
+	}
+	return heads
 }
 
 func (s *store) reached(moved []consume.Next) error {
@@ -149,25 +188,27 @@ func (s *store) reached(moved []consume.Next) error {
 	return nil
 }
 
-// load returns the last committed checkpoint, once all that the topic holds now has been
-// read. Only after fencing is it sure to stay the last. See decodeCheckpoint for unwritten.
-func (s *store) load(ctx context.Context) (c Checkpoint, unwritten pipe.Position, err error) {
+// read returns the last committed records, once all that the topic holds now has been
+// read. Only after fencing are they sure to stay the last.
+func (s *store) read(ctx context.Context) (map[string][]byte, error) {
 	ends, err := inspect.OffsetsAt(ctx, s.cluster, []topology.TopicPartition{s.partition}, inspect.Latest)
 	for err == nil {
 		s.mu.Lock()
-		committed, offset, moved := maps.Clone(s.committed), s.offset, s.moved
-		s.mu.Unlock()
-		if offset >= ends[s.partition] {
-			if c, unwritten, err = decodeCheckpoint(s.job, committed); err != nil {
-				err = fmt.Errorf("cannot read the checkpoint of job %s in %s: %w", s.job, s.partition.Topic, err)
-			}
-			break
+		if s.offset >= ends[s.partition] {
+			defer s.mu.Unlock()
+			return maps.Clone(s.committed), nil
 		}
+		moved := s.moved
+		s.mu.Unlock()
 		select {
 		case <-moved:
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		}
 	}
-	return c, unwritten, err
+	return nil, err
+}
+
+func unreadable(job, topic string, err error) error {
+	return fmt.Errorf("cannot read the checkpoint of job %s in %s: %w", job, topic, err)
 }
