@@ -31,6 +31,8 @@ type report struct {
 	filter       *filter.Filter
 	// acceptsGone is true where the user has said to go on past offsets that are gone.
 	acceptsGone bool
+	// stopsAtDamage is true where a partition of an archive is read no further than a damaged file.
+	stopsAtDamage bool
 	// target is nil where the run writes to no topic. resend is the command that sends its
 	// failed file again, without the file, and job the name of the job.
 	target *topic.Target
@@ -81,7 +83,7 @@ func (r *report) name(fault pipe.Fault, err error) {
 }
 
 func (r *report) accepts(gap event.Gap) bool {
-	return r.acceptsGone && !slices.Contains([]event.Cause{event.Late, event.Damaged, event.NotSaved}, gap.Cause)
+	return r.acceptsGone && !slices.Contains([]event.Cause{event.Late, event.Damaged, event.ShardBehind}, gap.Cause)
 }
 
 // alert tells of a gap at once, unless an event has.
@@ -174,8 +176,14 @@ func (r *report) missing(t pipe.Totals) error {
 	if gaps[0].Cause == event.Late {
 		return hint.With(err, "a read that keeps its place stops at the first record past --until, and a later --until goes on from there; --waive late accepts that")
 	}
-	if gaps[0].File != "" || gaps[0].Cause == event.NotSaved {
+	if r.stopsAtDamage && slices.ContainsFunc(gaps, func(g event.Gap) bool { return g.Cause == event.Damaged }) {
+		return hint.With(err, "each such partition has stopped before the damage, and all others are whole; put the file back and run this again, or go past it with {waive} damaged")
+	}
+	if gaps[0].File != "" || gaps[0].Cause == event.ShardBehind {
 		return err
+	}
+	if gaps[0].Cause == event.NotSaved {
+		return hint.With(err, "all else was read; {on-out-of-range} earliest accepts that")
 	}
 	return hint.With(err, "all else was read; {on-out-of-range} fail stops at such a gap, and earliest accepts it")
 }

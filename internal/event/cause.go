@@ -50,8 +50,10 @@ const (
 	DeliveryLimit Cause = "delivery_limit"
 	// Damaged is a file of an archive that is missing, or is not as it was written.
 	Damaged Cause = "damaged"
-	// NotSaved is a partition that an archive lacks, since a shard of its backup is behind.
+	// NotSaved offsets were gone before a backup could save them.
 	NotSaved Cause = "not_saved"
+	// ShardBehind is a partition that an archive lacks, since its shard of the backup has yet to save it.
+	ShardBehind Cause = "shard_behind"
 	// Rotated is a followed file whose lines were gone before they could be read.
 	Rotated Cause = "rotated"
 )

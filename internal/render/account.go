@@ -20,7 +20,8 @@ var gapCauses = map[event.Cause]string{
 	event.DeliveryLimit: "the share group delivers it no more",
 	event.Late:          "behind a record that is past the end of the time range",
 	event.Damaged:       "damaged or missing",
-	event.NotSaved:      "its shard has not saved it",
+	event.NotSaved:      "gone before the backup could save them",
+	event.ShardBehind: "its shard of the backup has yet to save it",
 	event.Rotated:       "lost in a rotation",
 	event.Compacted:     "compacted, perhaps with a tombstone",
 }
@@ -31,7 +32,7 @@ func Gaps(gaps ...event.Gap) string {
 	for _, g := range gaps[:min(len(gaps), maxGaps)] {
 		where := fmt.Sprintf("%s/%d", g.Topic, g.Partition)
 		switch {
-		case g.Cause == event.Damaged && g.Topic == "":
+		case g.Topic == "" && g.Cause != event.Rotated:
 			where = g.File
 		case g.Topic == "":
 			where = "some lines of " + g.File

@@ -66,6 +66,11 @@ func (c *Consumer) finish(cur *cursor) {
 	c.fetcher.Remove(cur.tp)
 }
 
+// Takes reports whether a partition of a topic that is read is among those to read.
+func (o *Options) Takes(tp topology.TopicPartition) bool {
+	return o.Shard.Takes(tp) && (o.Partitions == nil || slices.Contains(o.Partitions, tp.Partition)) && (o.Only == nil || o.Only(tp))
+}
+
 func (c *Consumer) wants(topic string) bool {
 	return len(c.opts.Topics) == 0 || slices.Contains(c.opts.Topics, topic)
 }
@@ -81,7 +86,7 @@ func (c *Consumer) discover(s *metadata.Snapshot) (added []topology.TopicPartiti
 		c.ids[t.Name], c.names[t.ID] = t.ID, t.Name
 		for _, p := range t.Partitions {
 			tp := topology.TopicPartition{Topic: t.Name, Partition: p.ID}
-			if c.cursors[tp] == nil && (c.opts.Partitions == nil || slices.Contains(c.opts.Partitions, p.ID)) && (c.opts.Only == nil || c.opts.Only(tp)) {
+			if c.cursors[tp] == nil && c.opts.Takes(tp) {
 				if offset, read := c.droppedOffsets[t.ID][p.ID]; read {
 					c.cursor(tp).start = offset
 					delete(c.droppedOffsets[t.ID], p.ID)

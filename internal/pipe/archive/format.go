@@ -56,6 +56,8 @@ type Topic struct {
 	// Gone is true where the cluster no longer lists it, and Diverged where its log has lost records that were saved.
 	Gone     bool `json:"gone,omitempty"`
 	Diverged bool `json:"diverged,omitempty"`
+	// Restarts counts the earlier generations that had the same ID.
+	Restarts int `json:"restarts,omitempty"`
 	// Compacted is true where it ever was.
 	Compacted bool `json:"compacted,omitempty"`
 
@@ -87,6 +89,9 @@ type gap struct {
 	From  int64       `json:"from"`
 	To    int64       `json:"to"`
 	Cause event.Cause `json:"cause"`
+	// They were written between After and Before.
+	After  time.Time `json:"after,omitzero"`
+	Before time.Time `json:"before"`
 }
 
 func (g gap) in(tp topology.TopicPartition) event.Gap {

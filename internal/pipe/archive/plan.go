@@ -127,7 +127,9 @@ func (w *Writer) generation(last *Topic, live *topology.Topic) *Topic {
 			return last
 		}
 		w.end(last, event.Recreated)
-		next.Generation = last.Generation + 1
+		if next.Generation = last.Generation + 1; !live.ID.Replaces(last.ID) {
+			next.Restarts = last.Restarts + 1
+		}
 		w.Warn(hint.With(fmt.Errorf("%s %s: it is saved as generation %d", last.Name, why, next.Generation), "the archive keeps the earlier records; restore and consume read them with --generation %d", last.Generation))
 	}
 	w.draft.Topics = append(w.draft.Topics, next)
@@ -139,10 +141,11 @@ func (w *Writer) end(t *Topic, cause event.Cause) {
 	if t.Gone {
 		return
 	}
+	after := t.Finished
 	t.Gone, w.dirty = true, true
 	t.show(cmp.Or(t.Finished, t.Seen))
 	for _, p := range t.Partitions {
-		if lost := (gap{p.Next, p.Goal, cause}); p.Next < p.Goal && !t.Diverged {
+		if lost := (gap{p.Next, p.Goal, cause, after, w.began}); p.Next < p.Goal && !t.Diverged {
 			p.Gaps, p.End = append(p.Gaps, lost), p.Goal
 			w.flow.Account.Miss(lost.in(t.at(p.Partition)), nil)
 		}

@@ -141,8 +141,8 @@ func (w *Writer) miss(g event.Gap) {
 	t := w.topics[g.Topic]
 	if w.dirty = true; g.To == nil || g.Cause == event.LogDiverged || g.Cause == event.LogShrank {
 		t.Diverged = true
-	} else if p := w.reading[t.at(g.Partition)]; !slices.Contains(p.Gaps, gap{g.From, *g.To, g.Cause}) {
-		p.Gaps = append(p.Gaps, gap{g.From, *g.To, g.Cause})
+	} else if p := w.reading[t.at(g.Partition)]; !slices.ContainsFunc(p.Gaps, func(old gap) bool { return old.From == g.From && old.To == *g.To }) {
+		p.Gaps = append(p.Gaps, gap{g.From, *g.To, g.Cause, t.Finished, now()})
 	}
 }
 

@@ -32,19 +32,15 @@ type bucket struct {
 	retry        Retry
 }
 
-func openBucket(ctx context.Context, location string, retry Retry) (*bucket, error) {
-	b := &bucket{retry: retry}
-	b.name, b.prefix, _ = strings.Cut(strings.TrimRight(location, "/"), "/")
-	if b.name == "" || strings.ContainsAny(b.name, ":@") || b.prefix != "" && !fs.ValidPath(b.prefix) {
-		return nil, hint.With(errors.New("the archive's URL does not name a bucket and a path in it"), "write s3://BUCKET/PREFIX; AWS_ENDPOINT_URL names a server other than Amazon's")
-	}
+func (b *bucket) connect(ctx context.Context, retry Retry) error {
+	b.retry = retry
 	silence := max(min(maxSilence, cmp.Or(retry.Timeout/2, maxSilence)), time.Second)
 	cfg, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithDefaultRegion("us-east-1"), awsconfig.WithLogger(logging.Nop{}))
 	if err != nil {
-		return nil, hint.With(fmt.Errorf("the AWS configuration cannot be loaded: %w", err), credentialsFix)
+		return hint.With(fmt.Errorf("the AWS configuration cannot be loaded: %w", err), credentialsFix)
 	}
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil { // its text can quote a credential process
-		return nil, cmp.Or(context.Cause(ctx), hint.With(errors.New("there are no AWS credentials for "+b.String()), credentialsFix))
+		return cmp.Or(context.Cause(ctx), hint.With(errors.New("there are no AWS credentials for "+b.String()), credentialsFix))
 	}
 	b.client = s3.NewFromConfig(cfg, func(o *s3.Options) {
 		o.Retryer, o.UsePathStyle = aws.NopRetryer{}, o.BaseEndpoint != nil
@@ -52,7 +48,7 @@ func openBucket(ctx context.Context, location string, retry Retry) (*bucket, err
 			o.HTTPClient = sdk.WithTransportOptions(func(t *http.Transport) { watchSilence(t, silence) })
 		}
 	})
-	return b, nil
+	return nil
 }
 
 func watchSilence(t *http.Transport, silence time.Duration) {

@@ -3,7 +3,9 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"time"
 
@@ -29,14 +31,31 @@ type Store interface {
 
 // Open returns the store at a location, which is a folder or an s3:// URL. It changes nothing there.
 func Open(ctx context.Context, location string, retry Retry) (Store, error) {
-	scheme, rest, isURL := strings.Cut(location, "://")
-	switch {
-	case !isURL:
-		return folder(location), nil
-	case scheme == "s3":
-		return openBucket(ctx, rest, retry)
+	b, err := parse(location)
+	if b == nil {
+		return folder(location), err
 	}
-	return nil, hint.With(fmt.Errorf("an archive cannot be kept at a %s:// address", scheme), "name a folder, or s3://BUCKET/PREFIX; AWS_ENDPOINT_URL names a server other than Amazon's")
+	return b, b.connect(ctx, retry)
+}
+
+// Check refuses a location that is malformed.
+func Check(location string) error {
+	_, err := parse(location)
+	return err
+}
+
+// parse returns no bucket for a folder. A URL that has lost a slash is not taken for one.
+func parse(location string) (*bucket, error) {
+	if !strings.Contains(location, "://") && !strings.HasPrefix(location, "s3:") {
+		return nil, nil
+	}
+	b := new(bucket)
+	rest, isS3 := strings.CutPrefix(location, "s3://")
+	b.name, b.prefix, _ = strings.Cut(strings.TrimRight(rest, "/"), "/")
+	if !isS3 || b.name == "" || strings.ContainsAny(b.name, ":@") || b.prefix == "." || b.prefix != "" && !fs.ValidPath(b.prefix) {
+		return nil, hint.With(errors.New("the archive is neither a folder nor an S3 bucket with a path"), "write a folder, or s3://BUCKET/PREFIX; AWS_ENDPOINT_URL names a server other than Amazon's")
+	}
+	return b, nil
 }
 
 // Retry says how long to go on trying a service, where there may be no cluster to do that.
