@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"ksteady/internal/metadata"
 	"ksteady/internal/pipe/archive"
 	"ksteady/internal/pipe/archive/store"
+	"ksteady/internal/schema"
 )
 
 // archiveFlags name an archive to read in place of a cluster.
@@ -65,6 +67,17 @@ func (a *app) openLog(f *archiveFlags, scope metadata.Scope, until time.Time) (*
 	}
 	log.PassDamage = a.moving.waives(waiveDamaged)
 	return log, nil
+}
+
+// savedRegistry returns the schemas of an archive as a registry, or another where it has none.
+func (a *app) savedRegistry(log *archive.Log, otherwise schema.Config) (schema.Config, error) {
+	saved, err := log.Schemas(a.signals.Stop)
+	if err != nil {
+		return otherwise, hint.With(fmt.Errorf("cannot read the schemas of the archive: %w", err), "{registry} names a registry that has them")
+	} else if saved == nil {
+		return otherwise, nil
+	}
+	return schema.Config{Saved: saved}, nil
 }
 
 // checkLocation takes the first argument of backup or restore.

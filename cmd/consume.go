@@ -25,6 +25,7 @@ type consumeOptions struct {
 	scope    metadata.Scope
 	format   format.Format
 	decoding decoding
+	archive  archiveFlags
 
 	regex, fromBeginning        bool
 	tail, batch, maxFailures    int64
@@ -84,8 +85,9 @@ left stdout's pipe, or after the --exec command has exited 0.`,
 	f.StringVar(&o.deadLetter, "dead-letter", "", "with --exec, write a record that makes the command fail to `TOPIC`, and go on")
 	f.Var(parsed(&o.maxFailures, "N", parseLimit), "max-failures", "with --dead-letter, end the run where more than N records in a row fail (default 10)")
 	f.StringVar(&o.appendTo, "append-to", "", "append to `FILE`, each record once; the next run goes on from FILE.position")
+	o.archive.register(cmd)
 	o.decoding.register(cmd)
-	a.moving.register(cmd, waiveLate, waiveUnknownFields, waiveChanged, waiveBacklog)
+	a.moving.register(cmd, waiveLate, waiveUnknownFields, waiveChanged, waiveBacklog, waiveDamaged)
 	completeFlag(cmd, "group", a.completeGroups())
 	completeFlag(cmd, "dead-letter", a.completeTopics())
 	completeFlag(cmd, "share-group", a.completeGroups())
@@ -93,7 +95,7 @@ left stdout's pipe, or after the --exec command has exited 0.`,
 }
 
 // groupless are the flags that choose for themselves where to read.
-var groupless = []string{"append-to", "tail", "latest"}
+var groupless = []string{"append-to", "tail", "latest", "archive"}
 
 func parseLimit(text string) (int64, error) {
 	n, err := strconv.ParseInt(text, 10, 64)
@@ -110,6 +112,7 @@ func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string)
 	}
 	err := cmp.Or(
 		notEmpty(cmd, "group", "share-group", "exec", "format", "append-to", "dead-letter"),
+		o.archive.check(cmd, "idle-timeout", "read-uncommitted", "rack", "dead-letter"),
 		atMostOne(cmd, "append-to", "exec"),
 		atMostOne(cmd, "tail", "latest", "append-to"),
 		atMostOne(cmd, "tail", "latest", "idle-timeout"),

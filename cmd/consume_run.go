@@ -2,17 +2,20 @@ package cmd
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
 	"ksteady/internal/client/produce"
+	"ksteady/internal/hint"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/command"
 	"ksteady/internal/pipe/file"
 	"ksteady/internal/pipe/stage"
 	"ksteady/internal/pipe/topic"
 	"ksteady/internal/render"
+	"ksteady/internal/schema"
 	"ksteady/internal/shell"
 	"ksteady/internal/stream"
 )
@@ -21,6 +24,9 @@ const defaultMaxFailures = 10
 
 func (a *app) consume(o *consumeOptions) error {
 	defer a.beginMoving()()
+	if o.archive.location != "" {
+		return a.consumeArchive(o)
+	}
 	cluster, err := a.connect(o.scope)
 	if err != nil {
 		return err
@@ -37,15 +43,37 @@ func (a *app) consume(o *consumeOptions) error {
 			return err
 		}
 	}
+	return a.consumeFrom(o, &topic.Source{Cluster: cluster, Options: o.consumer}, cluster.RetryService)
+}
+
+func (a *app) consumeArchive(o *consumeOptions) error {
+	log, err := a.openLog(&o.archive, o.scope, o.until())
+	if err != nil {
+		return err
+	} else if len(log.Topics()) == 0 {
+		return noMatch("topic")
+	}
+	if d := &o.decoding; d.fromArchive {
+		if d.registry, err = a.savedRegistry(log, d.registry); err == nil && !d.registry.Named() {
+			err = hint.With(errors.New("--decode needs schemas, and the backup has saved none"), "name a registry with --registry URL")
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return a.consumeFrom(o, &topic.Source{Archive: log, Options: o.consumer}, a.retry().Do)
+}
+
+func (a *app) consumeFrom(o *consumeOptions, from *topic.Source, retry schema.Retry) (err error) {
 	onScreen := o.prints() && render.IsTerminal(a.stdout)
-	p := &pipe.Pipe{Source: a.source(o, cluster), Sink: a.output(o, cluster), Account: &a.account, Settings: o.describe()}
-	if p.Stages, err = a.decodeStages(&o.decoding, cluster, o.pretty, onScreen); err != nil {
+	p := &pipe.Pipe{Source: a.source(o, from), Sink: a.output(o, from.Cluster), Account: &a.account, Settings: o.describe()}
+	if p.Stages, err = a.decodeStages(&o.decoding, retry, o.pretty, onScreen); err != nil {
 		return err
 	}
 	if p.Stages = append(p.Stages, o.filterStages()...); o.consumer.Limit > 0 {
 		p.Stages = append(p.Stages, stage.Limit(o.consumer.Limit, p.Account))
 	}
-	r := &report{verb: "read", filter: &o.filter, acceptsGone: o.acceptsGone, deadLetter: o.deadLetter}
+	r := &report{verb: "read", filter: &o.filter, acceptsGone: o.acceptsGone, deadLetter: o.deadLetter, stopsAtDamage: o.appendTo != "" && !a.moving.waives(waiveDamaged)}
 	if o.decoding.asked() {
 		r.decoding = o.decoding.policy
 	}
@@ -54,8 +82,7 @@ func (a *app) consume(o *consumeOptions) error {
 	return a.move(p, r)
 }
 
-func (a *app) source(o *consumeOptions, cluster *client.Cluster) pipe.Source {
-	source := &topic.Source{Cluster: cluster, Options: o.consumer}
+func (a *app) source(o *consumeOptions, source *topic.Source) pipe.Source {
 	if o.regex {
 		source.Patterns = o.topics
 	}

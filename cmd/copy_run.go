@@ -84,12 +84,12 @@ func (a *app) copy(o *copyOptions) error {
 func (a *app) planCopy(o *copyOptions, c *copier.Copier, p *pipe.Pipe) error {
 	d := &decoding{which: o.decode, policy: stage.SetAside, keepsBytes: o.exec == ""}
 	d.registry, d.key.name, d.value.name = o.sourceRegistry, "key", "value"
-	decode, err := a.decodeStages(d, c.Source.Cluster, false, false)
+	decode, err := a.decodeStages(d, c.Source.Cluster.RetryService, false, false)
 	steps := copier.Steps{
 		Choose: append(decode, o.filterStages()...), SourceRegistry: o.sourceRegistry, TargetRegistry: o.targetRegistry,
 		OtherCluster: o.target.elsewhere, KeepUntranslated: a.moving.waives(waiveUntranslated), Decoded: o.decode != "",
 	}
-	steps.Encoder.Registry, _ = d.openRegistry(c.Source.Cluster) // as for decoding
+	steps.Encoder.Registry, _ = d.openRegistry(c.Source.Cluster.RetryService) // as for decoding
 	if o.exec != "" {
 		steps.Exec = &command.Transform{Command: a.execCommand(o.exec, "nothing of that batch was written"), MayDrop: a.moving.waives(waiveDropped), IgnoreUnknown: a.moving.waives(waiveUnknownFields)}
 	}

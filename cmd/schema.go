@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ksteady/internal/client"
 	"ksteady/internal/config/registry"
 	"ksteady/internal/hint"
 	"ksteady/internal/schema"
@@ -88,7 +87,7 @@ func (p *partFlags) adopt(s *schema.Schema, err error) error {
 
 // needRegistry refuses a flag that cannot work without a registry.
 func (s *schemaFlags) needRegistry(flag string) error {
-	if len(s.registry.URLs) > 0 {
+	if s.registry.Named() {
 		return nil
 	}
 	return hint.With(fmt.Errorf("--%s needs a Schema Registry", flag),
@@ -96,11 +95,11 @@ func (s *schemaFlags) needRegistry(flag string) error {
 }
 
 // openRegistry returns nil where no registry is set.
-func (s *schemaFlags) openRegistry(cluster *client.Cluster) (*schema.Registry, error) {
-	if len(s.registry.URLs) == 0 {
+func (s *schemaFlags) openRegistry(retry schema.Retry) (*schema.Registry, error) {
+	if !s.registry.Named() {
 		return nil, nil
 	}
-	return schema.NewRegistry(s.registry, cluster.RetryService)
+	return schema.NewRegistry(s.registry, retry)
 }
 
 func (a *app) registryConfig(cmd *cobra.Command) (schema.Config, error) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ksteady/internal/client"
 	"ksteady/internal/coordinator"
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
@@ -37,6 +36,8 @@ type decoding struct {
 	types  format.Converter
 	// keepsBytes is true where only filters see what is decoded, so that it cannot lose anything.
 	keepsBytes bool
+	// fromArchive is true where the schemas of an archive come before any registry.
+	fromArchive bool
 }
 
 func (d *decoding) register(cmd *cobra.Command) {
@@ -66,20 +67,21 @@ func (a *app) checkDecoding(cmd *cobra.Command, o *consumeOptions) error {
 	if err != nil || !framed || !o.regex && !slices.ContainsFunc(o.topics, func(topic string) bool { return !coordinator.Owns(topic) }) {
 		return err
 	}
-	if d.registry, err = a.registryConfig(cmd); err != nil {
+	if d.registry, err = a.registryConfig(cmd); err != nil || o.archive.location != "" {
+		d.fromArchive = !cmd.Flags().Changed("registry")
 		return err
 	}
 	return d.needRegistry("decode")
 }
 
 // decodeStages returns those that decode what the flags ask for, and on a screen suggest what else could be.
-func (a *app) decodeStages(d *decoding, cluster *client.Cluster, pretty, onScreen bool) (stages []pipe.Stage, err error) {
+func (a *app) decodeStages(d *decoding, retry schema.Retry, pretty, onScreen bool) (stages []pipe.Stage, err error) {
 	decode := &stage.Decode{
 		Types: d.types, Policy: d.policy,
 		ExplainKey: d.which.includes(&d.key) || pretty && !d.types.Key.Converts(), ExplainValue: d.which.includes(&d.value) || pretty && !d.types.Value.Converts(),
 	}
 	if d.bySchema() {
-		decode.Schemas, err = a.schemaDecoder(d, cluster)
+		decode.Schemas, err = a.schemaDecoder(d, retry)
 	}
 	if d.asked() || pretty {
 		stages = append(stages, decode.Apply)
@@ -90,8 +92,8 @@ func (a *app) decodeStages(d *decoding, cluster *client.Cluster, pretty, onScree
 	return stages, err
 }
 
-func (a *app) schemaDecoder(d *decoding, cluster *client.Cluster) (*schema.Decoder, error) {
-	registry, err := d.openRegistry(cluster)
+func (a *app) schemaDecoder(d *decoding, retry schema.Retry) (*schema.Decoder, error) {
+	registry, err := d.openRegistry(retry)
 	source := func(part *partFlags) schema.Source {
 		if part.schema == nil && d.which.includes(part) {
 			return schema.Source{Registry: registry}

@@ -86,7 +86,7 @@ func withPlaceholders(u *url.URL) string {
 // encoder fetches and registers the schemas that the flags name.
 func (a *app) encoder(o *produceOptions, cluster *client.Cluster) (*schema.Encoder, error) {
 	s := &o.schemas
-	registry, err := s.openRegistry(cluster)
+	registry, err := s.openRegistry(cluster.RetryService)
 	for _, part := range s.parts() {
 		if err == nil {
 			err = a.fetchSchema(registry, o.producer.Topic, part)

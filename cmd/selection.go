@@ -99,3 +99,11 @@ func (s *selection) filterStages() []pipe.Stage {
 	}
 	return []pipe.Stage{stage.Filter(&s.filter)}
 }
+
+// until returns the time before which records are taken, or zero.
+func (s *selection) until() time.Time {
+	if s.consumer.End.Kind != consume.AtTime {
+		return time.Time{}
+	}
+	return s.consumer.End.Time
+}
