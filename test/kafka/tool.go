@@ -21,6 +21,7 @@ const (
 	ShareGroups        Tool = "org.apache.kafka.tools.consumer.group.ShareGroupCommand"
 	Configs            Tool = "kafka.admin.ConfigCommand"
 	ReassignPartitions Tool = "org.apache.kafka.tools.reassign.ReassignPartitionsCommand"
+	DumpLog            Tool = "org.apache.kafka.tools.DumpLogSegments"
 	MetadataQuorum     Tool = "org.apache.kafka.tools.MetadataQuorumCommand"
 )
 
@@ -28,7 +29,7 @@ const (
 // supplied unless args name a bootstrap address. Its logs go to stderr. It is killed when ctx
 // ends or the cluster closes.
 func (c *Cluster) Tool(ctx context.Context, tool Tool, args ...string) *exec.Cmd {
-	if !slices.ContainsFunc(args, isBootstrapFlag) {
+	if tool != DumpLog && !slices.ContainsFunc(args, isBootstrapFlag) {
 		args = append([]string{"--bootstrap-server", strings.Join(c.Addrs(), ",")}, args...)
 	}
 	ctx, cancel := context.WithCancel(ctx)

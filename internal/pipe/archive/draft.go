@@ -103,7 +103,11 @@ func (d *draft) mark(ctx context.Context) error {
 	if errors.Is(err, fs.ErrExist) {
 		d.marker = marker
 		return nil
-	} else if err == nil {
+	}
+	if err == nil { // another writer may have cleared the first
+		err = d.checkAlone(ctx)
+	}
+	if err == nil {
 		err = hint.With(fmt.Errorf("%s ignores conditional writes, so two backups could damage the archive", d.store), "use a server that honours If-None-Match, as Amazon S3 does, or back up to a folder and copy that")
 	}
 	return err

@@ -121,9 +121,11 @@ func (w *Writer) generation(last *Topic, live *topology.Topic) *Topic {
 	next := &Topic{Name: live.Name, Generation: 1, ID: live.ID, Seen: w.began}
 	if last != nil {
 		why := "was deleted and created again"
-		if !live.ID.Replaces(last.ID) && last.Diverged {
-			why = "has lost records that were saved, so its offsets start anew"
-		} else if !live.ID.Replaces(last.ID) && (!last.Gone || last.ID != topology.TopicID{}) {
+		switch {
+		case live.ID.Replaces(last.ID), last.ID == topology.TopicID{} && (last.Gone || len(live.Partitions) < int(last.PartitionCount)):
+		case last.Diverged:
+			why = "has lost records that were saved, and reuses their offsets"
+		default:
 			return last
 		}
 		w.end(last, event.Recreated)
@@ -196,7 +198,7 @@ func (w *Writer) partition(t *Topic, tp topology.TopicPartition, f findings) *pa
 	}
 	p := t.Partitions[i]
 	// A topic that is back was only left out of a listing.
-	p.Goal, p.End = f.stable[tp], min(p.End, p.Next)
+	p.Goal, p.End = min(f.stable[tp], f.end[tp]), min(p.End, p.Next)
 	p.Gaps = slices.DeleteFunc(p.Gaps, func(g gap) bool { return g.Cause == event.Deleted })
 	for _, g := range p.Gaps {
 		if g.To > p.End && w.rounds == 0 { // the run that met it has not lived to say so
