@@ -21,30 +21,32 @@ import (
 )
 
 func TestOfShardsThatStartTogetherOnlyOneDivisionRuns(t *testing.T) {
-	for range 5 {
-		r := clienttest.New(t, sandbox.Options{})
-		r.Must(r.CreateTopic("source", 6, nil))
-		r.Must(r.CreateTopic("target", 6, nil))
-		r.Must(r.CreateTopic(DefaultJobTopic, 1, jobTopicConfigs))
-		var running sync.WaitGroup
-		shards := []topology.Shard{{}, {Index: 0, Count: 2}, {Index: 1, Count: 3}, {Index: 2, Count: 4}}
-		errs := make([]error, len(shards))
-		for i, shard := range shards {
-			cluster := r.Connect("source", "target", DefaultJobTopic)
-			p := &pipe.Pipe{
-				Source: &Source{Cluster: cluster, Options: consume.Options{Topics: []string{"source"}, Shard: shard, End: consume.Position{Kind: consume.AtEnd}}},
-				Stages: []pipe.Stage{(&stage.Route{Topic: "target"}).Apply}, Account: new(pipe.Account),
-				Sink: &Job{Name: "j", Topic: DefaultJobTopic, Shard: shard, Target: Target{
-					Cluster: cluster, Failed: new(failed.File), Producer: produce.Options{Topic: "target", TransactionTimeout: time.Minute, FlushTimeout: time.Minute},
-				}},
+	for round := range 5 {
+		t.Run(fmt.Sprint(round), func(t *testing.T) {
+			r := clienttest.New(t, sandbox.Options{})
+			r.Must(r.CreateTopic("source", 6, nil))
+			r.Must(r.CreateTopic("target", 6, nil))
+			r.Must(r.CreateTopic(DefaultJobTopic, 1, jobTopicConfigs))
+			var running sync.WaitGroup
+			shards := []topology.Shard{{}, {Index: 0, Count: 2}, {Index: 1, Count: 3}, {Index: 2, Count: 4}}
+			errs := make([]error, len(shards))
+			for i, shard := range shards {
+				cluster := r.Connect("source", "target", DefaultJobTopic)
+				p := &pipe.Pipe{
+					Source: &Source{Cluster: cluster, Options: consume.Options{Topics: []string{"source"}, Shard: shard, End: consume.Position{Kind: consume.AtEnd}}},
+					Stages: []pipe.Stage{(&stage.Route{Topic: "target"}).Apply}, Account: new(pipe.Account),
+					Sink: &Job{Name: "j", Topic: DefaultJobTopic, Shard: shard, Target: Target{
+						Cluster: cluster, Failed: new(failed.File), Producer: produce.Options{Topic: "target", TransactionTimeout: time.Minute, FlushTimeout: time.Minute},
+					}},
+				}
+				running.Go(func() { errs[i] = p.Run(client.Signals{Stop: t.Context(), Abort: t.Context()}) })
 			}
-			running.Go(func() { errs[i] = p.Run(client.Signals{Stop: t.Context(), Abort: t.Context()}) })
-		}
-		running.Wait()
-		refused := slices.DeleteFunc(slices.Clone(errs), func(err error) bool { return err == nil || !strings.Contains(err.Error(), "would send records twice") })
-		if len(refused) != len(shards)-1 || !slices.Contains(errs, nil) {
-			t.Fatalf("got %q", errs)
-		}
+			running.Wait()
+			refused := slices.DeleteFunc(slices.Clone(errs), func(err error) bool { return err == nil || !strings.Contains(err.Error(), "would send records twice") })
+			if len(refused) != len(shards)-1 || !slices.Contains(errs, nil) {
+				t.Fatalf("got %q", errs)
+			}
+		})
 	}
 }
 
