@@ -2,7 +2,7 @@
 // prints Markdown tables. It builds ksteady, so run it inside the module:
 //
 //	go run ./test/bench all [-trials N] [-kcat PATH]
-//	go run ./test/bench throughput|trips|recovery|jobs|incident [-sandbox] [-trials N] [-kcat PATH]
+//	go run ./test/bench throughput|trips|recovery|jobs|archive|incident [-sandbox] [-trials N] [-kcat PATH]
 //	go run ./test/bench memory
 //
 // Each trial is logged on stderr. Add -h to a subcommand for all of its flags.
@@ -18,7 +18,7 @@ import (
 )
 
 var subcommands = map[string]func(ctx context.Context, args []string) error{
-	"all": all, "throughput": throughput, "trips": trips, "recovery": recovery, "jobs": jobs, "incident": incident, "memory": memory, launcher: launch,
+	"all": all, "throughput": throughput, "trips": trips, "recovery": recovery, "jobs": jobs, "archive": archive, "incident": incident, "memory": memory, launcher: launch,
 }
 
 // all prints every table.
@@ -26,7 +26,7 @@ func all(ctx context.Context, args []string) error {
 	far := func(ctx context.Context, args []string) error {
 		return recovery(ctx, append([]string{"-rtt", distant.RoundTrip.String()}, args...))
 	}
-	for _, bench := range []func(context.Context, []string) error{throughput, trips, recovery, far, jobs, incident} {
+	for _, bench := range []func(context.Context, []string) error{throughput, trips, recovery, far, jobs, archive, incident} {
 		fmt.Println()
 		if err := bench(ctx, args); err != nil {
 			return err
@@ -39,7 +39,7 @@ func all(ctx context.Context, args []string) error {
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) < 2 || subcommands[os.Args[1]] == nil {
-		fmt.Fprintln(os.Stderr, "usage: bench all|throughput|trips|recovery|jobs|incident|memory [flags]")
+		fmt.Fprintln(os.Stderr, "usage: bench all|throughput|trips|recovery|jobs|archive|incident|memory [flags]")
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

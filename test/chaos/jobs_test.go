@@ -96,11 +96,14 @@ func proveJobs(t *testing.T, source, target *rig.Rig, read reader) {
 
 	stopFeeding := r.startFeeder()
 	defer stopFeeding()
+	backup := r.newBackupJob()
 	killers := []*killer{
 		{name: "produce", job: r.newFileJob()},
 		{name: "follow", job: r.newFollowJob()},
 		{name: "copy", job: r.newCopyJob()},
 		{name: "append", job: r.newAppendJob()},
+		{name: "backup", job: backup},
+		{name: "restore", job: r.newRestoreJob(backup)},
 	}
 	r.storm(killers)
 	stopFeeding()

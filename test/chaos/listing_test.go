@@ -41,19 +41,20 @@ func parseListing(text string) (log []Record, err error) {
 
 // readWithKgo stands in for kcat where the tests may need nothing but Go.
 func readWithKgo(ctx context.Context, cluster *rig.Rig, topic string) (log []Record, err error) {
-	_, err = cluster.Scan(ctx, topic, kgo.ReadCommitted(), func(r *kgo.Record) {
-		var headers []string
-		for _, h := range r.Headers {
-			headers = append(headers, h.Key+"="+string(h.Value))
-		}
-		size := len(r.Value)
-		if r.Value == nil {
-			size = -1
-		}
-		value := fmt.Sprintf("%d|%s|%s|%d|%s", r.Timestamp.UnixMilli(), r.Key, strings.Join(headers, ","), size, r.Value)
-		log = append(log, Record{Place{r.Partition, r.Offset}, value})
-	})
+	_, err = cluster.Scan(ctx, topic, kgo.ReadCommitted(), func(r *kgo.Record) { log = append(log, listingOf(r)) })
 	return log, err
+}
+
+func listingOf(r *kgo.Record) Record {
+	var headers []string
+	for _, h := range r.Headers {
+		headers = append(headers, h.Key+"="+string(h.Value))
+	}
+	size := len(r.Value)
+	if r.Value == nil {
+		size = -1
+	}
+	return Record{Place{r.Partition, r.Offset}, fmt.Sprintf("%d|%s|%s|%d|%s", r.Timestamp.UnixMilli(), r.Key, strings.Join(headers, ","), size, r.Value)}
 }
 
 // awaitStable waits until no transaction is open in a topic, so that a reader's end is the log's.
