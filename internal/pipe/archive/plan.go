@@ -59,7 +59,7 @@ func (w *Writer) survey(ctx context.Context) (f findings, err error) {
 			return w.surveyAgain(ctx, err)
 		}
 	}
-	if f.configs, err = inspect.AllTopicConfigs(ctx, w.Cluster, names); err != nil {
+	if f.configs, err = inspect.ConfigsOfTopics(ctx, w.Cluster, names); err != nil {
 		return f, err
 	}
 	partitions := slices.DeleteFunc(f.PartitionsOf(names), func(tp topology.TopicPartition) bool { return !w.Shard.Takes(tp) })
