@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -78,6 +80,18 @@ func (a *app) savedRegistry(log *archive.Log, otherwise schema.Config) (schema.C
 		return otherwise, nil
 	}
 	return schema.Config{Saved: saved}, nil
+}
+
+// completeSaved completes the name of a topic in a folder. A shell does not wait for S3.
+func (a *app) completeSaved(location, prefix string) []string {
+	if strings.Contains(location, "://") {
+		return nil
+	}
+	saved, err := a.openArchive(location)
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(saved.Names(), func(name string) bool { return !strings.HasPrefix(name, prefix) })
 }
 
 // checkLocation takes the first argument of backup or restore.

@@ -22,6 +22,9 @@ func spellingOf(cmd *cobra.Command) hint.Spelling {
 		other.Flags().VisitAll(func(f *pflag.Flag) { spelling[f.Name] = "" })
 	}
 	add := func(f *pflag.Flag) {
+		if f.Hidden {
+			return
+		}
 		if spelling[f.Name] = "--" + f.Name; f.Shorthand != "" && slices.Contains(shortInHints, f.Name) {
 			spelling[f.Name] = "-" + f.Shorthand
 		}

@@ -75,14 +75,17 @@ func TopicConfigs(ctx context.Context, c *client.Cluster, topic string) (Configs
 	return all[topic], err
 }
 
-// ConfigsOfTopics is TopicConfigs for many in one request.
+// ConfigsOfTopics is TopicConfigs for many in one request. It leaves out a topic that is deleted meanwhile.
 func ConfigsOfTopics(ctx context.Context, c *client.Cluster, topics []string) (map[string]Configs, error) {
 	if len(topics) == 0 {
 		return nil, nil
 	}
 	return Ask(ctx, c, "describe "+topology.NameTopics(topics), func(ctx context.Context) (map[string]Configs, error) {
 		all, err := describeConfigs(ctx, c.Broker(c.Snapshot().Source), kmsg.ConfigResourceTypeTopic, topics, nil)
-		refused := slices.IndexFunc(topics, func(topic string) bool { return all[topic].Values == nil })
+		refused := slices.IndexFunc(topics, func(topic string) bool { return all[topic].Values == nil && c.Snapshot().Topic(topic) != nil })
+		if refused < 0 && errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return all, nil
+		}
 		return all, fault.DescribeConfigs.OnTopic(topics[max(refused, 0)]).Explain(err)
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
+	"sync"
 	"time"
 
 	"ksteady/internal/client"
@@ -13,6 +13,7 @@ import (
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/event"
 	"ksteady/internal/hint"
+	"ksteady/internal/metadata"
 	"ksteady/internal/record"
 	"ksteady/internal/topology"
 )
@@ -22,18 +23,20 @@ type Log struct {
 	*Archive
 	// AsOf, unless zero, hides the records from that time on, and the commits that were saved later.
 	AsOf time.Time
+	// Restoring, where set, is where a read that goes on from a position starts in the partitions that this
+	// lacks. Such a read also tells again of what the backup could not save before its position.
+	Restoring *consume.Position
 	// PassDamage lets a read go past a damaged file where it keeps a position, or has nobody to tell.
 	PassDamage bool
 
-	names  []string
-	topics map[string]*holding
+	names    []string
+	topics   map[string]*holding
+	listing  sync.Once
+	snapshot *metadata.Snapshot
 }
 
 // Topics returns the names, in order.
 func (l *Log) Topics() []string { return l.names }
-
-// Topic describes one of them.
-func (l *Log) Topic(name string) *Topic { return &l.topics[name].Topic }
 
 // Blame implements topic.Log.
 func (*Log) Blame(err error) error { return err }
@@ -51,8 +54,11 @@ func (l *Log) partitions(opts *consume.Options) (all []topology.TopicPartition, 
 	var widest *holding
 	for _, name := range names {
 		h := l.topics[name]
+		if opts.Wants != nil && !opts.Wants(name) {
+			continue
+		}
 		for number := range h.PartitionCount {
-			if _, spanned := opts.Spans[h.at(number)]; spanned || opts.Spans == nil && opts.Takes(h.at(number)) {
+			if opts.Takes(h.at(number)) {
 				all = append(all, h.at(number))
 			}
 		}
@@ -169,14 +175,7 @@ func (l *Log) firstAt(ctx context.Context, partitions []topology.TopicPartition,
 	}))
 }
 
-// Gaps returns the offsets in some spans that were gone before they could be saved.
-func (l *Log) Gaps(spans consume.Spans) (gaps []event.Gap) {
-	for tp, span := range spans {
-		gaps = append(gaps, l.partition(tp).gaps(tp, span, l.window(&consume.Options{}))...)
-	}
-	return gaps
-}
-
+// gaps returns the offsets of a span that were gone before they could be saved.
 func (p *partitionLog) gaps(tp topology.TopicPartition, span consume.Span, w window) (gaps []event.Gap) {
 	for _, g := range p.Gaps {
 		if g.From, g.To = max(g.From, span.Start), min(g.To, span.End); g.From < g.To && g.Before.UnixMilli() >= w.since && g.After.UnixMilli() < w.until {
@@ -187,75 +186,4 @@ func (p *partitionLog) gaps(tp topology.TopicPartition, span consume.Span, w win
 		}
 	}
 	return gaps
-}
-
-// Commits returns those of each group in the topics.
-func (l *Log) Commits(ctx context.Context) (map[string]inspect.Commits, error) {
-	all := make(map[string]inspect.Commits)
-	for shard := range l.shards {
-		commits, err := l.commits(ctx, shard, l.AsOf)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the groups of the archive: %w", err)
-		}
-		for _, c := range commits {
-			if h := l.topics[c.Topic]; h != nil && h.shards[shard] != nil && h.shards[shard].Generation == c.Generation {
-				if all[c.Group] == nil {
-					all[c.Group] = make(inspect.Commits)
-				}
-				all[c.Group][h.at(c.Partition)] = inspect.Commit{Offset: c.Offset, Metadata: c.Metadata}
-			}
-		}
-	}
-	return all, nil
-}
-
-// Times returns the lowest timestamp that a topic is known to hold, and the highest. Both are -1 where it has none.
-func (l *Log) Times(name string) (oldest, newest int64) {
-	held := l.holdingOf(name)
-	_, _, oldest, newest = held.Sum()
-	return oldest, newest
-}
-
-func (l *Log) holdingOf(name string) topology.TopicHolding {
-	h := l.topics[name]
-	number := func(name string) int64 {
-		n, _ := strconv.ParseInt(cmp.Or(h.Setting(name), "-1"), 10, 64)
-		return n
-	}
-	held := topology.TopicHolding{Name: name, Replicas: int(h.Replicas), Cleanup: h.Setting("cleanup.policy"), RetentionMillis: number("retention.ms"), RetentionBytes: number("retention.bytes")}
-	for i, p := range h.logs {
-		part := topology.Holding{TopicPartition: h.at(int32(i)), Leader: topology.None, Start: -1, Stable: -1, End: -1, Bytes: -1, Oldest: -1, Newest: -1, OffsetAt: -1}
-		if p.saved {
-			part.Start, part.Stable, part.End, part.Bytes = p.Start, p.End, p.End, 0
-		}
-		for _, s := range p.segments {
-			if oldest := *cmp.Or(s.MinTime, &s.FirstTime); oldest >= 0 && (part.Oldest < 0 || oldest < part.Oldest) {
-				part.Oldest = oldest
-			}
-			part.Bytes, part.Newest = part.Bytes+s.Size, max(part.Newest, s.MaxTime)
-		}
-		held.Partitions = append(held.Partitions, part)
-	}
-	return held
-}
-
-// Inventory is as that of a cluster. With an error it returns what it can tell.
-func (l *Log) Inventory(ctx context.Context, at *time.Time) (found inspect.Inventory, err error) {
-	partitions, _ := l.partitions(&consume.Options{}) // it names none that could be missing
-	var offsets inspect.Offsets
-	if found.At = time.Now(); at != nil {
-		offsets, err = l.firstAt(ctx, partitions, *at, 0)
-	}
-	for _, name := range l.names {
-		held := l.holdingOf(name)
-		for i := range held.Partitions {
-			p := &held.Partitions[i]
-			if offset, known := offsets[p.TopicPartition]; known && l.partition(p.TopicPartition).saved {
-				p.OffsetAt = offset
-			}
-			err = cmp.Or(err, l.checkIndexed(p.TopicPartition, nil))
-		}
-		found.Topics = append(found.Topics, held)
-	}
-	return found, err
 }

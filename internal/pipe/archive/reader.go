@@ -91,9 +91,6 @@ func (l *Log) Open(ctx context.Context, opts consume.Options) (topic.Reader, err
 			continue
 		}
 		r.chooseSegments(cur)
-		for _, g := range l.partition(tp).gaps(tp, span, r.window) {
-			r.miss(g)
-		}
 	}
 	return r, nil
 }
@@ -106,30 +103,29 @@ func (r *reader) miss(g event.Gap) {
 	}
 }
 
+// spans returns the offsets to read, and tells of those that are known to be missing.
 func (r *reader) spans(ctx context.Context) (consume.Spans, error) {
 	l, opts := r.log, r.opts
 	if opts.Spans != nil {
+		r.tellGaps(opts.Spans)
 		return opts.Spans, nil
 	}
 	var from []consume.Next
 	if opts.Resume != nil && len(opts.Resume.From) > 0 {
 		from, opts.Start = opts.Resume.From, consume.Position{}
 	}
+	if l.Restoring != nil {
+		opts.Start = *l.Restoring
+	}
 	spans, err := l.Measure(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
-	if opts.Resume != nil && opts.Start.Kind == consume.AtTime {
-		firsts, err := l.firstAt(ctx, slices.Collect(maps.Keys(spans)), opts.Start.Time, opts.MaxBatch)
-		for tp, first := range firsts {
-			spans[tp] = consume.Span{Start: first, End: max(first, spans[tp].End)}
-		}
-		return spans, err
-	}
+	whole, fresh := maps.Clone(spans), maps.Clone(spans)
 	for _, next := range from {
 		tp := next.TopicPartition
 		span, read := spans[tp]
-		if !read {
+		if !read || !l.partition(tp).saved {
 			continue
 		}
 		if l.topics[tp.Topic].ID.Replaces(next.ID) {
@@ -138,9 +134,35 @@ func (r *reader) spans(ctx context.Context) (consume.Spans, error) {
 		if err := l.partition(tp).checkHeld(tp, next.Offset, &opts); err != nil {
 			return nil, err
 		}
-		spans[tp] = consume.Span{Start: max(span.Start, next.Offset), End: max(span.End, next.Offset)}
+		spans[tp] = consume.Span{Start: max(l.partition(tp).Start, next.Offset), End: max(span.End, next.Offset)}
+		delete(fresh, tp)
 	}
+	if opts.Resume != nil && opts.Start.Kind == consume.AtTime {
+		firsts, err := l.firstAt(ctx, slices.Collect(maps.Keys(fresh)), opts.Start.Time, opts.MaxBatch)
+		if err != nil {
+			return nil, err
+		}
+		for tp, first := range firsts {
+			spans[tp] = consume.Span{Start: first, End: max(first, spans[tp].End)}
+		}
+	}
+	if l.Restoring == nil {
+		whole = spans
+	}
+	r.tellGaps(whole)
 	return spans, nil
+}
+
+func (r *reader) tellGaps(spans consume.Spans) {
+	w := r.window
+	if start := *cmp.Or(r.log.Restoring, &r.opts.Start); start.Kind == consume.AtTime {
+		w.since = start.Time.UnixMilli()
+	}
+	for _, tp := range slices.SortedFunc(maps.Keys(spans), topology.TopicPartition.Compare) {
+		for _, g := range r.log.partition(tp).gaps(tp, spans[tp], w) {
+			r.miss(g)
+		}
+	}
 }
 
 func (r *reader) chooseSegments(cur *cursor) {

@@ -27,6 +27,11 @@ type Copier struct {
 	// Source has the scope of Mapping.
 	Source, Target *client.Cluster
 	Mapping        Mapping
+	// Archive, where set, replaces Source, and Mapping must have a pattern. Job is then the Sink, or what
+	// that would be without a dry run, and Append lets it write to targets that have other records.
+	Archive Archive
+	Job     *topic.Job
+	Append  bool
 	// Consumer says what is read of each topic.
 	Consumer consume.Options
 	// Sink has the options of the producer, and says whether this is a dry run and how a target may be created.
@@ -78,7 +83,7 @@ func (c *Copier) sources() []string {
 func (c *Copier) Prepare(ctx context.Context, p *pipe.Pipe, steps Steps) error {
 	c.pipe, c.steps, c.producer = p, steps, c.Sink.Options()
 	c.topics, c.targets, c.leftOut = make(map[string]*copied), make(map[string]string), make(map[string]string)
-	c.source = &topic.Source{Cluster: c.Source, Options: c.Consumer, Tracked: len(c.Groups) > 0 || c.AllGroups}
+	c.source = &topic.Source{Cluster: c.Source, Archive: c.Archive, Options: c.Consumer, Tracked: len(c.Groups) > 0 || c.AllGroups}
 	c.source.Options.Admit, c.source.Options.Wants = c.admit, func(name string) bool { return c.topicOf(name) != nil }
 	if c.Mapping.Many() {
 		c.source.Patterns = []string{c.Mapping.Source}
@@ -96,7 +101,12 @@ func (c *Copier) Prepare(ctx context.Context, p *pipe.Pipe, steps Steps) error {
 	}
 	if c.source.Tracked {
 		c.groups = &Groups{Placer: c.placer(), Named: !c.AllGroups, Warn: c.Warn}
-		if c.groups.Commits, err = c.commitsOnSource(c.Groups); err == nil {
+		if c.Archive != nil {
+			c.groups.Commits, err = c.savedCommits(ctx)
+		} else {
+			c.groups.Commits, err = c.commitsOnSource(c.Groups)
+		}
+		if err == nil {
 			err = c.groups.Check(ctx)
 		}
 	}
@@ -112,7 +122,7 @@ func (c *Copier) Prepare(ctx context.Context, p *pipe.Pipe, steps Steps) error {
 }
 
 func (c *Copier) placer() Placer {
-	source := clusterLog{c.Source, consume.Options{MaxBatch: c.Consumer.MaxBatch}}
+	source := c.sourceIn(consume.Options{MaxBatch: c.Consumer.MaxBatch})
 	return Placer{
 		Source: source, Sifted: sifted{source, c}, Target: c.Target, MaxBatch: c.Consumer.MaxBatch, Partitioner: c.producer.Partitioner,
 		Partial: len(c.Consumer.Partitions) > 0 || !c.Consumer.Shard.Whole() && !c.Consumer.Shard.WholeTopics,

@@ -43,9 +43,9 @@ func (s settings) number(name string) int64 {
 
 // specsOfSources returns, by the name of each target, a topic that takes what its source holds and is as safe.
 func (c *Copier) specsOfSources(ctx context.Context, topics []*copied) (map[string]client.TopicSpec, error) {
-	configs, err := inspect.ConfigsOfTopics(ctx, c.Source, sourcesOf(topics))
+	configs, err := c.sourceConfigs(ctx, sourcesOf(topics))
 	if err != nil || len(topics) == 0 {
-		return nil, c.Source.Config().Blame(err)
+		return nil, c.sourceLog().Blame(err)
 	}
 	defaults, err := c.Target.TopicDefaults(ctx, topics[0].target, c.replicasOf(topics[0].source))
 	if err != nil {
@@ -55,8 +55,11 @@ func (c *Copier) specsOfSources(ctx context.Context, topics []*copied) (map[stri
 	specs := make(map[string]client.TopicSpec)
 	for _, t := range topics {
 		specs[t.target] = c.specOf(t.source, configs[t.source.Name], defaults, ahead[t.source.Name])
+		if c.Archive != nil {
+			c.keepOld(t, specs[t.target].Configs)
+		}
 	}
-	return specs, c.Source.Config().Blame(err)
+	return specs, c.sourceLog().Blame(err)
 }
 
 func (c *Copier) replicasOf(source *topology.Topic) int16 {
@@ -95,7 +98,7 @@ func (c *Copier) allowedAhead(ctx context.Context, sources map[string]inspect.Co
 		}
 	}
 	for latest, names := range byLimit {
-		offsets, err := inspect.OffsetsAt(ctx, c.Source, c.Source.Snapshot().PartitionsOf(names), latest)
+		offsets, err := c.sourceLog().OffsetsAt(ctx, c.sourceSnapshot().PartitionsOf(names), latest)
 		if err != nil {
 			return nil, err
 		}

@@ -117,17 +117,19 @@ func (s sifted) Read(ctx context.Context, spans consume.Spans, visit func(*recor
 // translation returns the stages for schema IDs, of which there are none where the sides share a registry.
 func (c *Copier) translation() (_ []pipe.Stage, err error) {
 	s := &c.steps
-	from, to := s.SourceRegistry.URLs, s.TargetRegistry.URLs
-	switch unnamed := len(from)+len(to) == 0; {
-	case s.SourceRegistry.Shares(s.TargetRegistry), unnamed && (c.Comparing || !s.OtherCluster), s.KeepUntranslated && (len(from) == 0 || len(to) == 0):
+	from, to := s.SourceRegistry.Named(), s.TargetRegistry.Named()
+	switch unnamed := !from && !to; {
+	case s.SourceRegistry.Shares(s.TargetRegistry), unnamed && (c.Comparing || !s.OtherCluster), s.KeepUntranslated && (!from || !to):
 		return nil, nil
-	case len(from) == 0 || len(to) == 0:
+	case c.Archive != nil && !from && !s.OtherCluster: // the records go back to the registry that they came with
+		return nil, nil
+	case !from || !to:
 		return []pipe.Stage{c.noticeIDs(!unnamed)}, nil
 	case c.Mapping.Target == "":
 		return nil, hint.With(errors.New("dead letters cannot be sent to their origin through two registries"), "copy them to a topic on the target's cluster first")
 	}
 	var toErr error
-	s.from, err = schema.NewRegistry(s.SourceRegistry, c.Source.RetryService)
+	s.from, err = schema.NewRegistry(s.SourceRegistry, cmp.Or(c.Source, c.Target).RetryService)
 	s.to, toErr = schema.NewRegistry(s.TargetRegistry, c.Target.RetryService)
 	return []pipe.Stage{c.perTopic(func(t *copied) pipe.Stage { return t.translate })}, cmp.Or(err, toErr)
 }
@@ -135,7 +137,10 @@ func (c *Copier) translation() (_ []pipe.Stage, err error) {
 // noticeIDs returns a stage that refuses the first record which seems to have a schema ID.
 // Where no registry is named it only warns, since nothing says that it is more than binary data.
 func (c *Copier) noticeIDs(named bool) pipe.Stage {
-	const fix = "name the registries of both sides with {registry} and {to-registry}; the same URL twice says that they share one"
+	fix := "name the registries of both sides with {registry} and {to-registry}; the same URL twice says that they share one"
+	if c.Archive != nil {
+		fix = "to translate them, both the backup and the restore need {registry}"
+	}
 	told := false
 	return stage.Each(func(_ context.Context, e *record.Entry) error {
 		switch {

@@ -23,7 +23,7 @@ func (c *Copier) prepareTargets(ctx context.Context, fresh []*copied) error {
 	var existing, missing []*copied
 	for _, t := range fresh {
 		if highest := slices.Max(append([]int32{0}, c.Consumer.Partitions...)); int(highest) >= len(t.source.Partitions) && !c.Mapping.Many() {
-			return c.Source.Config().Blame(client.NoPartitionError(t.source.Name, highest, len(t.source.Partitions)))
+			return c.sourceLog().Blame(client.NoPartitionError(t.source.Name, highest, len(t.source.Partitions)))
 		}
 		switch {
 		case t.target == "":
@@ -39,7 +39,11 @@ func (c *Copier) prepareTargets(ctx context.Context, fresh []*copied) error {
 	if err := c.requireConfigs(ctx, existing); err != nil {
 		return err
 	}
-	if err := c.readRetentions(ctx, fresh); err != nil {
+	if c.Archive != nil {
+		if err := c.vetTargets(ctx, existing, len(missing) > 0); err != nil {
+			return err
+		}
+	} else if err := c.readRetentions(ctx, fresh); err != nil {
 		return err
 	}
 	if err := c.create(ctx, missing); err != nil {
@@ -90,10 +94,7 @@ func (c *Copier) requireConfigs(ctx context.Context, topics []*copied) error {
 	if c.producer.Create == nil || len(c.producer.Create.Configs) == 0 {
 		return nil
 	}
-	var names []string
-	for _, t := range topics {
-		names = append(names, t.target)
-	}
+	names := targetsOf(topics)
 	has, err := inspect.ConfigsOfTopics(ctx, c.Target, names)
 	for _, name := range names {
 		err = cmp.Or(err, has[name].Require(name, c.producer.Create.Configs))
@@ -112,7 +113,7 @@ func (c *Copier) readRetentions(ctx context.Context, topics []*copied) error {
 	for _, t := range topics {
 		t.retention = retentions[t.source.Name]
 	}
-	return c.Source.Config().Blame(err)
+	return c.sourceLog().Blame(err)
 }
 
 func sourcesOf(topics []*copied) (names []string) {
@@ -149,7 +150,7 @@ func (c *Copier) create(ctx context.Context, topics []*copied) error {
 
 // refuseWider asks for a choice where kept partitions would part each key from the records that producers write later.
 func (c *Copier) refuseWider(sourceName, topic string, partitions int) error {
-	source := c.Source.Snapshot().Topic(sourceName)
+	source := c.sourceSnapshot().Topic(sourceName)
 	if c.Repartition || c.KeepPartition || source == nil || partitions <= len(source.Partitions) {
 		return nil
 	}
@@ -197,7 +198,7 @@ func (c *Copier) requirePartitions(ctx context.Context, t *copied, needed int) e
 	if target := c.Target.Snapshot().Topic(t.target); target != nil {
 		t.partitions = len(target.Partitions)
 	}
-	if source := c.Source.Snapshot().Topic(t.source.Name); source != nil && t.partitions < needed {
+	if source := c.sourceSnapshot().Topic(t.source.Name); source != nil && t.partitions < needed {
 		needed = max(needed, len(source.Partitions))
 	}
 	switch {

@@ -38,12 +38,14 @@ type copied struct {
 // findTopics takes the topics that are there at the start.
 func (c *Copier) findTopics(ctx context.Context) ([]*copied, error) {
 	// A listing names a topic that the broker cannot describe at the moment. To pass it over would leave it out.
-	needed := slices.Concat(c.source.Options.Topics, slices.Sorted(maps.Keys(c.Source.Snapshot().Absent)))
+	needed := slices.Concat(c.source.Options.Topics, slices.Sorted(maps.Keys(c.sourceSnapshot().Absent)))
 	if !c.Mapping.Many() {
 		needed = needed[:1]
 	}
-	if err := c.Source.RequireTopics(ctx, needed); err != nil {
-		return nil, c.Source.Config().Blame(err)
+	if c.Archive == nil {
+		if err := c.Source.RequireTopics(ctx, needed); err != nil {
+			return nil, c.sourceLog().Blame(err)
+		}
 	}
 	if job, isJob := c.Sink.(*topic.Job); isJob && c.Mapping.Many() && c.oneCluster() {
 		earlier, err := job.Peek(ctx) // the source of a target may be gone
@@ -56,15 +58,15 @@ func (c *Copier) findTopics(ctx context.Context) ([]*copied, error) {
 			}
 		}
 	}
-	fresh, err := c.take(ctx, c.Source.Snapshot())
+	fresh, err := c.take(ctx, c.sourceSnapshot())
 	if err == nil && len(fresh) == 0 {
-		err = c.Source.Config().Blame(ErrNoMatch)
+		err = c.sourceLog().Blame(ErrNoMatch)
 	}
 	return fresh, err
 }
 
 func (c *Copier) oneCluster() bool {
-	return c.Source.Snapshot().ClusterID == c.Target.Snapshot().ClusterID
+	return c.Archive == nil && c.sourceSnapshot().ClusterID == c.Target.Snapshot().ClusterID
 }
 
 // admit prepares the targets for what is new in a snapshot of the source, before that is read.
@@ -96,7 +98,9 @@ func (c *Copier) take(ctx context.Context, s *metadata.Snapshot) (fresh []*copie
 	var names []string
 	for _, t := range s.Topics {
 		if why := c.excludes(t.Name); why != "" {
-			c.leftOut[t.Name] = why
+			if c.leftOut[t.Name] = why; c.Archive != nil && !c.producer.DryRun && !c.Mapping.Exclude(t.Name) {
+				c.Warn(fmt.Errorf("%s is left out, since %s", t.Name, why))
+			}
 		} else if c.topicOf(t.Name) == nil && c.leftOut[t.Name] == "" && (c.Mapping.Many() || t.Name == c.Mapping.Source) {
 			fresh = append(fresh, &copied{source: t, target: c.Mapping.TargetOf(t.Name)})
 		}
@@ -124,6 +128,9 @@ func (c *Copier) excludes(name string) (why string) {
 	}
 	if c.Mapping.Exclude != nil && c.Mapping.Exclude(name) {
 		why = "it is excluded"
+	}
+	if c.Archive != nil { // it may be restored under another name
+		name = c.Mapping.TargetOf(name)
 	}
 	return cmp.Or(c.Mapping.reserved(name), why)
 }
@@ -203,7 +210,7 @@ func (c *Copier) Plan(ctx context.Context) (plan []topology.CopyPlan, err error)
 		plan = append(plan, topology.CopyPlan{Topic: name, LeftOut: why})
 	}
 	for name, t := range c.topics {
-		read := slices.DeleteFunc(c.Source.Snapshot().PartitionsOf([]string{name}), func(tp topology.TopicPartition) bool { return !c.reads(tp) })
+		read := slices.DeleteFunc(c.sourceSnapshot().PartitionsOf([]string{name}), func(tp topology.TopicPartition) bool { return !c.reads(tp) })
 		plan = append(plan, topology.CopyPlan{Topic: name, Partitions: len(read), Target: t.target, TargetPartitions: t.partitions, Create: t.created, Groups: readers[name]})
 	}
 	slices.SortFunc(plan, func(a, b topology.CopyPlan) int { return cmp.Compare(a.Topic, b.Topic) })

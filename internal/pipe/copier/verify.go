@@ -31,9 +31,9 @@ func (c *Copier) Verify(ctx context.Context) ([]topology.Comparison, error) {
 	if opts.End.Kind == consume.AtTime && !c.Restamp {
 		targetOpts.End = opts.End
 	}
-	sources, err := consume.Measure(ctx, c.Source, opts)
+	sources, err := c.sourceLog().Measure(ctx, opts)
 	if err != nil {
-		return nil, c.Source.Config().Blame(err)
+		return nil, c.sourceLog().Blame(err)
 	}
 	targets, err := consume.Measure(ctx, c.Target, targetOpts)
 	if err != nil {
@@ -48,7 +48,7 @@ func (c *Copier) Verify(ctx context.Context) ([]topology.Comparison, error) {
 	for tp := range sources {
 		expect(tp.Topic, tp.Partition)
 	}
-	source, target := sifted{clusterLog{c.Source, opts}, c}, clusterLog{c.Target, targetOpts}
+	source, target := sifted{c.sourceIn(opts), c}, clusterLog{c.Target, targetOpts}
 	if c.Repartition {
 		for i := 0; i < len(opts.Topics) && err == nil; i++ {
 			if name := opts.Topics[i]; opts.Shard.Takes(topology.TopicPartition{Topic: name}) {
@@ -61,7 +61,7 @@ func (c *Copier) Verify(ctx context.Context) ([]topology.Comparison, error) {
 		}
 		scan := newScan(source, sources, c.Restamp)
 		scan.queued = &c.compared
-		err = compare(ctx, scan, newScan(target, targets, c.Restamp), verifications)
+		err = compareInTurns(ctx, scan, newScan(target, targets, c.Restamp), verifications)
 	}
 	var results []topology.Comparison
 	same, differs := int64(0), false
@@ -76,6 +76,23 @@ func (c *Copier) Verify(ctx context.Context) ([]topology.Comparison, error) {
 		err = ErrNothingCompared
 	}
 	return results, err
+}
+
+// compareInTurns compares only a few long partitions at a time. With all of them, each read would take
+// a few records out of a whole batch or segment.
+func compareInTurns(ctx context.Context, source, target *scan, all map[topology.TopicPartition]*verification) error {
+	const longAtOnce = 16
+	turn, offsets := make(map[topology.TopicPartition]*verification), int64(0)
+	for i, tp := range slices.SortedFunc(maps.Keys(all), topology.TopicPartition.Compare) {
+		unread := source.queue(tp).unread
+		if turn[tp], offsets = all[tp], offsets+min(unread.End-unread.Start, int64(maxDigests/longAtOnce)); offsets >= int64(maxDigests) || i == len(all)-1 {
+			if err := compare(ctx, source, target, turn); err != nil {
+				return err
+			}
+			turn, offsets = make(map[topology.TopicPartition]*verification), 0
+		}
+	}
+	return nil
 }
 
 func spansOf(all consume.Spans, topic string) consume.Spans {

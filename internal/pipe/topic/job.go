@@ -38,6 +38,10 @@ type Job struct {
 	// MayStartOver accepts that its checkpoint has been lost, and MayLeaveUndelivered that
 	// the bad records of earlier runs never arrive.
 	MayStartOver, MayLeaveUndelivered bool
+	// Afresh, with a Naming, starts a topic over whose target has been deleted since the last run.
+	Afresh bool
+	// Vet, where set, may refuse the checkpoint that a run starts from, once no other instance can write.
+	Vet func(context.Context, Checkpoint) error
 
 	instance Instance
 	// checkpoint is as of the last transaction, which is unresolved where it failed, and may

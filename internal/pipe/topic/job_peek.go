@@ -48,7 +48,7 @@ func (j *Job) Peek(ctx context.Context) ([]Checkpoint, error) {
 func (j *Job) Check(ctx context.Context, source pipe.Subject, topics ...string) error {
 	missing := make(map[string]string) // the source of each target
 	for _, name := range append([]string{""}, topics...) {
-		if target := j.targetOf(name); target != "" && j.Cluster.Snapshot().Topic(target) == nil {
+		if target := j.targetOf(name); target != "" && !j.Afresh && j.Cluster.Snapshot().Topic(target) == nil {
 			missing[target] = name
 		}
 	}

@@ -25,6 +25,9 @@ func (j *Job) load() (err error) {
 	if j.from, j.unwritten, err = decodeCheckpoint(j.key(), records); err != nil {
 		return unreadable(j.key(), j.Topic, err)
 	}
+	if j.Afresh && !j.rewound {
+		j.forgetReplaced(records)
+	}
 	if len(j.from.Position) == 0 { // its first transaction was lost
 		maps.Copy(j.from.Position, j.start)
 		maps.Copy(j.unwritten, j.start)
@@ -33,6 +36,11 @@ func (j *Job) load() (err error) {
 	j.ledger.copies = newCopies(&j.Target, true, c.Copies)
 	if err := cmp.Or(c.checkTarget(target), c.checkSource(j.flow.Subject), j.store.claim.checkShards(headsOf(records)), j.checkTargets(), j.checkNotLost()); err != nil {
 		return err
+	}
+	if j.Vet != nil && !j.rewound {
+		if err := j.Vet(j.flow.Stop, c); err != nil {
+			return err
+		}
 	}
 	changed := c.Settings.Check(j.flow.Settings)
 	if changed != nil && !j.flow.MayChange {

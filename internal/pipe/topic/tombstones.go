@@ -66,7 +66,7 @@ func (s *Source) checkTombstones(f *pipe.Flow) error {
 
 // firstHoles returns, for each partition of a topic, the first offsets after the position that hold nothing.
 func (s *Source) firstHoles(f *pipe.Flow, topic string) (holes []event.Gap, err error) {
-	opts := consume.Options{Topics: []string{topic}, Partitions: s.Options.Partitions, Uncommitted: true, MaxBatch: s.Options.MaxBatch}
+	opts := consume.Options{Topics: []string{topic}, Partitions: s.Options.Partitions, Shard: s.Options.Shard, Only: s.Options.Only, Uncommitted: true, MaxBatch: s.Options.MaxBatch}
 	held, err := consume.Measure(f.Stop, s.Cluster, opts)
 	if err != nil {
 		return nil, err
