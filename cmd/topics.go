@@ -32,6 +32,7 @@ type topicsOptions struct {
 	scope              metadata.Scope
 	named, regex, json bool
 	at                 *time.Time
+	archive            archiveFlags
 }
 
 func (a *app) topicsCommand() *cobra.Command {
@@ -55,6 +56,7 @@ for 15s by default; then it prints what it could find out, and exits 1.`,
 		t, err := timeparse.Time(text, time.Now())
 		return &t, err
 	}), "at", "also give each partition's first offset at or after a time")
+	o.archive.register(cmd)
 	return cmd
 }
 
@@ -62,10 +64,13 @@ func (a *app) checkTopics(cmd *cobra.Command, o *topicsOptions, args []string) (
 	if o.scope, o.named = metadata.Everything(), len(args) > 0; o.named {
 		o.scope, err = scopeOf(args, o.regex)
 	}
-	return cmp.Or(err, needs(cmd, o.named, "a TOPIC", "regex"), a.configureQuestion(cmd))
+	return cmp.Or(err, needs(cmd, o.named, "a TOPIC", "regex"), o.archive.check(cmd), a.configureQuestion(cmd))
 }
 
 func (a *app) topics(o *topicsOptions) error {
+	if o.archive.location != "" {
+		return a.savedTopics(o)
+	}
 	cluster, admin, err := a.connectAdmin(o.scope)
 	if err != nil {
 		return err
@@ -75,6 +80,24 @@ func (a *app) topics(o *topicsOptions) error {
 		return noMatch("topic")
 	}
 	found, trouble := inspect.Ask(a.signals.Stop, cluster, "describe the topics", func(ctx context.Context) (inspect.Inventory, error) { return admin.Inventory(ctx, o.at) })
+	return a.printTopics(o, found, trouble)
+}
+
+func (a *app) savedTopics(o *topicsOptions) error {
+	log, err := a.openLog(&o.archive, o.scope, time.Time{})
+	if err != nil {
+		return err
+	} else if o.regex && len(log.Topics()) == 0 {
+		return noMatch("topic")
+	}
+	found, trouble := log.Inventory(a.signals.Stop, o.at)
+	if saved := log.Finished(); !saved.IsZero() {
+		defer a.console.Note("as saved at " + saved.Local().Format(time.DateTime))
+	}
+	return a.printTopics(o, found, trouble)
+}
+
+func (a *app) printTopics(o *topicsOptions, found inspect.Inventory, trouble error) (err error) {
 	if len(found.Topics) == 0 || a.signals.Stop.Err() != nil {
 		if trouble == nil {
 			a.console.Note("there are no topics, or none that you may describe")
