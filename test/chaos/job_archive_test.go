@@ -167,7 +167,7 @@ func (j restoreJob) finish(t *testing.T) {
 	expectResumed(t, j.start(nil, "--all-groups", "--rate", "1e9").proc, exitOK)
 	restored := j.committed(t, j.target, j.name)
 	report(t, checkCopy(original, restored))
-	j.checkGroups(t, groups, byPartition(original), byPartition(restored))
+	j.checkGroups(t, j.name, groups, byPartition(original), byPartition(restored))
 
 	verify := j.command("verify")
 	verify.Args = append(verify.Args, "--verify")

@@ -26,9 +26,10 @@ var binary = flag.String("binary", "", "test this build of ksteady, to check new
 
 // releases has the checksum of each folder.
 var releases = map[string]string{
-	"jobs-v1": "196aad0ddc9aa080d57431fbc10abddc99adc9dd9f94fd69e38739b0ead3e6ab",
-	"1a02c1f": "0bda741b34e94cebb68a047db7014fd8dbac7360793fd0afb6863ee05de5c5a2",
-	"4de4bda": "53d931cd7db96e45b2a7b00ec88067f01e95be2c1be1d3af174db13cf03bb6e5",
+	"archive-v1": "2c59dc7c09c97b9cab2dbc824de055a3bb1c50f73d4417930524d023bc55755f",
+	"jobs-v1":    "196aad0ddc9aa080d57431fbc10abddc99adc9dd9f94fd69e38739b0ead3e6ab",
+	"1a02c1f":    "0bda741b34e94cebb68a047db7014fd8dbac7360793fd0afb6863ee05de5c5a2",
+	"4de4bda":    "53d931cd7db96e45b2a7b00ec88067f01e95be2c1be1d3af174db13cf03bb6e5",
 }
 
 const (
@@ -50,13 +51,14 @@ func TestMain(m *testing.M) {
 func TestTheSamplesHaveNotChanged(t *testing.T) {
 	for release, want := range releases {
 		folder, sum := os.DirFS(filepath.Join("testdata", release)), sha256.New()
-		names, err := fs.Glob(folder, "*")
-		must(t, err)
-		for _, name := range names {
+		must(t, fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
 			content, err := fs.ReadFile(folder, name)
-			must(t, err)
 			fmt.Fprintf(sum, "%s %d\n%s", name, len(content), content)
-		}
+			return err
+		}))
 		if got := fmt.Sprintf("%x", sum.Sum(nil)); got != want {
 			t.Errorf("the samples of %s have the checksum %s; restore them, and put new ones in a new folder", release, got)
 		}
