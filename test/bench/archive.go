@@ -70,7 +70,8 @@ func (b *archiveBench) newName() string {
 // ksteady measures a command. Unless records is negative, its account must have written so many.
 func (b *archiveBench) ksteady(ctx context.Context, brokers []string, records int, args ...string) (usage, error) {
 	summary := filepath.Join(b.dir, "summary")
-	cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", `exec "$@" 2>"$0"`, summary, b.tools[0].path, "--summary", "--events", "json", "-b", strings.Join(brokers, ",")}, args...)...)
+	cmd := exec.CommandContext(ctx, "sh", "-c", `exec "$@" 2>"$0"`, summary, b.tools[0].path)
+	cmd.Args = append(append(cmd.Args, args...), "--summary", "--events", "json", "-b", strings.Join(brokers, ","))
 	cmd.Env = b.tools[0].env
 	u, err := measure(ctx, cmd)
 	said, _ := os.ReadFile(summary) // without it the check fails

@@ -12,6 +12,7 @@
 // CheckExactlyOnce judges what an independent reader then finds.
 //
 //	go test ./test/chaos -v -run JobsOnKafka -tags kafka -kills 200 -timeout 30m
+//	go test ./test/chaos -v -run JobsOnSandbox -jobs 'backup|restore' # some kinds alone; restore needs backup
 //
 // A seed fixes the faults, their order and their victims, but not the timing.
 package chaos

@@ -108,6 +108,7 @@ func proveJobs(t *testing.T, source, target *rig.Rig, read reader) {
 		{name: "backup", job: backup},
 		{name: "restore", job: r.newRestoreJob(backup)},
 	}
+	killers = slices.DeleteFunc(killers, func(k *killer) bool { return !chosenJobs.MatchString(k.name) })
 	r.storm(killers)
 	stopFeeding()
 	if r.ctx.Err() != nil {

@@ -12,12 +12,13 @@ import (
 )
 
 var (
-	seed   = flag.Uint64("seed", 1, "chooses the faults, their order and their victims")
-	rounds = flag.Int("rounds", 1, "how many times to go through every fault")
-	kills  = flag.Int("kills", 5, "how many times, at least, to kill each job while it has work in hand")
-	binary = flag.String("binary", "", "a ksteady to run in place of one built from this checkout")
-	only   = patternFlag("faults", "inflict only the faults whose names match")
-	lose   = patternFlag("lose", "lose only the answers to requests whose names match")
+	seed       = flag.Uint64("seed", 1, "chooses the faults, their order and their victims")
+	rounds     = flag.Int("rounds", 1, "how many times to go through every fault")
+	kills      = flag.Int("kills", 5, "how many times, at least, to kill each job while it has work in hand")
+	binary     = flag.String("binary", "", "a ksteady to run in place of one built from this checkout")
+	only       = patternFlag("faults", "inflict only the faults whose names match")
+	chosenJobs = patternFlag("jobs", "kill only the kinds of job whose names match")
+	lose       = patternFlag("lose", "lose only the answers to requests whose names match")
 )
 
 // patternFlag returns a pattern that by default matches everything.
