@@ -10,25 +10,33 @@ import (
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
+	"ksteady/internal/client/inspect"
 	"ksteady/internal/event"
 	"ksteady/internal/pipe"
+	"ksteady/internal/topology"
 )
 
 // Source is a pipe.Source that reads topics in order, alone or in a group.
 type Source struct {
+	// Cluster has the topics, unless Archive is set.
 	Cluster *client.Cluster
+	Archive Log
 	Options consume.Options
 	// Patterns are those of the cluster's scope, where Options names no topics.
 	Patterns []string
 	// Tracked makes it read as for a sink that keeps a position, even where that keeps none.
 	Tracked bool
+	// First has offsets up to which a tracked read that has an end takes their topics before anything else, unless
+	// it is past them already. AfterFirst is then given those topics.
+	First      inspect.Offsets
+	AfterFirst func(topics []string)
 
-	consumer atomic.Pointer[consume.Consumer]
+	consumer atomic.Pointer[Reader]
 }
 
 // Subject implements pipe.Source.
 func (s *Source) Subject() pipe.Subject {
-	subject := pipe.Subject{Cluster: s.Cluster.Snapshot().ClusterID, Topics: slices.Sorted(slices.Values(s.Options.Topics)), Partitions: s.Options.Partitions}
+	subject := pipe.Subject{Cluster: s.log().ClusterID(), Topics: slices.Sorted(slices.Values(s.Options.Topics)), Partitions: s.Options.Partitions}
 	if len(s.Patterns) > 0 {
 		subject.Topics, subject.Regex = s.Patterns, true
 	}
@@ -38,7 +46,7 @@ func (s *Source) Subject() pipe.Subject {
 // Progress implements pipe.Source. It counts offsets.
 func (s *Source) Progress() pipe.Progress {
 	if consumer := s.consumer.Load(); consumer != nil {
-		return consumer.Progress()
+		return (*consumer).Progress()
 	}
 	return pipe.Progress{}
 }
@@ -46,7 +54,7 @@ func (s *Source) Progress() pipe.Progress {
 // Place implements pipe.Source.
 func (s *Source) Place() string {
 	if consumer := s.consumer.Load(); consumer != nil {
-		return "at " + pipe.Position{}.Advance(consumer.Position(), time.Time{}).String()
+		return "at " + pipe.Position{}.Advance((*consumer).Position(), time.Time{}).String()
 	}
 	return ""
 }
@@ -63,25 +71,55 @@ func (s *Source) Read(f *pipe.Flow) error {
 		return s.Cluster.Config().Blame(err)
 	}
 	opts.Resume = &consume.Resume{From: position.Next(), Reached: func(moved []consume.Next) error {
-		return f.Commit(position.Advance(moved, s.consumer.Load().CurrentAt()))
+		return f.Commit(position.Advance(moved, (*s.consumer.Load()).CurrentAt()))
 	}}
+	if f.Resumed { // even where it had no partition to read
+		opts.Start = consume.Position{}
+	}
+	if first := opts; len(s.First) > 0 {
+		passed := s.pastFirst(position)
+		first.Until = maps.Clone(s.First)
+		maps.DeleteFunc(first.Until, func(tp topology.TopicPartition, _ int64) bool { return passed[tp.Topic] })
+		if err := s.read(f, first, tracker{f}); err != nil {
+			return err
+		}
+		s.AfterFirst(slices.Collect(maps.Keys(topology.ByTopic(slices.Collect(maps.Keys(first.Until))))))
+		opts.Resume.From = position.Next()
+	}
 	return s.read(f, opts, tracker{f})
+}
+
+// pastFirst returns the topics of which more has been read than First says.
+func (s *Source) pastFirst(position pipe.Position) map[string]bool {
+	passed := make(map[string]bool)
+	for name, entry := range position {
+		passed[name] = slices.ContainsFunc(entry.Topic.Partitions, func(at pipe.PartitionPosition) bool {
+			return at.Offset > max(at.Start, s.First[topology.TopicPartition{Topic: name, Partition: at.Partition}])
+		})
+	}
+	return passed
 }
 
 func (s *Source) options(f *pipe.Flow) consume.Options {
 	opts := s.Options
-	opts.OnMissing = func(gap event.Gap) { f.Account.Miss(gap, nil) }
+	opts.OnMissing = func(gap event.Gap) {
+		if f.Account.Miss(gap, nil); s.Options.OnMissing != nil {
+			s.Options.OnMissing(gap)
+		}
+	}
 	return opts
 }
 
 func (s *Source) read(f *pipe.Flow, opts consume.Options, sink consume.Sink) error {
-	consumer, err := consume.New(f.Stop, s.Cluster, opts)
+	consumer, err := s.log().Open(f.Stop, opts)
 	if err == nil {
-		s.consumer.Store(consumer)
+		s.consumer.Store(&consumer)
 		err = consumer.Run(f.Signals, sink)
 	}
-	return s.Cluster.Config().Blame(err)
+	return s.log().Blame(err)
 }
+
+func (s *Source) log() Log { return LogOf(s.Cluster, s.Archive) }
 
 // flusher is a flow as a consume.Sink.
 type flusher struct{ *pipe.Flow }
