@@ -41,6 +41,7 @@ partitions. It exits 1 where a record is lost. No Kafka is needed or touched.`,
   ksteady demo --roll            # 'ksteady roll' at work
   ksteady demo --serve --roll    # then, in other terminals:
   ksteady watch-metadata
+  ksteady browse payments
   seq 100000 | ksteady produce orders --rate 500`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -118,6 +119,11 @@ func (a *app) serveDemo(o *demoOptions) error {
 		return hint.With(fmt.Errorf("cannot start the simulated cluster: %w", err), "choose other ports with --port, or free ones with --port 0")
 	}
 	defer cluster.Close()
+	closeShop, err := demo.OpenShop(a.signals.Stop, cluster)
+	if err != nil {
+		return cmp.Or(context.Cause(a.signals.Stop), err)
+	}
+	defer closeShop()
 	addrs := strings.Join(cluster.Addrs(), ",")
 	fmt.Fprintln(a.stdout, addrs)
 	say := func(text string) {
@@ -125,8 +131,9 @@ func (a *app) serveDemo(o *demoOptions) error {
 			a.console.Print(text + "\n")
 		}
 	}
-	say(fmt.Sprintf("a simulated cluster is up, with the topic %s; it keeps nothing, and Ctrl-C ends it", demo.Topic))
+	say(fmt.Sprintf("a simulated cluster is up, with sample topics and the empty topic %s; it keeps nothing, and Ctrl-C ends it", demo.Topic))
 	say("try, in another terminal: ksteady watch-metadata -b " + addrs)
+	say("or: ksteady browse -b " + addrs)
 	if o.roll {
 		return demo.Roll(a.signals.Stop, cluster, rollBeat, say)
 	}

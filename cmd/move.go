@@ -25,7 +25,7 @@ const (
 	waiveUnknownFields  waiver = "unknown-fields"
 	waiveUntranslated   waiver = "untranslated"
 	waiveKeyless        waiver = "keyless"
-	waiveDamaged waiver = "damaged"
+	waiveDamaged        waiver = "damaged"
 	waiveBacklog        waiver = "backlog"
 )
 

@@ -13,6 +13,7 @@ import (
 	"ksteady/internal/event"
 	"ksteady/internal/health"
 	"ksteady/internal/hint"
+	"ksteady/internal/render"
 	"ksteady/internal/render/dashboard"
 	"ksteady/internal/roll"
 	"ksteady/internal/roll/rolllock"
@@ -127,7 +128,7 @@ func (r *rollRun) dashboard(stop, rolling context.Context) (left bool) {
 		}
 	}()
 	err := dashboard.Run(ctx, r.stdin, r.stdout, r.theme, frames)
-	left = err == nil || errors.Is(err, dashboard.ErrInterrupt)
+	left = err == nil || errors.Is(err, render.ErrInterrupt)
 	cancel()
 	<-fed
 	r.writeEvents(kept)

@@ -65,14 +65,20 @@ func (a *app) checkEncoding(cmd *cobra.Command, o *produceOptions) error {
 		return hint.With(errors.New("records that are encoded with a file get no schema ID, whatever --registry says"),
 			"add --register, or name the schema's subject; leave out --registry to send them without an ID")
 	}
-	if len(s.registry.URLs) > 0 && cmd.Flags().Changed("registry") {
-		var urls []string
-		for _, u := range s.registry.URLs {
-			urls = append(urls, withPlaceholders(u))
-		}
-		o.resend = append(o.resend, "--registry", strings.Join(urls, ","))
-	}
+	o.resend = append(o.resend, s.registryArgs(cmd)...)
 	return nil
+}
+
+// registryArgs returns --registry as it was given, without credentials.
+func (s *schemaFlags) registryArgs(cmd *cobra.Command) []string {
+	if len(s.registry.URLs) == 0 || !cmd.Flags().Changed("registry") {
+		return nil
+	}
+	var urls []string
+	for _, u := range s.registry.URLs {
+		urls = append(urls, withPlaceholders(u))
+	}
+	return []string{"--registry", strings.Join(urls, ",")}
 }
 
 // withPlaceholders returns an address that shows where its credentials have to be put back.

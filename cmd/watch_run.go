@@ -205,7 +205,7 @@ func (w *watchRun) dashboard(ctx context.Context, watcher *watch.Watcher) error 
 	err := dashboard.Run(ctx, w.stdin, w.stdout, w.theme, frames)
 	cancel(nil)
 	<-fed
-	if errors.Is(err, dashboard.ErrInterrupt) {
+	if errors.Is(err, render.ErrInterrupt) {
 		return client.Interrupted{Signal: syscall.SIGINT}
 	}
 	return err

@@ -83,6 +83,22 @@ func (c *Cluster) nearTopics(ctx context.Context, name string) []string {
 	return hint.Nearest(name, names)
 }
 
+// AllTopics lists the topics, whatever the scope is.
+func (c *Cluster) AllTopics(ctx context.Context) ([]*topology.Topic, error) {
+	var all *metadata.Snapshot
+	err := c.Retry(ctx, "list the topics", func(ctx context.Context) (err error) {
+		addr := c.Snapshot().Source
+		if all, err = metadata.Ask(ctx, c.Broker(addr), metadata.Everything(), addr); err != nil {
+			c.Suspect()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all.Topics, nil
+}
+
 // RequireTopics is RequireTopic for topics that the user has named.
 func (c *Cluster) RequireTopics(ctx context.Context, names []string) error {
 	for _, name := range names {

@@ -43,11 +43,11 @@ type Console struct {
 	opts     ConsoleOptions
 	theme    Theme
 	terminal bool
-	out      io.Writer
 	events   *event.Subscription
 	wake     chan struct{}
 
 	mu        sync.Mutex
+	out       io.Writer
 	unwritten []byte
 	// written is closed when all that is now in unwritten has been written.
 	written chan struct{}
@@ -81,7 +81,7 @@ func (c *Console) run(ctx context.Context) {
 		if c.skipped > 0 {
 			c.unwritten = fmt.Appendf(c.unwritten, "debug: %s left out while this output was blocked\n", Count(c.skipped, "line"))
 		}
-		text, status, written := c.unwritten, c.status, c.written
+		text, status, written, out := c.unwritten, c.status, c.written, c.out
 		c.unwritten, c.skipped, c.written = nil, 0, make(chan struct{})
 		c.mu.Unlock()
 
@@ -89,7 +89,7 @@ func (c *Console) run(ctx context.Context) {
 			if shown != "" {
 				text = append([]byte(eraseLine), text...)
 			}
-			_, _ = c.out.Write(append(text, status...)) // stderr has nowhere to report to
+			_, _ = out.Write(append(text, status...)) // stderr has nowhere to report to
 			shown = status
 		}
 		close(written)
@@ -125,6 +125,25 @@ func (c *Console) Flush(ctx context.Context) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+}
+
+// Divert gives w what is said while a screen fills the terminal. An output that is no terminal still gets it too.
+func (c *Console) Divert(w io.Writer) (restore func()) {
+	var before io.Writer
+	c.change(func() {
+		if before, c.out = c.out, w; !c.terminal {
+			c.out = io.MultiWriter(w, before)
+		}
+	})
+	return func() { c.change(func() { c.out = before }) }
+}
+
+// Explain returns an error with its fix, on one line.
+func (c *Console) Explain(err error) string {
+	if fix := c.opts.Spelling.Apply(hint.Of(err)); fix != "" {
+		return err.Error() + "; " + fix
+	}
+	return err.Error()
 }
 
 // Writer returns a writer for data that must not pile up in memory: each write

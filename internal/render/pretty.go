@@ -42,19 +42,23 @@ func (t Theme) Pretty() format.Format {
 			}
 			dst = fmt.Appendf(dst, "%s %s: %s\n", t.Faint.Render("header"), t.Accent.Render(Safe(h.Key)), value)
 		}
-		return append(t.appendValue(dst, r.Value), '\n')
+		return append(t.AppendValue(dst, r.Value, dumpLimit), '\n')
 	}
 }
 
-func (t Theme) appendValue(dst, value []byte) []byte {
+// IsBinary reports whether data is no text.
+func IsBinary(data []byte) bool { return !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 }
+
+// AppendValue appends the lines of a value. Of one that is binary it dumps at most limit bytes.
+func (t Theme) AppendValue(dst, value []byte, limit int) []byte {
 	var indented bytes.Buffer
 	switch {
 	case value == nil:
 		dst = append(dst, t.Faint.Render("(tombstone)")...)
 	case len(value) == 0:
 		dst = append(dst, t.Faint.Render("(empty)")...)
-	case !utf8.Valid(value) || bytes.IndexByte(value, 0) >= 0:
-		dst = append(dst, hex.Dump(value[:min(len(value), dumpLimit)])...)
+	case IsBinary(value):
+		dst = append(dst, hex.Dump(value[:min(len(value), limit)])...)
 		dst = append(dst, t.Faint.Render("("+Count(len(value), "byte")+" of binary)")...)
 	case depthOf(value) <= maxDepth && json.Indent(&indented, bytes.TrimSpace(value), "", "  ") == nil:
 		for line := range bytes.Lines(format.AppendPrintable(nil, indented.Bytes())) {

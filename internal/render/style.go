@@ -2,6 +2,7 @@
 package render
 
 import (
+	"errors"
 	"io"
 	"os"
 
@@ -21,6 +22,9 @@ const (
 	ColorAlways ColorMode = "always"
 	ColorNever  ColorMode = "never"
 )
+
+// ErrInterrupt says that Ctrl-C ended a full screen, where it is a key and not a signal.
+var ErrInterrupt = errors.New("interrupted")
 
 // IsTerminal reports whether a person is at the other end of a stream.
 func IsTerminal[Stream any](stream Stream) bool {

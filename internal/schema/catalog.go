@@ -62,7 +62,9 @@ func (c Catalog) withID(id scopedID) Catalog {
 
 // withVersion gives the newest first, since a subject that is deleted for good counts its versions again.
 func (c Catalog) withVersion(subject string, version int) Catalog {
-	found := c.where(func(s *sr.SubjectSchema) bool { return s.Subject == subject && (s.Version == version || version == Latest) })
+	found := c.where(func(s *sr.SubjectSchema) bool {
+		return s.Subject == subject && (s.Version == version || version == Latest)
+	})
 	slices.Reverse(found)
 	return found
 }

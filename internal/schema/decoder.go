@@ -20,6 +20,8 @@ type Source struct {
 	Local *Schema
 	// Registry has the schema that a record's frame names.
 	Registry *Registry
+	// Optional leaves alone a part that does not seem to name a schema of the Registry.
+	Optional bool
 }
 
 // Decoder turns keys and values into JSON. It is not safe for concurrent use.
@@ -56,7 +58,7 @@ func (e *DecodeError) Error() string { return fmt.Sprintf("cannot decode the %s:
 func (e *DecodeError) Unwrap() error { return e.cause }
 
 func (d *Decoder) part(ctx context.Context, r *record.Record, from Source, p part, data *[]byte, doc *record.Document, buf *[]byte) error {
-	if *data == nil || from == (Source{}) {
+	if *data == nil || from == (Source{}) || from.Optional && !from.isNamed(r, p, *data) {
 		return nil
 	}
 	s, payload, err := from.open(ctx, r, p, *data)
@@ -77,6 +79,12 @@ func (d *Decoder) part(ctx context.Context, r *record.Record, from Source, p par
 	}
 	*buf, *data, *doc = decoded.Text, decoded.Text, decoded
 	return nil
+}
+
+func (from Source) isNamed(r *record.Record, p part, data []byte) bool {
+	id, payload := cutID(data)
+	_, inHeaders := from.Registry.apicurioID(r, p)
+	return inHeaders || p.frameHeader(r) >= 0 || id.likely(payload)
 }
 
 // open returns the type of data, which is the part p of r, and its bytes without a frame.

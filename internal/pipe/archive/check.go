@@ -35,7 +35,9 @@ type Check struct {
 func (c *Check) Subject() pipe.Subject { return pipe.Subject{Cluster: c.ClusterID()} }
 
 // Progress implements pipe.Source.
-func (c *Check) Progress() pipe.Progress { return pipe.Progress{Done: c.done.Load(), Total: c.total.Load()} }
+func (c *Check) Progress() pipe.Progress {
+	return pipe.Progress{Done: c.done.Load(), Total: c.total.Load()}
+}
 
 // Place implements pipe.Source.
 func (*Check) Place() string { return "" }

@@ -68,4 +68,3 @@ func (w *Writer) saveSchemas(ctx context.Context) (err error) {
 	d.Schemas, w.dirty = &f, true
 	return w.broken
 }
-

@@ -3,7 +3,6 @@ package dashboard
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -30,10 +29,6 @@ type Frame struct {
 	Probe  *event.Probe
 }
 
-// ErrInterrupt says that Ctrl-C ended the dashboard, where it is a key and not
-// a signal.
-var ErrInterrupt = errors.New("interrupted")
-
 // Run shows frames on the terminal until the user quits or ctx ends, and
 // restores the terminal before it returns. It takes each frame promptly, also
 // while paused. Once frames is closed, the last one stays on show.
@@ -56,7 +51,7 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, styles render.Theme, 
 	case err != nil:
 		return fmt.Errorf("drawing the dashboard: %w", err)
 	case d.interrupted:
-		return ErrInterrupt
+		return render.ErrInterrupt
 	}
 	return nil
 }

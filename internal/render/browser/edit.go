@@ -1,0 +1,116 @@
+package browser
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+
+	tea "charm.land/bubbletea/v2"
+
+	"ksteady/internal/browse/view"
+	"ksteady/internal/hint"
+	"ksteady/internal/record"
+	"ksteady/internal/render"
+)
+
+// revision is a record on its way from the editor back to its topic.
+type revision struct {
+	original record.Record
+	// first is the draft before any change.
+	first, draft []byte
+	// below is the screens to go back to.
+	below []screen
+}
+
+func (m *model) edit(row view.Row) {
+	draft, err := m.store.Draft(&row.Record)
+	if err != nil {
+		m.fail(err)
+		return
+	}
+	r := &revision{original: row.Record, first: draft, draft: draft, below: m.screens[:len(m.screens):len(m.screens)]}
+	r.edit(m)
+}
+
+// edit gives the terminal to the editor. The draft is in a file only meanwhile.
+func (r *revision) edit(m *model) {
+	m.cancel()
+	file, err := os.CreateTemp("", "ksteady-*.json")
+	if err != nil {
+		m.fail(err)
+		return
+	}
+	remove := func() { os.Remove(file.Name()) }
+	_, err = file.Write(r.draft)
+	if err = cmp.Or(err, file.Close()); err != nil {
+		remove()
+		m.fail(err)
+		return
+	}
+	editing, done := context.WithCancel(m.ctx)
+	m.jobs.Go(func() { <-editing.Done(); remove() })
+	m.run(tea.ExecProcess(editor(m.ctx, file.Name()), func(err error) tea.Msg {
+		defer done()
+		draft, unread := os.ReadFile(file.Name())
+		return later(func() {
+			if err != nil {
+				m.fail(hint.With(fmt.Errorf("nothing was sent, since the editor failed: %w", err), "VISUAL or EDITOR names it"))
+			} else if unread != nil {
+				m.fail(unread)
+			} else {
+				r.draft = draft
+				r.check(m)
+			}
+		})
+	}))
+}
+
+func editor(ctx context.Context, path string) *exec.Cmd {
+	named := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"))
+	if runtime.GOOS == "windows" {
+		return exec.CommandContext(ctx, "cmd", "/C", cmp.Or(named, "notepad"), path)
+	}
+	return exec.CommandContext(ctx, "/bin/sh", "-c", cmp.Or(named, "vi")+` "$1"`, "sh", path)
+}
+
+// check encodes the draft, and asks whether to send it.
+func (r *revision) check(m *model) {
+	var revised record.Record
+	text := string(m.Theme.AppendValue(nil, r.draft, 0))
+	again := letter("e", "edit again", "", func() { r.edit(m) })
+	discard := on([]string{"esc", "n", "q"}, "Esc", "discard", "", m.back)
+	m.screens = append(r.below, newPager("Checking the record", text, again, discard))
+	m.start("encoding", func(ctx context.Context) (err error) {
+		revised, err = m.store.Revise(ctx, &r.original, r.draft)
+		return err
+	}, func(err error) {
+		if err != nil {
+			m.screens = append(r.below, newPager("This record cannot be sent", text, again, discard))
+			return
+		}
+		what := "this record"
+		if bytes.Equal(r.draft, r.first) {
+			what = "this record again, unchanged,"
+		}
+		question := fmt.Sprintf("Send %s to the topic %s, partition %d, on %s?", what, revised.Topic, revised.Partition, m.store.Name())
+		m.screens = append(r.below, newPager(question, text, letter("y", "send", "", func() { r.send(m, revised) }), again, discard))
+	})
+}
+
+func (r *revision) send(m *model, revised record.Record) {
+	m.start("sending", func(ctx context.Context) error {
+		revised.Offset, m.unsent = m.store.Send(ctx, revised)
+		return m.unsent
+	}, func(err error) {
+		if m.unsent = nil; err != nil {
+			return
+		}
+		m.screens = r.below
+		m.say(render.Good, "sent, as "+revised.Place())
+	})
+	m.job.firm = true
+}
