@@ -142,6 +142,9 @@ func (r *report) doubtFilter(untested int64) {
 			r.console.Warn(err)
 		}
 	}
+	if err := r.filter.Doubt(); err != nil && untested == 0 {
+		r.console.Alert(err)
+	}
 	if untested > 0 {
 		r.console.Alert(hint.With(fmt.Errorf("--where passed over %s that could not be tested", render.Count(untested, "record")), "the value must be JSON, and the field comparable; values that have a schema need {decode} value"))
 	}

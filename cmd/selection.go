@@ -50,6 +50,7 @@ func (s *selection) register(cmd *cobra.Command, moves, resumable string) {
 // registerValueFilters adds the filters that look at a record's value.
 func registerValueFilters(cmd *cobra.Command, f *filter.Filter) {
 	cmd.Flags().Var(repeated(&f.Patterns, "REGEX", filter.CompilePattern), "grep", "take only records whose value matches; if repeated, all must match")
+	cmd.Flags().Var(repeated(&f.Texts, "TEXT", filter.ParseText), "find", "take only records with this plain text in the key, the value or a header; if repeated, with all")
 	cmd.Flags().Var(repeated(&f.Fields, "PATH=VALUE", filter.ParseCondition), "where", "take only records whose JSON value has this field, as in customer.id=42; also != < <= > >= and ~ for a regular expression; if repeated, all must hold")
 }
 

@@ -15,6 +15,9 @@ type Filter struct {
 	Keys     [][]byte     // one must equal the key, if there are any; a null key equals nothing
 	Headers  []Header     // must all be present
 	Fields   []*Condition // must all hold in the value, which must be JSON
+	Texts    []*Pattern   // must each match in the key, the value, or a header's name or value
+
+	search search
 }
 
 // Result is how a record stands to a Filter.
@@ -30,6 +33,12 @@ const (
 
 // Test reports whether r meets every condition of f.
 func (f *Filter) Test(r *record.Record) Result {
+	result := f.test(r)
+	f.search.see(r, result)
+	return result
+}
+
+func (f *Filter) test(r *record.Record) Result {
 	if len(f.Keys) > 0 && !slices.ContainsFunc(f.Keys, func(key []byte) bool { return equal(r.Key, key) }) {
 		return Differs
 	}
@@ -39,6 +48,9 @@ func (f *Filter) Test(r *record.Record) Result {
 		}
 	}
 	if slices.ContainsFunc(f.Patterns, func(p *Pattern) bool { return !p.Match(r.Value) }) || len(f.Fields) > 0 && r.Value == nil {
+		return Differs
+	}
+	if slices.ContainsFunc(f.Texts, func(p *Pattern) bool { return !p.matchAnywhere(r) }) {
 		return Differs
 	}
 	result := Matches
@@ -62,6 +74,9 @@ func (f *Filter) Terms() (terms []string) {
 	for _, p := range f.Patterns {
 		terms = append(terms, fmt.Sprintf("grep %q", p.regexp))
 	}
+	for _, p := range f.Texts {
+		terms = append(terms, fmt.Sprintf("find %q", p.regexp))
+	}
 	for _, key := range f.Keys {
 		terms = append(terms, fmt.Sprintf("key %q", key))
 	}
@@ -76,7 +91,9 @@ func (f *Filter) Terms() (terms []string) {
 }
 
 // Empty reports whether f matches every record.
-func (f *Filter) Empty() bool { return len(f.Patterns)+len(f.Keys)+len(f.Headers)+len(f.Fields) == 0 }
+func (f *Filter) Empty() bool {
+	return len(f.Patterns)+len(f.Keys)+len(f.Headers)+len(f.Fields)+len(f.Texts) == 0
+}
 
 func equal(got, want []byte) bool {
 	return got != nil && bytes.Equal(got, want)

@@ -11,12 +11,12 @@ import (
 
 // Intake counts records up to the sink.
 type Intake struct {
-	// Added counts those that a command printed beyond what it was given.
+	// Added counts those that a command or a jq filter made beyond what it was given.
 	Read, Added int64
 	// Of the filtered, the filter could not test the Untested, and a command left out the Dropped.
 	Filtered, Untested, Dropped int64
-	// Skipped counts those of the undecoded that went no further.
-	Undecoded, Skipped int64
+	// Skipped counts those that went no further: of the undecoded, and the Unprintable, on which a jq filter or a format failed.
+	Undecoded, Skipped, Unprintable int64
 }
 
 // Passed counts the records that the stages have let through.
@@ -152,8 +152,14 @@ func (a *Account) sweep(b *record.Batch, all bool) {
 				in.Untested++
 			}
 		case e.Outcome == record.Skipped:
-			in.Skipped++
+			if in.Skipped++; e.Bad {
+				in.Unprintable++
+				a.Tell(Bad, FaultOf(b.Origin, e))
+			}
 		case !all:
+			continue
+		case e.Added:
+			in.Added++
 			continue
 		}
 		if in.Read++; e.Undecoded {
@@ -167,5 +173,6 @@ func (a *Account) sweep(b *record.Batch, all bool) {
 	a.Update(func(t *Totals) {
 		t.Read, t.Filtered, t.Untested = t.Read+in.Read, t.Filtered+in.Filtered, t.Untested+in.Untested
 		t.Undecoded, t.Skipped = t.Undecoded+in.Undecoded, t.Skipped+in.Skipped
+		t.Added, t.Unprintable = t.Added+in.Added, t.Unprintable+in.Unprintable
 	})
 }

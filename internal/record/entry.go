@@ -52,7 +52,9 @@ type Entry struct {
 	Undecoded bool
 	// Untested is true of a filtered record that lacks the JSON which the filter tests.
 	Untested bool
-	Err      error // set with Failed and Unknown
+	// Added is true of each but the first of the entries that a stage has made of one record.
+	Added bool
+	Err   error // set with Failed and Unknown
 	// Reject holds what a reader could not put in Record.
 	Reject *Reject
 }
@@ -62,6 +64,15 @@ func (e *Entry) Refuse(err error) {
 	if e.Outcome == 0 {
 		e.Outcome, e.Err, e.Bad = Failed, err, true
 	}
+}
+
+// Skip passes over an entry for a fault of its own, where the sink saves none. Why it
+// could not be decoded says more than any fault that follows from that.
+func (e *Entry) Skip(err error) {
+	if !e.Undecoded {
+		e.Err = err
+	}
+	e.Outcome, e.Bad, e.Undecoded = Skipped, true, false
 }
 
 // Dropped reports whether the entry goes no further than the stages.

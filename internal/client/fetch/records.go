@@ -116,7 +116,7 @@ func (d *decoder) blank() *record.Entry {
 	entries := d.page.Entries
 	e := &entries[:len(entries)+1][len(entries)]
 	e.Topic, e.Partition, e.Documents, e.From = d.Topic, d.Partition, nil, d.Partition
-	e.Outcome, e.Bad, e.Undecoded, e.Untested, e.Err = 0, false, false, false, nil
+	e.Outcome, e.Bad, e.Undecoded, e.Untested, e.Added, e.Err, e.Reject = 0, false, false, false, false, nil, nil
 	return e
 }
 

@@ -33,8 +33,8 @@ func Limit(n int64, account *pipe.Account) pipe.Stage {
 		var left int64
 		account.Update(func(t *pipe.Totals) { left = n - t.Passed() })
 		taken := 0
-		for ; left > 0 && taken < len(b.Entries); taken++ {
-			if !b.Entries[taken].Dropped() {
+		for ; taken < len(b.Entries) && (left > 0 || b.Entries[taken].Added); taken++ {
+			if e := &b.Entries[taken]; !e.Dropped() && !e.Added {
 				left--
 			}
 		}

@@ -1,0 +1,208 @@
+// Package jq runs a jq filter on the envelopes of records. It knows no broker.
+package jq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/itchyny/gojq"
+
+	"ksteady/internal/format"
+	"ksteady/internal/hint"
+	"ksteady/internal/record"
+)
+
+// maxResults and maxOutput bound what a filter may make of one record, all of which is held.
+const maxResults, maxOutput = 1 << 18, 256 << 20
+
+// Program is a filter that compiles. It is safe for concurrent use.
+type Program struct {
+	query *gojq.Query
+	text  string
+	reach reach
+	// whole is true where a result may be the envelope itself.
+	whole  bool
+	shapes [][]string
+}
+
+// Compile returns an error that has the position of a mistake in the syntax.
+func Compile(text string) (*Program, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, errors.New("the filter is empty")
+	}
+	query, err := gojq.Parse(text)
+	if syntax, ok := errors.AsType[*gojq.ParseError](err); ok {
+		before := text[:max(min(syntax.Offset, len(text))-len(syntax.Token), 0)]
+		line := before[strings.LastIndexByte(before, '\n')+1:]
+		return nil, fmt.Errorf("%w at line %d, column %d", err, strings.Count(before, "\n")+1, utf8.RuneCountInString(line)+1)
+	} else if err != nil {
+		return nil, err
+	}
+	p := &Program{query: query, text: query.String(), shapes: shapesIn(query)}
+	if _, err := p.compile(nil); err != nil {
+		return nil, err
+	}
+	p.reach.members = make(map[string]bool)
+	p.whole = p.reach.query(query)
+	return p, nil
+}
+
+func (p *Program) compile(r *Runner) (*gojq.Code, error) {
+	return gojq.Compile(p.query, gojq.WithEnvironLoader(os.Environ), gojq.WithFunction("header", 1, 1, r.header))
+}
+
+// String is the same for filters that differ only in white space and comments, and empty for nil.
+func (p *Program) String() string {
+	if p == nil {
+		return ""
+	}
+	return p.text
+}
+
+func (p *Program) names(member string) bool { return strings.Contains(p.text, member) }
+
+// Runner runs a Program on one record at a time.
+type Runner struct {
+	program *Program
+	code    *gojq.Code
+	view    format.View
+	record  *record.Record
+	// only is the view's Only for results that are printed.
+	only map[string]bool
+}
+
+// NewRunner returns a Runner for one goroutine. ignoreUnknown is that of format.ReadOptions.
+func (p *Program) NewRunner(ignoreUnknown bool) *Runner {
+	r := &Runner{program: p, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Names: p.names, IgnoreUnknown: ignoreUnknown}}
+	r.code, _ = p.compile(r) // it has compiled before
+	if !p.whole && !p.reach.all {
+		r.only = make(map[string]bool)
+		for member := range p.reach.members {
+			part, _, _ := strings.Cut(member, "_")
+			r.only[part] = true
+		}
+	}
+	return r
+}
+
+// header gives the last one of a name, as Kafka's clients do.
+func (r *Runner) header(_ format.Value, args []format.Value) format.Value {
+	name, ok := args[0].(string)
+	if !ok {
+		return fmt.Errorf("header takes a name in quotes, not %s", gojq.Preview(args[0]))
+	}
+	for _, h := range slices.Backward(r.record.Headers) {
+		switch {
+		case h.Key != name:
+		case h.Value == nil:
+			return nil
+		case !utf8.Valid(h.Value):
+			return fmt.Errorf("the header %q is not text; .headers has it as value_base64", name)
+		default:
+			return string(h.Value)
+		}
+	}
+	return nil
+}
+
+// Style says how results are printed.
+type Style struct {
+	// Delimiter follows each.
+	Delimiter []byte
+	// Quoted prints a string as JSON.
+	Quoted bool
+}
+
+// Print appends the results for rec, or nothing where the filter fails on it.
+func (r *Runner) Print(ctx context.Context, dst []byte, rec *record.Record, style Style) ([]byte, error) {
+	out := dst
+	r.view.Only = r.only
+	err := r.run(ctx, rec, func(result format.Value) (size int, err error) {
+		if text, ok := result.(string); ok && !style.Quoted {
+			out = append(out, text...)
+		} else {
+			out = r.view.Append(out, result)
+		}
+		out = append(out, style.Delimiter...)
+		return len(out) - len(dst), nil
+	})
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
+}
+
+// Records returns those that the results for rec stand for, as format.View.Record does.
+func (r *Runner) Records(ctx context.Context, rec *record.Record) (records []record.Record, err error) {
+	total := 0
+	r.view.Only = nil
+	err = r.run(ctx, rec, func(result format.Value) (int, error) {
+		made, err := r.view.Record(result)
+		if err == nil && r.view.Value.Kind == format.BrokenJSON && r.reads(&r.view.Value) && slices.Equal(made.Value, rec.Value) {
+			err = errors.New("the value is not valid JSON, so the filter cannot see its fields")
+		}
+		records, total = append(records, made), total+made.Size()
+		return total, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return records, nil
+}
+
+// run gives each result to take, which returns the size of all so far.
+func (r *Runner) run(ctx context.Context, rec *record.Record, take func(format.Value) (int, error)) error {
+	r.record = rec
+	envelope := r.view.Show(rec)
+	for _, part := range [...]*format.Part{&r.view.Value, &r.view.Key} {
+		if name := part.Name(); part.Kind == format.Binary && r.reads(part) && !r.program.names(name+"_base64") {
+			return hint.With(fmt.Errorf("the %s is binary, so the filter cannot see into it", name),
+				"{decode} %s decodes what has a schema; a filter that names .%[1]s_base64 is given the bytes there; {%[1]s-type} long reads a number", name)
+		}
+	}
+	results := r.code.RunWithContext(ctx, envelope)
+	for n := 1; ; n++ {
+		result, more := results.Next()
+		if !more {
+			return nil
+		}
+		if err, failed := result.(error); failed {
+			return r.explain(err)
+		}
+		if size, err := take(result); err != nil {
+			return err
+		} else if n > maxResults || size > maxOutput {
+			return errors.New("the filter makes too much of one record")
+		}
+	}
+}
+
+// reads reports whether the filter may look into a part. One that goes through all of the
+// envelope is not after a key that is no more than a number.
+func (r *Runner) reads(part *format.Part) bool {
+	const longest = 8
+	reach := &r.program.reach
+	return reach.members[part.Name()] || reach.all && (part != &r.view.Key || len(part.Data) > longest)
+}
+
+func (r *Runner) explain(err error) error {
+	if kind := r.view.Value.Kind; (kind == format.Text || kind == format.BrokenJSON) && r.reads(&r.view.Value) {
+		return hint.With(err, `this value is not JSON, so .value is a string; select(.value | type == "object") passes over such records`)
+	}
+	return err
+}
+
+// Doubt says why the filter may be a mistake, for a run in which it had no result.
+func (p *Program) Doubt() error {
+	for member := range p.reach.members {
+		if part, _, _ := strings.Cut(member, "_"); !slices.Contains([]string{"topic", "partition", "offset", "timestamp", "key", "value", "headers"}, part) {
+			return hint.With(fmt.Errorf("the filter reads .%s, which no envelope has", member), "it is given the whole record, so a field of the value is .value.%s", member)
+		}
+	}
+	return nil
+}

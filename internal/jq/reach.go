@@ -1,0 +1,192 @@
+package jq
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/itchyny/gojq"
+)
+
+// reach is what a filter may read of the envelope. Its methods take an expression whose input is
+// the envelope, and report whether its output may be that too. What they do not know reads all.
+type reach struct {
+	members map[string]bool
+	all     bool
+}
+
+// blind are the functions without arguments that ignore their input.
+var blind = []string{"empty", "now", "env", "not"}
+
+func (r *reach) query(q *gojq.Query) (envelope bool) {
+	if q == nil {
+		return false
+	}
+	for _, def := range q.FuncDefs {
+		r.all = r.all || slices.Contains(blind, def.Name) || slices.Contains([]string{"select", "del", "header", "error"}, def.Name)
+	}
+	if q.Term != nil {
+		return r.term(q.Term)
+	}
+	switch q.Op {
+	case gojq.OpPipe:
+		if len(q.Patterns) == 0 {
+			return r.query(q.Left) && r.query(q.Right)
+		}
+		r.use(q.Left)
+		return r.query(q.Right)
+	case gojq.OpComma, gojq.OpAlt:
+		left, right := r.query(q.Left), r.query(q.Right)
+		return left || right
+	case gojq.OpModify:
+		r.use(q.Left)
+		return true
+	case gojq.OpAssign:
+		if t := q.Left.Term; t == nil || t.Type != gojq.TermTypeIndex || t.Index.Name == "" || len(t.SuffixList) > 0 { // or it only replaces a member
+			r.use(q.Left)
+		}
+		r.use(q.Right)
+		return true
+	case gojq.OpUpdateAdd, gojq.OpUpdateSub, gojq.OpUpdateMul, gojq.OpUpdateDiv, gojq.OpUpdateMod, gojq.OpUpdateAlt:
+		r.use(q.Left, q.Right)
+		return true
+	}
+	r.use(q.Left, q.Right)
+	return q.Left == nil
+}
+
+// use takes expressions whose outputs are looked into.
+func (r *reach) use(queries ...*gojq.Query) {
+	for _, q := range queries {
+		if r.query(q) {
+			r.all = true
+		}
+	}
+}
+
+func (r *reach) useString(s *gojq.String) {
+	if s != nil {
+		r.use(s.Queries...)
+	}
+}
+
+func (r *reach) term(t *gojq.Term) (envelope bool) {
+	envelope = r.operand(t)
+	for _, suffix := range t.SuffixList {
+		if suffix.Index != nil {
+			r.index(suffix.Index, envelope)
+		}
+		r.all = r.all || envelope && suffix.Iter
+		envelope = envelope && suffix.Index == nil && !suffix.Iter
+	}
+	return envelope
+}
+
+func (r *reach) index(i *gojq.Index, ofEnvelope bool) {
+	r.use(i.Start, i.End)
+	if r.useString(i.Str); ofEnvelope {
+		r.member(i.Name, i.Str)
+	}
+}
+
+func (r *reach) member(name string, quoted *gojq.String) {
+	if name = literal(name, quoted); name == "" {
+		r.all = true
+	} else if !strings.HasPrefix(name, "$") {
+		r.members[name] = true
+	}
+}
+
+// literal returns a name that is bare or quoted, and nothing for one that is computed.
+func literal(name string, quoted *gojq.String) string {
+	if quoted != nil && quoted.Queries == nil {
+		return quoted.Str
+	}
+	return name
+}
+
+func (r *reach) operand(t *gojq.Term) (envelope bool) {
+	switch t.Type {
+	case gojq.TermTypeNull, gojq.TermTypeTrue, gojq.TermTypeFalse, gojq.TermTypeNumber:
+	case gojq.TermTypeIdentity:
+		return true
+	case gojq.TermTypeQuery:
+		return r.query(t.Query)
+	case gojq.TermTypeIndex:
+		r.index(t.Index, true)
+	case gojq.TermTypeArray:
+		r.use(t.Array.Query)
+	case gojq.TermTypeUnary:
+		r.use(&gojq.Query{Term: t.Unary.Term})
+	case gojq.TermTypeString, gojq.TermTypeFormat:
+		r.all = r.all || t.Str == nil
+		r.useString(t.Str)
+	case gojq.TermTypeObject:
+		for _, kv := range t.Object.KeyVals {
+			r.use(kv.KeyQuery, kv.Val)
+			if r.useString(kv.KeyString); kv.Val == nil {
+				r.member(kv.Key, kv.KeyString)
+			}
+		}
+	case gojq.TermTypeTry:
+		return r.query(&gojq.Query{Op: gojq.OpComma, Left: t.Try.Body, Right: t.Try.Catch})
+	case gojq.TermTypeIf:
+		envelope = r.query(t.If.Else) || t.If.Else == nil
+		for _, branch := range append([]*gojq.IfElif{{Cond: t.If.Cond, Then: t.If.Then}}, t.If.Elif...) {
+			r.use(branch.Cond)
+			envelope = r.query(branch.Then) || envelope
+		}
+	case gojq.TermTypeFunc:
+		return r.call(t.Func)
+	default:
+		r.all = true
+	}
+	return envelope
+}
+
+func (r *reach) call(f *gojq.Func) (envelope bool) {
+	r.use(f.Args...)
+	switch one := len(f.Args) == 1; {
+	case one && (f.Name == "select" || f.Name == "del"):
+		return true
+	case one && (f.Name == "header" || f.Name == "error"):
+	case len(f.Args) > 0 || !strings.HasPrefix(f.Name, "$") && !slices.Contains(blind, f.Name):
+		r.all = true
+	}
+	return false
+}
+
+// shapesIn returns the names in each object that a filter spells out, in their order.
+func shapesIn(query *gojq.Query) (shapes [][]string) {
+	var visit func(reflect.Value)
+	visit = func(node reflect.Value) {
+		switch node.Kind() {
+		case reflect.Pointer:
+			if o, ok := reflect.TypeAssert[*gojq.Object](node); ok && o != nil {
+				shapes = append(shapes, namesIn(o))
+			}
+			visit(node.Elem())
+		case reflect.Slice:
+			for _, element := range node.Seq2() {
+				visit(element)
+			}
+		case reflect.Struct:
+			for field, value := range node.Fields() {
+				if field.IsExported() {
+					visit(value)
+				}
+			}
+		}
+	}
+	visit(reflect.ValueOf(query))
+	return shapes
+}
+
+func namesIn(o *gojq.Object) (names []string) {
+	for _, kv := range o.KeyVals {
+		if name := strings.TrimPrefix(literal(kv.Key, kv.KeyString), "$"); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
