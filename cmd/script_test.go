@@ -52,7 +52,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": scriptExits, "await": scriptAwait, "topic": scriptTopic, "broker": scriptBroker,
 			"registry": scriptRegistry, "resend": scriptResend, "target": scriptTarget, "eventually": scriptEventually,
-			"trim": scriptTrim, "tunnels": scriptTunnels(t), "completes": scriptCompletes,
+			"trim": scriptTrim, "now": scriptNow, "tunnels": scriptTunnels(t), "completes": scriptCompletes,
 		},
 	})
 }
@@ -113,6 +113,13 @@ func scriptTopic(ts *testscript.TestScript, _ bool, args []string) {
 	default:
 		ts.Check(cluster.CreateTopic(name, partitions, configs))
 	}
+}
+
+// now NAME sets a variable to a time that is after all that has happened, and before all that will.
+func scriptNow(ts *testscript.TestScript, _ bool, args []string) {
+	time.Sleep(2 * time.Millisecond)
+	ts.Setenv(args[0], time.Now().Format(time.RFC3339Nano))
+	time.Sleep(2 * time.Millisecond)
 }
 
 // trim TOPIC OFFSET [PARTITION] deletes the records before OFFSET, as retention would.

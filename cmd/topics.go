@@ -35,6 +35,7 @@ type topicsOptions struct {
 	named, regex, json bool
 	byBroker           bool
 	at                 *time.Time
+	archive            archiveFlags
 	over               time.Duration
 	sort               topicOrder
 }
@@ -89,6 +90,7 @@ for 15s by default; then it prints what it could find out, and exits 1.`,
 	f.Var(span(&o.over), "over", "sample for this long, and give the records and bytes written per second")
 	choice(cmd, f, &o.sort, "sort", "", "the order, with the largest or busiest first", byName, bySize, byRate)
 	f.BoolVar(&o.byBroker, "by-broker", false, "show each broker's disks, with their free space and largest topics")
+	o.archive.register(cmd)
 	return cmd
 }
 
@@ -105,10 +107,13 @@ func (a *app) checkTopics(cmd *cobra.Command, o *topicsOptions, args []string) (
 		o.sort = cmp.Or(o.sort, bySize)
 	}
 	o.sort = cmp.Or(o.sort, byName)
-	return cmp.Or(err, needs(cmd, o.named, "a TOPIC", "regex"), atMostOne(cmd, "at", "by-broker"), a.configureQuestion(cmd))
+	return cmp.Or(err, needs(cmd, o.named, "a TOPIC", "regex"), atMostOne(cmd, "at", "by-broker"), o.archive.check(cmd, "over", "by-broker"), a.configureQuestion(cmd))
 }
 
 func (a *app) topics(o *topicsOptions) error {
+	if o.archive.location != "" {
+		return a.savedTopics(o)
+	}
 	cluster, admin, err := a.connectAdmin(o.scope)
 	if err != nil {
 		return err
@@ -133,6 +138,24 @@ func (a *app) topics(o *topicsOptions) error {
 
 func (a *app) showTopics(o *topicsOptions, cluster *client.Cluster, admin *inspect.Admin, rates inspect.Rates) error {
 	found, trouble := inspect.Ask(a.signals.Stop, cluster, "describe the topics", func(ctx context.Context) (inspect.Inventory, error) { return admin.Inventory(ctx, o.at) })
+	return a.printTopics(o, found, rates, trouble)
+}
+
+func (a *app) savedTopics(o *topicsOptions) error {
+	log, err := a.openLog(&o.archive, o.scope, time.Time{})
+	if err != nil {
+		return err
+	} else if o.regex && len(log.Topics()) == 0 {
+		return noMatch("topic")
+	}
+	found, trouble := log.Inventory(a.signals.Stop, o.at)
+	if saved := log.Finished(); !saved.IsZero() {
+		defer a.console.Note("as saved at " + saved.Local().Format(time.DateTime))
+	}
+	return a.printTopics(o, found, nil, trouble)
+}
+
+func (a *app) printTopics(o *topicsOptions, found inspect.Inventory, rates inspect.Rates, trouble error) error {
 	if len(found.Topics) == 0 || a.signals.Stop.Err() != nil {
 		if trouble == nil {
 			a.console.Note("there are no topics, or none that you may describe")

@@ -35,8 +35,16 @@ type Options struct {
 	// Topics must exist. Without any, every topic in the cluster's scope is
 	// read, later ones too.
 	Topics []string
+	// Admit, where set, is shown each snapshot before any new topic or partition in it is read. Its error
+	// ends the read. Wants, where set, then says which of the topics to read.
+	Admit func(context.Context, *metadata.Snapshot) error
+	Wants func(topic string) bool
 	// Partitions, where set, are the only ones read of each topic.
 	Partitions []int32
+	// Shard is the share of those that is read. It is not for groups.
+	Shard topology.Shard
+	// Only, where set, narrows those further.
+	Only func(topology.TopicPartition) bool
 
 	// Start and End are each a place, but a time also bounds the timestamps of the records.
 	Start Position
@@ -45,6 +53,8 @@ type Options struct {
 	// End is not read. It is never past the end as it stood at the start, or
 	// for a time still to come, as it stands then.
 	End Position
+	// Until, where set, ends each partition no later than at its offset, or at once where it has none. It needs an End.
+	Until inspect.Offsets
 	// WaiveLate ends the read at the first record that is too late for End, without a look
 	// at what lies behind it.
 	WaiveLate bool
@@ -60,6 +70,11 @@ type Options struct {
 	// Limit, unless zero, says that the sink will have enough after so many records.
 	Limit       int64
 	IdleTimeout time.Duration
+
+	// Packed passes batches unopened. It is not for a read that has times, ByTime or a share group.
+	Packed bool
+	// Stable ends a read before any open transaction, in place of waiting for the records behind that.
+	Stable bool
 
 	Uncommitted bool
 	Rack        string
@@ -211,7 +226,7 @@ func (c *Consumer) connect(ctx context.Context) (err error) {
 		c.source = newReader(c)
 		c.fetcher = fetch.New(c.cluster, fetch.Options{
 			Uncommitted: o.Uncommitted, Rack: o.Rack, RackFor: cmp.Or(c.cluster.Config().MaxIdle, 5*time.Minute),
-			Wait: o.fetchWait(), MaxBytes: o.FetchBytes, PartitionBytes: o.PartitionBytes, MaxBatch: o.MaxBatch, ByTime: o.ByTime,
+			Wait: o.fetchWait(), MaxBytes: o.FetchBytes, PartitionBytes: o.PartitionBytes, MaxBatch: o.MaxBatch, ByTime: o.ByTime, Packed: o.Packed,
 		})
 	}
 	if o.Group.joins() {
