@@ -45,7 +45,7 @@ writes only a record that you have edited and confirmed.`,
 		RunE:              a.run(func(cmd *cobra.Command, args []string) error { return a.checkBrowse(cmd, o, args) }, func() error { return a.browse(o) }),
 	}
 	f := cmd.Flags()
-	searchCommand(new(consumeOptions)).Flags().VisitAll(func(flag *pflag.Flag) {
+	searchCommand(new(search)).Flags().VisitAll(func(flag *pflag.Flag) {
 		f.VarP(&parsedValue{kind: flag.Value.Type(), parse: func(text string) error {
 			o.search = append(o.search, "--"+flag.Name, text)
 			return flag.Value.Set(text)

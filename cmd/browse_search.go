@@ -13,15 +13,47 @@ import (
 	"github.com/spf13/pflag"
 
 	"ksteady/internal/hint"
+	"ksteady/internal/jq"
+	"ksteady/internal/pipe"
+	"ksteady/internal/pipe/stage"
 )
 
 // searchFlags are those of consume that a search of the browser takes.
 var searchFlags = []string{"find", "jq", "key", "header", "grep", "where", "partition", "since", "until"}
 
+// search is a choice of records, as the options of the consume that reads them.
+type search struct {
+	consumeOptions
+	selector *jq.Program
+}
+
+func (s *search) stages() []pipe.Stage {
+	if s.selector == nil {
+		return s.filterStages()
+	}
+	return append(s.filterStages(), (&stage.JQ{Program: s.selector}).Select)
+}
+
+// doubt says why the search may have missed what was meant.
+func (s *search) doubt() error {
+	err := s.filter.Doubt()
+	for _, condition := range s.filter.Fields {
+		err = cmp.Or(err, condition.Doubt())
+	}
+	return err
+}
+
 // searchCommand returns a command that has only the searchFlags, which set o.
-func searchCommand(o *consumeOptions) *cobra.Command {
+func searchCommand(o *search) *cobra.Command {
 	all, cmd := new(cobra.Command), new(cobra.Command)
-	o.register(all, "", "")
+	o.selection.register(all, "", "")
+	all.Flags().Var(parsed(&o.selector, "FILTER", func(text string) (*jq.Program, error) {
+		if o.selector != nil {
+			return nil, errors.New("there is a filter already; join the two with |")
+		}
+		return jq.Compile(text)
+	}), "jq", "take only records for whose envelope this jq filter has a result, as with select(.value.total > 100)")
+	all.Flag("until").Usage = "take only records from before a time"
 	all.Flags().VisitAll(func(f *pflag.Flag) {
 		if slices.Contains(searchFlags, f.Name) {
 			cmd.Flags().AddFlag(f)
@@ -46,10 +78,9 @@ func searchArgs(text string) ([]string, error) {
 	return []string{"--find", text}, nil
 }
 
-// parseSearch returns the options of the consume that reads the matches.
-func (o *browseOptions) parseSearch(args []string) (*consumeOptions, error) {
-	search := &consumeOptions{selection: selection{consumer: o.consumer}, decoding: o.decoding}
-	cmd := searchCommand(search)
+func (o *browseOptions) parseSearch(args []string) (*search, error) {
+	s := &search{consumeOptions: consumeOptions{selection: selection{consumer: o.consumer}, decoding: o.decoding}}
+	cmd := searchCommand(s)
 	switch err := cmd.Flags().Parse(args); {
 	case errors.Is(err, pflag.ErrHelp), err != nil && strings.HasPrefix(err.Error(), "unknown "):
 		return nil, hint.With(err, "a search takes --%s", strings.Join(searchFlags, ", --"))
@@ -58,5 +89,5 @@ func (o *browseOptions) parseSearch(args []string) (*consumeOptions, error) {
 	case cmd.Flags().NArg() > 0:
 		return nil, hint.With(fmt.Errorf("%q belongs to no flag", cmd.Flags().Arg(0)), "put quotes around a value that has spaces")
 	}
-	return search, cmp.Or(search.check(cmd, new(movingFlags), false), search.checkTypes())
+	return s, cmp.Or(s.check(cmd, new(movingFlags), false), s.checkTypes())
 }

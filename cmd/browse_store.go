@@ -94,7 +94,7 @@ func (s *browsing) Open(name, text string) (view.Window, error) {
 	}
 	d := &s.decoding
 	w := &window{
-		Window: browse.Window{Log: s.log, Options: search.consumer, Search: search.filterStages()},
+		Window: browse.Window{Log: s.log, Options: search.consumer, Search: search.stages(), Doubt: search.doubt},
 		args:   slices.Concat([]string{"ksteady", "consume", name, "-e", "-J"}, args), repeat: s.repeat,
 	}
 	w.Options.Topics, w.Options.OutOfRange = []string{name}, consume.ResetEarliest

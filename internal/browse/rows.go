@@ -43,6 +43,9 @@ func (w *Window) sift(ctx context.Context, b *record.Batch, known consume.Span, 
 // count adds to the tally. It needs w.mu.
 func (w *Window) count(t view.Tally) {
 	w.tally.Matches, w.tally.Untested, w.tally.Why = w.tally.Matches+t.Matches, w.tally.Untested+t.Untested, cmp.Or(w.tally.Why, t.Why)
+	if w.advice = nil; w.Doubt != nil && w.tally.Matches == 0 {
+		w.advice = w.Doubt()
+	}
 }
 
 func rowOf(e *record.Entry) view.Row {

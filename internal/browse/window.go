@@ -36,6 +36,8 @@ type Window struct {
 	// Decode comes before Search, which may only drop entries or fail them. Search is empty where all match.
 	Decode pipe.Stage
 	Search []pipe.Stage
+	// Doubt, where set, is asked between reads why nothing may have matched.
+	Doubt func() error
 
 	// reading is held by the one method that reads. Only that changes what follows, and under mu.
 	reading sync.Mutex
@@ -44,6 +46,7 @@ type Window struct {
 	rows                   []view.Row
 	held, searched, bounds consume.Spans
 	tally                  view.Tally
+	advice                 error
 	// paging is the read that is under way for a page, and saving returns how far a Save is.
 	paging topic.Reader
 	saving func() view.Tally
@@ -54,7 +57,7 @@ type Window struct {
 func (w *Window) State() view.State {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := view.State{Rows: slices.Clone(w.rows), AtStart: w.bounds != nil, AtEnd: w.bounds != nil, Tally: w.tally}
+	s := view.State{Rows: slices.Clone(w.rows), AtStart: w.bounds != nil, AtEnd: w.bounds != nil, Tally: w.tally, Advice: w.advice}
 	for tp, all := range w.bounds {
 		s.AtStart, s.AtEnd = s.AtStart && w.held[tp].Start <= all.Start, s.AtEnd && w.held[tp].End >= all.End
 		s.Searched, s.Total = s.Searched+w.searched[tp].End-w.searched[tp].Start, s.Total+all.End-all.Start
