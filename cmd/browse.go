@@ -87,8 +87,12 @@ func (a *app) checkBrowse(cmd *cobra.Command, o *browseOptions, args []string) (
 		return hint.With(errors.New("browse needs a terminal"), "'ksteady consume %s --tail 20 --pretty' prints the newest records; ssh and docker give a terminal with -t", cmp.Or(o.topic, "TOPIC"))
 	}
 	o.repeat = slices.Concat(a.connection.args(cmd), d.pinned(), givenFlags(cmd, "archive", "generation", "read-uncommitted", "key-type", "value-type", "waive"))
-	if a.connection.settings.Consumer.Group != "" {
+	// An application's properties would have consume join its group, or start at the end.
+	if properties.Group != "" {
 		o.repeat = append(o.repeat, "-X", "group.id=")
+	}
+	if properties.Reset.Age != nil || consume.OutOfRange(properties.Reset.To) == consume.ResetLatest {
+		o.repeat = append(o.repeat, "-X", "auto.offset.reset=earliest")
 	}
 	o.repeat = append(o.repeat, d.registryArgs(cmd)...)
 	return nil

@@ -20,7 +20,7 @@ import (
 )
 
 // Save implements view.Window. It leaves no file unless it has read to the end.
-func (w *Window) Save(ctx context.Context, path string) (tally view.Tally, err error) {
+func (w *Window) Save(ctx context.Context, path string, all bool) (tally view.Tally, err error) {
 	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
 		return tally, hint.With(fmt.Errorf("%s exists already", path), "choose another name")
@@ -29,7 +29,7 @@ func (w *Window) Save(ctx context.Context, path string) (tally view.Tally, err e
 	}
 	err = w.turn(ctx, func() error {
 		source, account := &topic.Source{Archive: w.Log, Options: w.Options}, new(pipe.Account)
-		if source.Options.Spans = w.held; len(w.Search) > 0 {
+		if source.Options.Spans = w.held; all {
 			source.Options.Spans = w.bounds
 		}
 		sift := func(ctx context.Context, b *record.Batch) error {

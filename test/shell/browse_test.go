@@ -60,7 +60,7 @@ func TestBrowsePicksPagesAndJumps(t *testing.T) {
 func TestBrowseSearchesAsItsCommandLineDoes(t *testing.T) {
 	r := newRig(t, sandbox.Options{})
 	r.orders(3000)
-	p := r.browse("", "shop.orders", "--key", "o-7").Await(`^1 match in all 3,000 offsets`, `^> .* o-7 `)
+	p := r.browse("", "shop.orders", "--key", "o-7", "-X", "group.id=app", "-X", "auto.offset.reset=latest").Await(`^1 match in all 3,000 offsets`, `^> .* o-7 `)
 	p.Press("/").Answer("t1234.").Await(`^1 match in all`, `^> .* o-1234 `, `consume shop.orders -e -J --find t1234.`)
 	p.Press("/").Answer("--gerp x").Await(`a search takes --find`).Answer("--where n>=0").Await(`matches in \d+ of 3,000 offsets \(\d+%\)`)
 	p.Press("/").Answer(".value.n | ascii_downcase").Await(`^0 matches in all`, `3,000 records could not be tested`)
@@ -80,7 +80,14 @@ func TestBrowseSearchesAsItsCommandLineDoes(t *testing.T) {
 		}
 	}
 	p.Press("q", "/").Answer(".value.n == 2999 or (.value.n < 1000 and last(repeat(1)))").Await(`^1 match in [\d,]+ of 3,000`, `searching…`)
-	p.Press("Escape").Await(`^1 match in [\d,]+ of 3,000.*stopped`, `^> .* o-2999`).Press("C-c").Await(`^exit 130`)
+	p.Press("Escape").Await(`^1 match in [\d,]+ of 3,000.*stopped`, `^> .* o-2999`)
+	p.Press("s").Answer(file + "2").Await(`saving…`).Press("Escape").Await(`has left no file`).Press("C-c").Await(`^exit 130`)
+	if _, err := os.Stat(file + "2"); err == nil {
+		t.Error("a save that was stopped has left its file")
+	}
+	if groups := r.output("lag"); strings.Contains(groups, "app") {
+		t.Errorf("a group was joined:\n%s", groups)
+	}
 }
 
 func TestBrowseShowsAnyBytesHarmlessly(t *testing.T) {

@@ -42,8 +42,8 @@ type Window interface {
 	Follow(context.Context) error
 	// Whole returns a row that is not clipped.
 	Whole(context.Context, Row) (Row, error)
-	// Save writes a new file of envelopes: all matches of a search, or else the records in the window.
-	Save(ctx context.Context, path string) (Tally, error)
+	// Save writes a new file of envelopes: with all, of every match, and otherwise of those in the window.
+	Save(ctx context.Context, path string, all bool) (Tally, error)
 }
 
 // Target is the first record of a partition from an offset on, or with a Time the first of all from then on.

@@ -175,7 +175,7 @@ func (l *list) actions(m *model) []action {
 		on([]string{"home", "g"}, "Home g", "", "the oldest records", func() { try(l.jump(m, view.Target{Place: view.Place{Offset: -1}})) }),
 		on([]string{"end", "G"}, "End G", "", "the newest records", func() { try(m.open(l.topic, l.search)) }),
 		letter("/", "search", "search, by text, jq or the filters of consume", func() {
-			m.ask("search: ", l.search, "Type text to find, a jq test such as .value.total > 100, or flags such as --key K --where PATH=VALUE --since 2h.",
+			m.ask("search: ", l.search, "Type text, a jq test such as .value.total > 100, or flags such as --key K.",
 				func(text string) error { return m.open(l.topic, strings.TrimSpace(text)) })
 		}),
 		letter("f", "follow", "follow new records, or stop that", func() { l.toggleFollow(m) }),
@@ -251,7 +251,7 @@ func (l *list) askFile(m *model) {
 	m.ask("file: ", l.topic+".jsonl", "Save "+what+" as envelopes, in a new file.", func(path string) error {
 		var saved view.Tally
 		m.start("saving", func(ctx context.Context) (err error) {
-			saved, err = l.window.Save(ctx, path)
+			saved, err = l.window.Save(ctx, path, l.search != "")
 			return err
 		}, func(err error) {
 			if text := "saved " + render.Count(saved.Matches, "record") + " in " + path; err == nil && shortfall(m, saved) == "" {

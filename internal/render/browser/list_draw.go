@@ -18,8 +18,11 @@ import (
 func (l *list) draw(m *model, height int) []string {
 	status, rows := l.status(m), l.state.Rows
 	l.height = max(height-1-len(status), 1)
-	first := max(min(l.at-min(max(l.line, 0), l.height-1), len(rows)-l.height), 0)
-	rows, l.line = rows[first:min(first+l.height, len(rows))], l.at-first
+	l.line = min(max(l.line, 0), l.height-1)
+	first := max(min(l.at-l.line, len(rows)-l.height), 0)
+	if rows = rows[first:min(first+l.height, len(rows))]; first > 0 || l.state.AtStart { // otherwise the room above is still to be filled
+		l.line = l.at - first
+	}
 
 	// The date is left out where it is today's on every row.
 	layout, today := "15:04:05.000", time.Now().Format(time.DateOnly)
@@ -40,7 +43,7 @@ func (l *list) draw(m *model, height int) []string {
 	lines := render.Align(table, 1, 2)
 	lines[0] = m.Theme.Bold.Render(lines[0])
 	for i := range lines {
-		lines[i] = m.mark(lines[i], i > 0 && i-1 == l.line)
+		lines[i] = m.mark(lines[i], i > 0 && first+i-1 == l.at)
 	}
 	return slices.Concat(lines, make([]string, l.height-len(rows)), status)
 }

@@ -15,7 +15,7 @@ import (
 
 const (
 	tickEvery = 200 * time.Millisecond
-	// noticeFor is how long news of the cluster stays, once nothing is waiting for it.
+	// noticeFor is how long news of the cluster stays, unless a job may be waiting for more, or a key is pressed.
 	noticeFor = 10 * time.Second
 )
 
@@ -153,7 +153,7 @@ func (m *model) press(k tea.KeyPressMsg) {
 	case m.answer != nil:
 		m.enter(k)
 	default:
-		m.message = ""
+		m.message, m.notice = "", ""
 		for _, a := range m.top().actions(m) {
 			if key.Matches(k, a.Binding) {
 				a.do()
