@@ -8,8 +8,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"ksteady/internal/sandbox"
@@ -55,6 +57,24 @@ func TestBrowsePicksPagesAndJumps(t *testing.T) {
 	p.Press("c").AwaitClipboard(`^\{"n": 1502\}$`)
 	p.Press("q", "?").Await(`^Keys`, `^t +go to a time`, `^\? +list the keys`).Press("q", "T").Await(`2 of 2 topics`)
 	p.Answer("t").Await(`the topic has no records`).Press("q").Await(`^exit 0`)
+}
+
+func TestBrowseAsksNoMoreForItsFirstScreenThanTail(t *testing.T) {
+	r := newRig(t, sandbox.Options{})
+	r.orders(3000)
+	var asked atomic.Int64
+	for _, key := range []kmsg.Key{kmsg.Fetch, kmsg.ListOffsets} {
+		r.Fake().ControlKey(key.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+			asked.Add(1)
+			return nil, nil, false
+		})
+	}
+	r.output("consume", "shop.orders", "--tail", "20")
+	tail := asked.Swap(0)
+	r.browse("", "shop.orders").Await(`o-2980 `, `^> .* o-2999 `, `^Enter open`)
+	if browse := asked.Load(); browse == 0 || browse > tail {
+		t.Errorf("it made %d requests, and --tail %d", browse, tail)
+	}
 }
 
 func TestBrowseSearchesAsItsCommandLineDoes(t *testing.T) {
