@@ -24,7 +24,7 @@ func (a *app) checkSerializers(cmd *cobra.Command) error {
 // that would find nothing. One that is only printed shows what it is, and gets a warning.
 func (a *app) checkDeserializers(cmd *cobra.Command) error {
 	format, decoded := cmd.Flag("format").Value.String(), cmd.Flag("decode").Value.String()
-	searched := map[config.Part]bool{config.Key: anyGiven(cmd, "key"), config.Value: anyGiven(cmd, "grep", "where")}
+	searched := map[config.Part]bool{config.Key: anyGiven(cmd, "key", "find"), config.Value: anyGiven(cmd, "grep", "where", "find")}
 	printed := map[config.Part]bool{
 		config.Key:   strings.Contains(format, "%k") || anyGiven(cmd, "key-delimiter", "json", "pretty"),
 		config.Value: strings.Contains(format, "%s") || format == "",

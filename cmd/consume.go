@@ -22,6 +22,7 @@ import (
 
 type consumeOptions struct {
 	selection
+	query
 	scope    metadata.Scope
 	format   format.Format
 	decoding decoding
@@ -52,13 +53,15 @@ left stdout's pipe, or after the --exec command has exited 0.`,
   ksteady consume orders --tail 5 --pretty
   ksteady consume orders --since 03:00 --where customer.id=4242 -e
   ksteady consume orders --since 15m --grep refund -f '%p %o %k %s\n'
+  ksteady consume -r '.*' --find 4bf92f35 --since 1h -e --sort time --pretty
+  ksteady consume orders -e --jq 'select(.value.total > 100) | .value.id'
   ksteady consume orders -g billing -J --exec ./load-batch.sh
   ksteady consume orders -e -J --append-to orders.jsonl`,
 		ValidArgsFunction: a.completeTopics(),
 		RunE:              a.run(func(cmd *cobra.Command, args []string) error { return a.checkConsume(cmd, o, args) }, func() error { return a.consume(o) }),
 	}
 	f, c := cmd.Flags(), &o.consumer
-	o.register(cmd, "; with -g it moves the group's commits", "--append-to")
+	o.selection.register(cmd, "; with -g it moves the group's commits", "--append-to")
 	f.BoolVar(&o.fromBeginning, "from-beginning", false, "read from the start, as is the default; a group's commit still wins")
 	f.Var(parsed(&o.tail, "N", parseLimit), "tail", "print the newest N records of all partitions by timestamp, oldest first, and exit")
 	f.BoolVar(&o.latest, "latest", false, "print the last record of each key, unless it is a tombstone, and exit")
@@ -85,6 +88,7 @@ left stdout's pipe, or after the --exec command has exited 0.`,
 	f.StringVar(&o.deadLetter, "dead-letter", "", "with --exec, write a record that makes the command fail to `TOPIC`, and go on")
 	f.Var(parsed(&o.maxFailures, "N", parseLimit), "max-failures", "with --dead-letter, end the run where more than N records in a row fail (default 10)")
 	f.StringVar(&o.appendTo, "append-to", "", "append to `FILE`, each record once; the next run goes on from FILE.position")
+	o.query.register(cmd)
 	o.archive.register(cmd)
 	o.decoding.register(cmd)
 	a.moving.register(cmd, waiveLate, waiveUnknownFields, waiveChanged, waiveBacklog, waiveDamaged)
@@ -140,6 +144,9 @@ func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string)
 	if err := o.check(cmd, &a.moving, o.appendTo != ""); err != nil {
 		return err
 	}
+	if err := o.checkQuery(cmd); err != nil {
+		return err
+	}
 	o.topics = distinct(args)
 	if o.scope, err = scopeOf(args, o.regex); err != nil {
 		return err
@@ -151,8 +158,7 @@ func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string)
 	if err := cmp.Or(o.checkTypes(), a.checkDecoding(cmd, o)); err != nil {
 		return err
 	}
-	o.format, err = a.outputFormat(o)
-	return err
+	return a.checkOutput(o)
 }
 
 func (o *consumeOptions) checkDeadLetter() error {
@@ -168,8 +174,8 @@ func (o *consumeOptions) checkDeadLetter() error {
 // layout describes the format to a file that is appended to.
 func (o *consumeOptions) layout() file.Layout {
 	d := &o.decoding
-	l := file.Layout{Template: o.template, Delimiter: o.delimiter, KeyDelimiter: o.keyDelimiter, Decoded: string(d.which), KeyType: d.types.Key, ValueType: d.types.Value}
-	for style, chosen := range map[file.Style]bool{file.Templated: o.template != "", file.Envelopes: o.envelopes, file.Pretty: o.pretty, file.LengthPrefixed: o.prefixed} {
+	l := file.Layout{Fields: o.columns.Names(), Template: o.template, Delimiter: o.delimiter, KeyDelimiter: o.keyDelimiter, Decoded: string(d.which), KeyType: d.types.Key, ValueType: d.types.Value}
+	for style, chosen := range map[file.Style]bool{file.Templated: o.template != "", file.Envelopes: o.envelopes && o.columns == nil, file.CSV: o.csv, file.Pretty: o.pretty, file.LengthPrefixed: o.prefixed} {
 		if chosen {
 			l.Style = style
 		}

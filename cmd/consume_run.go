@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"ksteady/internal/client"
@@ -70,10 +71,11 @@ func (a *app) consumeFrom(o *consumeOptions, from *topic.Source, retry schema.Re
 	if p.Stages, err = a.decodeStages(&o.decoding, retry, o.pretty, onScreen); err != nil {
 		return err
 	}
-	if p.Stages = append(p.Stages, o.filterStages()...); o.consumer.Limit > 0 {
+	_, sorted := p.Source.(*topic.Sorted)
+	if p.Stages = slices.Concat(p.Stages, o.filterStages(), o.shaping); o.consumer.Limit > 0 && !sorted {
 		p.Stages = append(p.Stages, stage.Limit(o.consumer.Limit, p.Account))
 	}
-	r := &report{verb: "read", filter: &o.filter, acceptsGone: o.acceptsGone, deadLetter: o.deadLetter, stopsAtDamage: o.appendTo != "" && !a.moving.waives(waiveDamaged)}
+	r := &report{verb: "read", filter: &o.filter, jq: o.jq != nil, columns: o.columns, acceptsGone: o.acceptsGone, deadLetter: o.deadLetter, stopsAtDamage: o.appendTo != "" && !a.moving.waives(waiveDamaged)}
 	if o.decoding.asked() {
 		r.decoding = o.decoding.policy
 	}
@@ -88,7 +90,9 @@ func (a *app) source(o *consumeOptions, source *topic.Source) pipe.Source {
 	}
 	switch {
 	case o.tail > 0:
-		return &topic.Tail{Source: source, N: int(o.tail), Sifted: !o.filter.Empty()}
+		return &topic.Tail{Source: source, N: int(o.tail), Sifted: o.sifts()}
+	case o.consumer.ByTime && (o.sifts() || source.Archive != nil):
+		return &topic.Sorted{Source: source, N: o.consumer.Limit}
 	case o.latest:
 		return &topic.Latest{Source: source, Warn: a.console.Warn}
 	}
@@ -99,9 +103,9 @@ func (a *app) output(o *consumeOptions, cluster *client.Cluster) pipe.Sink {
 	group := cmp.Or(o.consumer.Group.Name, o.consumer.ShareGroup)
 	switch {
 	case o.appendTo != "":
-		return &file.Append{Path: o.appendTo, Format: o.format, Layout: o.layout(), Events: &a.events, Warn: a.console.Alert}
+		return &file.Append{Path: o.appendTo, Format: o.format, Header: o.header, Layout: o.layout(), Events: &a.events, Warn: a.console.Alert}
 	case o.exec == "":
-		return &file.Output{To: a.stdout, Format: o.format, AwaitReader: group != "" && !o.consumer.Group.NoCommit}
+		return &file.Output{To: a.stdout, Format: o.format, Header: o.header, AwaitReader: group != "" && !o.consumer.Group.NoCommit}
 	}
 	sink := command.Sink{Command: a.execCommand(o.exec, "that batch was not committed, so a group reads it again"), Format: o.format}
 	if sink.MaxRecords = int(o.batch); o.deadLetter == "" {

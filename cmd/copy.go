@@ -11,6 +11,7 @@ import (
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/client/produce"
 	"ksteady/internal/hint"
+	"ksteady/internal/jq"
 	"ksteady/internal/pipe/copier"
 	"ksteady/internal/pipe/topic"
 	"ksteady/internal/record"
@@ -22,6 +23,7 @@ type copyOptions struct {
 	writing
 	mapping copier.Mapping
 	target  targetFlags
+	jq      *jq.Program
 
 	regex, toOrigin, allGroups               bool
 	exclude                                  []string
@@ -66,11 +68,12 @@ killed and run again. With -r it copies every topic that matches, later ones too
 	f.BoolVar(&o.toOrigin, "to-origin", false, "send each dead letter to the topic that its headers name, without those headers; implies -e")
 	o.target.register(cmd)
 	o.selection.register(cmd, "; a job that has a checkpoint goes on from that", "--job")
-	choice(cmd, f, &o.decode, "decode", "", "let the filters and --exec see JSON, by the source's schemas", decodeValue, decodeKey, decodeBoth)
+	choice(cmd, f, &o.decode, "decode", "", "let the filters, --jq and --exec see JSON, by the source's schemas", decodeValue, decodeKey, decodeBoth)
 	o.keyType = record.String
-	choice(cmd, f, &o.keyType, "key-type", "", "what the keys of --key are", record.Types...)
+	choice(cmd, f, &o.keyType, "key-type", "", "what keys are, for --key, --find and --jq", record.Types...)
 	f.BoolVar(&o.repartition, "repartition", false, "place records by key, in the order of their timestamps, instead of keeping their partitions")
 	f.BoolVar(&o.keepPartition, "keep-partition", false, "keep partitions although the target has more of them")
+	registerJQ(cmd, &o.jq, "write")
 	f.StringVar(&o.exec, "exec", "", "pass envelopes through the shell command `CMD`, and write what it prints")
 	f.StringSliceVar(&o.groups, "groups", nil, "set the commits of the groups in `LIST` on the target to the same records: at the end, or all along where a job follows")
 	f.BoolVar(&o.allGroups, "all-groups", false, "as --groups, for each that has a commit in what is copied and no members on the target")
@@ -86,6 +89,9 @@ killed and run again. With -r it copies every topic that matches, later ones too
 	completeFlag(cmd, "groups", a.completeGroups())
 	return cmd
 }
+
+// transforms reports whether what is written may differ from what was read in any way.
+func (o *copyOptions) transforms() bool { return o.exec != "" || o.jq != nil }
 
 // mapTopics reads the arguments.
 func (o *copyOptions) mapTopics(cmd *cobra.Command, args []string) (err error) {
@@ -141,13 +147,13 @@ func (a *app) checkCopy(cmd *cobra.Command, o *copyOptions, args []string) error
 		needs(cmd, o.verify || o.translate != "" || o.regex && o.producer.DryRun, "--verify, --translate, or -r with --dry-run", "json"),
 		needs(cmd, job, "the --job that made the copy", "translate"),
 		needs(cmd, job || !writes, "--job, which keeps shards from overlapping", "shard"),
-		needs(cmd, len(o.filter.Keys) > 0, "--key", "key-type"),
+		needs(cmd, len(o.filter.Keys) > 0 || o.seesKeys(), "--key, --find or --jq", "key-type"),
 		o.encodeKeys(),
 		needs(cmd, o.repartition, "--repartition", "partitioner"),
 		needs(cmd, !o.verify, "a copy that writes: leave out --verify", "count", "dry-run", "receipts"),
 		needs(cmd, o.translate == "", "a copy that writes: leave out --translate", "count", "dry-run", "receipts"),
 		needs(cmd, job || o.consumer.End.Kind != consume.Unset, "a job, or a copy that ends: add --job, -e or --until", "groups", "all-groups"),
-		needs(cmd, len(o.consumer.Partitions) == 0 || !o.repartition && o.exec == "", "all partitions where records can change theirs: leave out -p", "groups", "all-groups", "verify"),
+		needs(cmd, len(o.consumer.Partitions) == 0 || !o.repartition && !o.transforms(), "all partitions where records can change theirs: leave out -p", "groups", "all-groups", "verify"),
 	)
 	switch {
 	case err != nil:
@@ -157,9 +163,9 @@ func (a *app) checkCopy(cmd *cobra.Command, o *copyOptions, args []string) error
 	case !o.target.elsewhere && (o.mapping.Source == o.producer.Topic || o.regex && len(args) == 1 && !o.toOrigin):
 		return copier.ErrSameTopic
 	}
-	o.changes = topic.Changes{Repartitioned: o.repartition, Retimed: o.timestamp == timestampNow, Transformed: o.exec != ""}
+	o.changes = topic.Changes{Repartitioned: o.repartition, Retimed: o.timestamp == timestampNow, Transformed: o.transforms()}
 	o.groups, o.consumer.ByTime = distinct(o.groups), o.repartition
-	o.shard.WholeTopics = !o.shard.Whole() && (o.repartition || o.exec != "") // a key's order, and a group's place, then depend on all partitions
+	o.shard.WholeTopics = !o.shard.Whole() && (o.repartition || o.transforms()) // a key's order, and a group's place, then depend on all partitions
 	o.consumer.Shard = o.shard
 	if o.producer.Codec == "" {
 		o.producer.Source = new(produce.SourceCodec)

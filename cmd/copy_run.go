@@ -26,7 +26,7 @@ func (a *app) copy(o *copyOptions) error {
 	defer source.Close()
 	defer target.Close()
 	sink, r := a.topicSink(&o.writing, target, "copied")
-	r.filter, r.acceptsGone, r.resend = &o.filter, o.acceptsGone, o.resend
+	r.filter, r.jq, r.acceptsGone, r.resend = &o.filter, o.jq != nil, o.acceptsGone, o.resend
 	c := &copier.Copier{
 		Source: source, Target: target, Mapping: o.mapping, Consumer: o.consumer, Sink: sink, Groups: o.groups, AllGroups: o.allGroups,
 		Repartition: o.repartition, KeepPartition: o.keepPartition, Restamp: o.timestamp == timestampNow, Comparing: o.verify || o.translate != "",
@@ -61,14 +61,21 @@ func (a *app) copy(o *copyOptions) error {
 }
 
 func (a *app) copySteps(o *copyOptions, source *client.Cluster) (copier.Steps, error) {
-	d := &decoding{which: o.decode, policy: stage.SetAside, keepsBytes: o.exec == ""}
+	d := &decoding{which: o.decode, policy: stage.SetAside, keepsBytes: !o.transforms()}
+	if o.readsKeys() {
+		d.types.Key = o.keyType
+	}
 	d.registry, d.key.name, d.value.name = o.sourceRegistry, "key", "value"
 	decode, err := a.decodeStages(d, source.RetryService, false, false)
 	steps := copier.Steps{
 		Choose: append(decode, o.filterStages()...), SourceRegistry: o.sourceRegistry, TargetRegistry: o.targetRegistry,
-		OtherCluster: o.target.elsewhere, KeepUntranslated: a.moving.waives(waiveUntranslated), Decoded: o.decode != "",
+		OtherCluster: o.target.elsewhere, KeepUntranslated: a.moving.waives(waiveUntranslated), Decoded: d.asked() || o.jq != nil, Transforms: o.transforms(),
 	}
 	steps.Encoder.Registry, _ = d.openRegistry(source.RetryService) // as for decoding
+	if o.jq != nil {
+		run := &stage.JQ{Program: o.jq, IgnoreUnknown: a.moving.waives(waiveUnknownFields)}
+		steps.Choose = append(steps.Choose, run.Rewrite(new(steps.Encoder)))
+	}
 	if o.exec != "" {
 		steps.Exec = &command.Transform{Command: a.execCommand(o.exec, "nothing of that batch was written"), MayDrop: a.moving.waives(waiveDropped), IgnoreUnknown: a.moving.waives(waiveUnknownFields)}
 	}

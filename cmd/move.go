@@ -25,7 +25,7 @@ const (
 	waiveUnknownFields  waiver = "unknown-fields"
 	waiveUntranslated   waiver = "untranslated"
 	waiveKeyless        waiver = "keyless"
-	waiveDamaged waiver = "damaged"
+	waiveDamaged        waiver = "damaged"
 	waiveBacklog        waiver = "backlog"
 )
 
@@ -80,7 +80,7 @@ func (r *report) progress(p *pipe.Pipe) render.Progress {
 	if waiting := t.Summary().Unknown - t.Pending.Written; waiting > 0 && r.target != nil { // reading runs ahead of delivery
 		shown.Done -= int64(float64(read.Done) * float64(waiting) / float64(t.Read+t.Added))
 	}
-	if !r.filter.Empty() {
+	if !r.filter.Empty() || r.jq {
 		shown.Scanned = t.Read
 	}
 	switch {

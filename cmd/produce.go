@@ -12,6 +12,7 @@ import (
 	"ksteady/internal/filter"
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
+	"ksteady/internal/jq"
 	"ksteady/internal/pipe/file"
 	"ksteady/internal/pipe/stage"
 	"ksteady/internal/record"
@@ -22,6 +23,7 @@ type produceOptions struct {
 	input    file.Source
 	route    stage.Route
 	filter   filter.Filter
+	jq       *jq.Program
 	schemas  schemaFlags
 	register bool
 	types    format.Converter
@@ -71,6 +73,7 @@ often the command is killed and run again.`,
 	f.BoolVar(&p.Transaction, "transaction", false, "make all of the input visible, or none")
 	f.BoolVar(&p.FailFast, "fail-fast", false, "stop at the first bad record")
 	registerValueFilters(cmd, &o.filter)
+	registerJQ(cmd, &o.jq, "write")
 	o.writing.register(cmd, "send the files exactly once", "the cluster's, or as wide as the records need")
 	registerTypes(cmd, &o.types)
 	o.schemas.register(cmd, "SCHEMA", encodeUsage)
@@ -148,7 +151,7 @@ func (a *app) checkProduce(cmd *cobra.Command, o *produceOptions, args []string)
 		return err
 	}
 	oldest, err := o.input.Vet()
-	if !o.route.Now && o.filter.Empty() {
+	if !o.route.Now && o.filter.Empty() && o.jq == nil {
 		o.producer.Oldest = oldest
 	}
 	return err

@@ -40,12 +40,16 @@ func (a *app) produce(o *produceOptions) error {
 	if cmp.Or(encoder.Key, encoder.Value) != nil || o.types.Converts() {
 		o.input.Growth = jsonGrowth // the producer checks the encoded size
 	}
-	if o.input.Growth > 0 || o.envelopes {
+	if o.jq != nil {
+		run := &stage.JQ{Program: o.jq, IgnoreUnknown: o.input.Format.IgnoreUnknown, MayRoute: o.topicFromInput}
+		p.Stages = append(p.Stages, run.Rewrite(nil))
+	}
+	if o.input.Growth > 0 || o.envelopes || o.jq != nil {
 		p.Stages = append(p.Stages, stage.Encode(encoder, &o.types))
 	}
 	var r *report
 	p.Sink, r = a.topicSink(&o.writing, cluster, "delivered")
-	r.filter, r.resend = &o.filter, append([]string{"ksteady", "produce"}, o.resend...)
+	r.filter, r.jq, r.resend = &o.filter, o.jq != nil, append([]string{"ksteady", "produce"}, o.resend...)
 	typed := render.IsTerminal(a.stdin) && slices.Contains(o.input.Names, stream.Stdin)
 	if typed {
 		r.showProgress = false
@@ -65,7 +69,7 @@ func (a *app) produce(o *produceOptions) error {
 // were meant to go.
 func (a *app) resendFlags(cmd *cobra.Command, o *produceOptions) []string {
 	args := []string{cmp.Or(o.producer.Topic, "--topic-from-input")}
-	if o.route.KeepPartition || o.producer.Partition != nil {
+	if o.route.KeepPartition || o.producer.Partition != nil || o.jq != nil {
 		args = append(args, "--keep-partition")
 	}
 	if o.producer.Transaction && o.job == "" {

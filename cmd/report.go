@@ -11,6 +11,7 @@ import (
 
 	"ksteady/internal/event"
 	"ksteady/internal/filter"
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/stage"
@@ -29,6 +30,9 @@ type report struct {
 	verb         string
 	showProgress bool
 	filter       *filter.Filter
+	// jq is true where records go through such a filter, and columns are those that are printed.
+	jq      bool
+	columns format.Columns
 	// acceptsGone is true where the user has said to go on past offsets that are gone.
 	acceptsGone bool
 	// stopsAtDamage is true where a partition of an archive is read no further than a damaged file.
@@ -104,6 +108,9 @@ func (r *report) alert(gap event.Gap, why error) {
 func (r *report) conclude(cause error, place string) error {
 	t := r.account.Totals()
 	r.doubtFilter(t.Untested)
+	if err := r.columns.Doubt(); err != nil && t.Written > 0 {
+		r.console.Alert(err)
+	}
 	cause = r.advise(cause)
 	if _, undecoded := errors.AsType[stage.UndecodedError](cause); undecoded {
 		cause = codedError{cause, exitIncomplete}
@@ -116,7 +123,7 @@ func (r *report) conclude(cause error, place string) error {
 		undelivered = hint.With(undelivered, "what had been read and not sent is saved in %s", r.target.Failed.Path)
 	}
 	lesser := slices.DeleteFunc([]error{r.missing(t), r.deadLetters(t)}, func(err error) bool { return err == nil })
-	graver := slices.DeleteFunc([]error{r.undecoded(t), undelivered}, func(err error) bool { return err == nil })
+	graver := slices.DeleteFunc([]error{r.undecoded(t), unprintable(t), undelivered}, func(err error) bool { return err == nil })
 	if unknown := t.Summary().Unknown; cause == nil && unknown != t.Unanswered {
 		graver = append(graver, fmt.Errorf("ksteady cannot account for %s", render.Count(unknown-t.Unanswered, "record")))
 	}
@@ -213,6 +220,17 @@ func (r *report) undecoded(t pipe.Totals) error {
 	return err
 }
 
+func unprintable(t pipe.Totals) error {
+	if t.Unprintable == 0 {
+		return nil
+	}
+	err := fmt.Errorf("%s could not be printed as asked", render.Count(t.Unprintable, "record"))
+	if t.Unprintable > maxNamed[pipe.Bad] {
+		err = hint.With(err, "the first %d are named above, and -v names them all", maxNamed[pipe.Bad])
+	}
+	return err
+}
+
 func (r *report) undelivered(t pipe.Totals, place string) error {
 	n := t.Failed + t.Unanswered + t.CarriedOver
 	if n == 0 {
@@ -236,6 +254,9 @@ func (r *report) undelivered(t pipe.Totals, place string) error {
 		path = cmp.Or(t.CarriedFile, path)
 	}
 	err, again := errors.New(text), shellJoin(slices.Concat(r.resend, sourceCodecFlag(r.target), []string{"-J", path}))
+	if r.jq {
+		again += `; that refuses the records which did not get through --jq, whose envelopes are saved as "input"`
+	}
 	switch {
 	case failed.Path == os.DevNull && r.target.Producer.DryRun && t.Bad > maxNamed[pipe.Bad]:
 		return hint.With(err, "the first %d are named above, and --failed FILE saves them all", maxNamed[pipe.Bad])

@@ -65,9 +65,10 @@ exactly once, however often the command is killed and run again.`,
 	f.String("registry", "", "the cluster's Schema Registry `URL`, which is given the saved schemas (schema.registry.url)")
 	o.archive.registerGeneration(cmd)
 	o.selection.register(cmd, "", "")
-	choice(cmd, f, &o.decode, "decode", "", "let the filters see JSON, by the saved schemas", decodeValue, decodeKey, decodeBoth)
+	choice(cmd, f, &o.decode, "decode", "", "let the filters and --jq see JSON, by the saved schemas", decodeValue, decodeKey, decodeBoth)
+	registerJQ(cmd, &o.jq, "write")
 	o.keyType = record.String
-	choice(cmd, f, &o.keyType, "key-type", "", "what the keys of --key are", record.Types...)
+	choice(cmd, f, &o.keyType, "key-type", "", "what keys are, for --key, --find and --jq", record.Types...)
 	f.BoolVar(&o.keepPartition, "keep-partition", false, "keep partitions although the topic now has more of them")
 	o.writing.register(cmd, "", "")
 	o.registerShard(cmd)
@@ -87,7 +88,7 @@ exactly once, however often the command is killed and run again.`,
 	for _, name := range restoreLacks {
 		f.Lookup(name).Hidden = true
 	}
-	a.moving.register(cmd, waiveDamaged, waiveUntranslated, waiveExpired, waiveLostCheckpoint, waiveUndelivered)
+	a.moving.register(cmd, waiveDamaged, waiveUntranslated, waiveExpired, waiveUnknownFields, waiveLostCheckpoint, waiveUndelivered)
 	return cmd
 }
 
@@ -144,7 +145,8 @@ func (a *app) checkRestore(cmd *cobra.Command, o *restoreOptions, args []string)
 		atMostOne(cmd, "offset", "since"), atMostOne(cmd, "shard", "partition"), atMostOne(cmd, "verify", "groups", "all-groups"),
 		needs(cmd, o.verify || o.producer.DryRun, "--verify or --dry-run", "json"),
 		needs(cmd, !o.verify, "a restore that writes: leave out --verify", "count", "dry-run", "receipts", "append"),
-		needs(cmd, len(o.filter.Keys) > 0, "--key", "key-type"),
+		needs(cmd, len(o.filter.Keys) > 0 || o.seesKeys(), "--key, --find or --jq", "key-type"),
+		needs(cmd, len(o.consumer.Partitions) == 0 || !o.transforms(), "all partitions where records can change theirs: leave out -p", "groups", "all-groups", "verify"),
 		o.encodeKeys(),
 	)
 	switch {
@@ -162,7 +164,8 @@ func (a *app) checkRestore(cmd *cobra.Command, o *restoreOptions, args []string)
 	if o.asOf = o.until(); !o.asOf.IsZero() && !o.verify {
 		o.consumer.End = consume.Position{Kind: consume.AtEnd}
 	}
-	o.groups, o.consumer.Shard, o.changes = distinct(o.groups), o.shard, topic.Changes{Retimed: o.timestamp == timestampNow}
+	o.shard.WholeTopics = !o.shard.Whole() && o.transforms()
+	o.groups, o.consumer.Shard, o.changes = distinct(o.groups), o.shard, topic.Changes{Retimed: o.timestamp == timestampNow, Transformed: o.transforms()}
 	if o.producer.Codec == "" {
 		o.producer.Source = new(produce.SourceCodec)
 	}

@@ -35,6 +35,7 @@ func (a *app) restore(o *restoreOptions) error {
 	}
 	sink, r := a.topicSink(&o.writing, target, "restored")
 	r.filter, r.acceptsGone, r.resend, r.stopsAtDamage = &o.filter, o.acceptsGone, o.resend, !log.PassDamage && !o.producer.DryRun
+	r.jq = o.jq != nil
 	job, writes := sink.(*topic.Job)
 	if !writes { // a dry run only looks at the checkpoint
 		job = &topic.Job{Target: *r.target, Name: name, Topic: o.jobTopic, Shard: o.shard}
@@ -113,6 +114,7 @@ func (o *restoreOptions) describe() pipe.Settings {
 	const exact = "2006-01-02T15:04:05.999Z07:00"
 	return settingsOf(&o.filter, o.settings(false), pipe.Settings{
 		"--since": when(o.consumer.Start.Kind == consume.AtTime, o.consumer.Start.Time.UTC().Format(exact)), "--until": when(!o.asOf.IsZero(), o.asOf.UTC().Format(exact)),
+		jqSetting: o.jq.String(), "key type": when(o.readsKeys(), string(o.keyType)),
 		"decoding": string(o.decode), "translation of schema IDs": when(o.sourceRegistry.Named() && o.targetRegistry.Named(), "to a registry"),
 	})
 }

@@ -17,6 +17,8 @@ import (
 
 // The names and values of settings are stored, so they must stay as they are.
 
+const jqSetting = "jq filter"
+
 func when(holds bool, value string) string {
 	if holds {
 		return value
@@ -69,7 +71,7 @@ func (o *produceOptions) describe() pipe.Settings {
 	in := o.input.Format
 	return settingsOf(&o.filter, o.settings(!o.route.KeepPartition), o.schemas.settings(), typeSettings(o.types), pipe.Settings{
 		"key delimiter": when(in.KeyDelimiter != nil, strconv.Quote(string(in.KeyDelimiter))), "key": when(o.route.Key != nil, strconv.Quote(string(o.route.Key))),
-		"empty value": when(in.EmptyIsNull, "a tombstone"), "list of added headers": strings.Join(headers, ", "),
+		jqSetting: o.jq.String(), "empty value": when(in.EmptyIsNull, "a tombstone"), "list of added headers": strings.Join(headers, ", "),
 	})
 }
 
@@ -77,11 +79,12 @@ func (o *produceOptions) describe() pipe.Settings {
 func (o *copyOptions) describe() pipe.Settings {
 	translates := len(o.sourceRegistry.URLs) > 0 && len(o.targetRegistry.URLs) > 0 && !o.sourceRegistry.Shares(o.targetRegistry)
 	return settingsOf(&o.filter, o.settings(o.repartition), pipe.Settings{
+		jqSetting: o.jq.String(), "key type": when(o.readsKeys(), string(o.keyType)),
 		"decoding": string(o.decode), "command": when(o.exec != "", "given"), "translation of schema IDs": when(translates, "between two registries"),
 	})
 }
 
 // describe leaves out what the layout of the file says.
 func (o *consumeOptions) describe() pipe.Settings {
-	return settingsOf(&o.filter, o.decoding.settings(), pipe.Settings{"isolation": when(o.consumer.Uncommitted, "uncommitted")})
+	return settingsOf(&o.filter, o.decoding.settings(), pipe.Settings{jqSetting: o.jq.String(), "isolation": when(o.consumer.Uncommitted, "uncommitted")})
 }

@@ -47,10 +47,18 @@ func printedKey(t record.Type, text []byte) ([]byte, error) {
 	return format.AppendText(t, []byte{}, data)
 }
 
-// encodeKeys makes the keys of the filter bytes, since a copy converts no type.
+// seesKeys reports whether more than --key looks at keys, and readsKeys whether they are then turned into text.
+func (o *copyOptions) seesKeys() bool  { return o.jq != nil || len(o.filter.Texts) > 0 }
+func (o *copyOptions) readsKeys() bool { return o.seesKeys() && o.keyType.Converts() }
+
+// encodeKeys makes the keys of the filter those that the filter will see.
 func (o *copyOptions) encodeKeys() (err error) {
+	convert := keyBytes
+	if o.readsKeys() {
+		convert = printedKey
+	}
 	for i := 0; i < len(o.filter.Keys) && err == nil; i++ {
-		o.filter.Keys[i], err = keyBytes(o.keyType, o.filter.Keys[i])
+		o.filter.Keys[i], err = convert(o.keyType, o.filter.Keys[i])
 	}
 	return err
 }

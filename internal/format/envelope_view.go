@@ -22,8 +22,10 @@ type View struct {
 	Tree
 	// Only, unless nil, has the members that are worth showing. A part's name stands for all of its members.
 	Only map[string]bool
-	// Names reports whether the filter names a member. A schema that it does not name stays with its part.
-	Names func(member string) bool
+	// Names reports whether the filter names a member, and Deletes whether it deletes anything. A record
+	// keeps its partition, its time and its schemas where a result merely leaves them out.
+	Names   func(member string) bool
+	Deletes bool
 	// IgnoreUnknown is that of ReadOptions.
 	IgnoreUnknown bool
 
@@ -57,6 +59,8 @@ type Part struct {
 	name, base64Name string
 	doc              *record.Document
 	shown            Value
+	// marked is true where it is shown with a type that its document lacks.
+	marked bool
 }
 
 // Name is key or value.
@@ -118,6 +122,7 @@ func (v *View) showPart(p *Part) {
 	}
 	v.envelope.set(p.name, p.shown)
 	if _, quoted := p.shown.(string); p.Kind == Parsed && !p.doc.Present() && (quoted || p.shown == nil) {
+		p.marked = true
 		v.envelope.set(p.name+"_type", string(record.JSON)) // or the envelope would stand for other bytes
 	}
 	if p.doc.Present() {
@@ -195,7 +200,7 @@ func (v *View) frame(members Object) (record.Record, error) {
 	shown, rest := v.envelope.members, Object{"key": 0, "value": 0}
 	r := *v.record
 	r.Headers = slices.Clone(r.Headers)
-	changed := slices.ContainsFunc(v.envelope.names, func(name string) bool { return !holdsData(name) && !has(members, name) })
+	changed := v.Key.marked || v.Value.marked || slices.ContainsFunc(v.envelope.names, func(name string) bool { return !holdsData(name) && !has(members, name) })
 	for name, member := range members {
 		changed = changed || !holdsData(name) && !v.same(shown[name], member)
 	}
@@ -203,7 +208,7 @@ func (v *View) frame(members Object) (record.Record, error) {
 		return r, nil
 	}
 	for name, member := range shown {
-		if !holdsData(name) && strings.Contains(name, "_") && !v.Names(name) {
+		if !holdsData(name) && name != "headers" && (!v.Deletes || !v.Names(name)) {
 			rest[name] = member
 		}
 	}
@@ -224,7 +229,6 @@ func (v *View) part(p *Part, members Object, doc *record.Document) (data []byte,
 	given, plain := members[p.name]
 	encoded := members[p.base64Name]
 	text, isString := given.(string)
-	_, wasString := p.shown.(string)
 	switch untouched := p.Kind == Binary && encoded == p.shown; {
 	case untouched && plain && given == nil && v.Names(p.base64Name):
 		return nil, hint.With(fmt.Errorf("the result has a null %s beside its %s", p.name, p.base64Name), "delete the one that is not meant")
@@ -239,7 +243,7 @@ func (v *View) part(p *Part, members Object, doc *record.Document) (data []byte,
 		}
 		*doc = record.Document{}
 	case given == nil:
-	case isString && !anyJSON(doc) && (p.Kind != Parsed || !wasString || !has(members, p.name+"_type")):
+	case isString && !anyJSON(doc):
 		data = append([]byte{}, text...)
 	default:
 		data = v.Append(nil, given)

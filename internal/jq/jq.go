@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -19,6 +20,10 @@ import (
 
 // maxResults and maxOutput bound what a filter may make of one record, all of which is held.
 const maxResults, maxOutput = 1 << 18, 256 << 20
+
+var envelopeMembers = []string{"topic", "partition", "offset", "timestamp", "key", "value", "headers"}
+
+var errBrokenJSON = errors.New("the value is not valid JSON, so the filter cannot see its fields")
 
 // Program is a filter that compiles. It is safe for concurrent use.
 type Program struct {
@@ -47,9 +52,9 @@ func Compile(text string) (*Program, error) {
 	if _, err := p.compile(nil); err != nil {
 		return nil, err
 	}
-	p.reach.members = make(map[string]bool)
+	p.reach = reach{members: make(map[string]bool), added: make(map[string]bool)}
 	p.whole = p.reach.query(query)
-	return p, nil
+	return p, p.check()
 }
 
 func (p *Program) compile(r *Runner) (*gojq.Code, error) {
@@ -78,7 +83,7 @@ type Runner struct {
 
 // NewRunner returns a Runner for one goroutine. ignoreUnknown is that of format.ReadOptions.
 func (p *Program) NewRunner(ignoreUnknown bool) *Runner {
-	r := &Runner{program: p, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Names: p.names, IgnoreUnknown: ignoreUnknown}}
+	r := &Runner{program: p, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Names: p.names, Deletes: p.names("del("), IgnoreUnknown: ignoreUnknown}}
 	r.code, _ = p.compile(r) // it has compiled before
 	if !p.whole && !p.reach.all {
 		r.only = make(map[string]bool)
@@ -116,6 +121,8 @@ type Style struct {
 	Delimiter []byte
 	// Quoted prints a string as JSON.
 	Quoted bool
+	// Terminal escapes what a terminal would act on.
+	Terminal bool
 }
 
 // Print appends the results for rec, or nothing where the filter fails on it.
@@ -123,10 +130,14 @@ func (r *Runner) Print(ctx context.Context, dst []byte, rec *record.Record, styl
 	out := dst
 	r.view.Only = r.only
 	err := r.run(ctx, rec, func(result format.Value) (size int, err error) {
+		start := len(out)
 		if text, ok := result.(string); ok && !style.Quoted {
 			out = append(out, text...)
 		} else {
 			out = r.view.Append(out, result)
+		}
+		if style.Terminal {
+			out = format.AppendPrintable(out[:start], slices.Clone(out[start:]))
 		}
 		out = append(out, style.Delimiter...)
 		return len(out) - len(dst), nil
@@ -144,7 +155,7 @@ func (r *Runner) Records(ctx context.Context, rec *record.Record) (records []rec
 	err = r.run(ctx, rec, func(result format.Value) (int, error) {
 		made, err := r.view.Record(result)
 		if err == nil && r.view.Value.Kind == format.BrokenJSON && r.reads(&r.view.Value) && slices.Equal(made.Value, rec.Value) {
-			err = errors.New("the value is not valid JSON, so the filter cannot see its fields")
+			err = errBrokenJSON
 		}
 		records, total = append(records, made), total+made.Size()
 		return total, err
@@ -197,10 +208,10 @@ func (r *Runner) explain(err error) error {
 	return err
 }
 
-// Doubt says why the filter may be a mistake, for a run in which it had no result.
-func (p *Program) Doubt() error {
-	for member := range p.reach.members {
-		if part, _, _ := strings.Cut(member, "_"); !slices.Contains([]string{"topic", "partition", "offset", "timestamp", "key", "value", "headers"}, part) {
+// check refuses a filter that reads what no envelope has. It would find nothing, and mask nothing.
+func (p *Program) check() error {
+	for _, member := range slices.Sorted(maps.Keys(p.reach.members)) {
+		if part, _, _ := strings.Cut(member, "_"); !slices.Contains(envelopeMembers, member) && part != "key" && part != "value" && !p.reach.added[member] {
 			return hint.With(fmt.Errorf("the filter reads .%s, which no envelope has", member), "it is given the whole record, so a field of the value is .value.%s", member)
 		}
 	}

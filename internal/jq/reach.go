@@ -11,8 +11,9 @@ import (
 // reach is what a filter may read of the envelope. Its methods take an expression whose input is
 // the envelope, and report whether its output may be that too. What they do not know reads all.
 type reach struct {
-	members map[string]bool
-	all     bool
+	// members are read, and added are only set.
+	members, added map[string]bool
+	all            bool
 }
 
 // blind are the functions without arguments that ignore their input.
@@ -42,8 +43,10 @@ func (r *reach) query(q *gojq.Query) (envelope bool) {
 		r.use(q.Left)
 		return true
 	case gojq.OpAssign:
-		if t := q.Left.Term; t == nil || t.Type != gojq.TermTypeIndex || t.Index.Name == "" || len(t.SuffixList) > 0 { // or it only replaces a member
+		if t := q.Left.Term; t == nil || t.Type != gojq.TermTypeIndex || t.Index.Name == "" || len(t.SuffixList) > 0 {
 			r.use(q.Left)
+		} else {
+			r.added[t.Index.Name] = true
 		}
 		r.use(q.Right)
 		return true

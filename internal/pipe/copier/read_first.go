@@ -15,7 +15,7 @@ import (
 // readFirst has a copy that places records by key begin with what a group has read, in each topic that has
 // only one group. Every partition of the target then has a place with all that before it, and nothing else.
 func (c *Copier) readFirst(ctx context.Context) error {
-	if !c.Repartition || c.steps.Exec != nil {
+	if !c.Repartition || c.steps.Transforms {
 		return nil
 	}
 	groups, _, err := c.groups.survey(ctx)

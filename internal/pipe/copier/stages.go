@@ -21,6 +21,8 @@ type Steps struct {
 	// Choose are the stages that decode and filter. Decoded is true where any decodes.
 	Choose  []pipe.Stage
 	Decoded bool
+	// Transforms is true where one of them, or Exec, may change records.
+	Transforms bool
 	// Exec, where set, is given its sink and its stages. Encoder is for the documents that it prints.
 	Exec    *command.Transform
 	Encoder schema.Encoder

@@ -104,7 +104,7 @@ func (c *Copier) requireConfigs(ctx context.Context, topics []*copied) error {
 
 // readRetentions is for a copy of all that the topics hold, in which newer records keep the old ones as on the source.
 func (c *Copier) readRetentions(ctx context.Context, topics []*copied) error {
-	if c.Consumer.End.Kind > consume.AtEnd || c.Consumer.Limit > 0 || c.steps.Exec != nil || c.Mapping.Target == "" {
+	if c.Consumer.End.Kind > consume.AtEnd || c.Consumer.Limit > 0 || c.steps.Transforms || c.Mapping.Target == "" {
 		return nil
 	}
 	retentions, err := produce.RetentionsOf(ctx, c.Source, sourcesOf(topics))

@@ -28,6 +28,8 @@ const saveEvery = time.Second
 type Append struct {
 	Path   string
 	Format format.Format
+	// Header comes before the first record of the file.
+	Header []byte
 	// Layout describes Format.
 	Layout Layout
 	Events *event.Stream
@@ -58,6 +60,8 @@ func (a *Append) Open(f *pipe.Flow) (_ pipe.Terms, err error) {
 	}
 	if err = a.resume(); err != nil {
 		a.file.Close()
+	} else if a.sum.Length() == 0 {
+		a.header = a.Header
 	}
 	return pipe.Terms{From: maps.Clone(a.at.Position)}, err
 }

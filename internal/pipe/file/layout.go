@@ -18,6 +18,7 @@ const (
 	Envelopes      Style = "envelopes"
 	Pretty         Style = "pretty"
 	LengthPrefixed Style = "length-prefixed"
+	CSV            Style = "csv"
 )
 
 // Layout is how the records in a file look. Its JSON is stored in position files.
@@ -27,6 +28,8 @@ type Layout struct {
 	// Delimiter is nil for a newline, and KeyDelimiter where keys are not printed.
 	Delimiter    []byte `json:"delimiter_base64,omitempty"`
 	KeyDelimiter []byte `json:"key_delimiter_base64,omitempty"`
+	// Fields are the columns, where only some are printed.
+	Fields []string `json:"fields,omitempty"`
 	// Decoded names the parts that are decoded with a registry.
 	Decoded   string      `json:"decoded,omitempty"`
 	KeyType   record.Type `json:"key_type,omitempty"`
@@ -45,6 +48,7 @@ func (l Layout) String() string {
 	add(l.Style != Templated && l.Style != "", "%s", string(l.Style))
 	add(l.Delimiter != nil && string(l.Delimiter) != "\n", "each ended by %q", string(l.Delimiter))
 	add(l.KeyDelimiter != nil, "with keys before %q", string(l.KeyDelimiter))
+	add(l.Fields != nil, "with the fields %q", strings.Join(l.Fields, ","))
 	add(l.Decoded != "", "with %s decoded", l.Decoded)
 	add(l.KeyType.Converts(), "with keys as %s", string(l.KeyType))
 	add(l.ValueType.Converts(), "with values as %s", string(l.ValueType))

@@ -25,6 +25,8 @@ type printer struct {
 	write  func([]byte) error
 	limit  int
 	buf    []byte
+	// header is still to be printed.
+	header []byte
 	// behind, where set, has the result of the write that is under way in the
 	// background, and spare is its buffer.
 	behind chan error
@@ -56,6 +58,9 @@ func (p *printer) Room() int {
 // Write implements pipe.Sink.
 func (p *printer) Write(b *record.Batch) error {
 	buf, added := p.buf, p.added
+	if len(b.Entries) > 0 {
+		buf, p.header = append(buf, p.header...), nil
+	}
 	for i := range b.Entries {
 		r := &b.Entries[i].Record
 		buf = p.format(buf, r)
@@ -111,6 +116,8 @@ func (p *printer) flush() (pipe.Outcomes, error) {
 type Output struct {
 	To     io.Writer
 	Format format.Format
+	// Header comes before the first record, or alone where a whole read has none.
+	Header []byte
 	// AwaitReader is for a group: a commit then waits until the records have left a pipe.
 	AwaitReader bool
 
@@ -129,6 +136,7 @@ func (o *Output) Open(f *pipe.Flow) (pipe.Terms, error) {
 		}
 		return nil
 	})
+	o.header = o.Header
 	return pipe.Terms{}, nil
 }
 
@@ -145,4 +153,9 @@ func (o *Output) Commit(pipe.Position) error {
 }
 
 // Close implements pipe.Sink.
-func (*Output) Close(cause error) error { return cause }
+func (o *Output) Close(cause error) error {
+	if cause != nil || o.header == nil {
+		return cause
+	}
+	return o.write(o.header)
+}

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"ksteady/internal/format"
+	"ksteady/internal/hint"
 	"ksteady/internal/jq"
 	"ksteady/internal/pipe"
 	"ksteady/internal/record"
@@ -29,6 +31,8 @@ type JQ struct {
 	Program *jq.Program
 	// IgnoreUnknown is that of format.ReadOptions.
 	IgnoreUnknown bool
+	// MayRoute lets the filter change a record's topic.
+	MayRoute bool
 
 	workers []*jqWorker
 	results []jqResult
@@ -96,7 +100,7 @@ func (j *JQ) Print(style jq.Style) pipe.Stage {
 }
 
 // PrintRecords is Print for results that are envelopes, whose records it prints in a format.
-// check, where set, refuses those that the format cannot print.
+// check refuses those that the format cannot print.
 func (j *JQ) PrintRecords(as format.Format, check func(*record.Record) error) pipe.Stage {
 	return j.print(recordsOf, as, check)
 }
@@ -109,8 +113,8 @@ func (j *JQ) print(do func(context.Context, *jqWorker, *record.Record) jqResult,
 		for i := range b.Entries {
 			e, result := &b.Entries[i], &j.results[i]
 			for k := 0; k < len(result.records) && result.err == nil; k++ {
-				if result.text = as(result.text, &result.records[k]); check != nil {
-					result.err = check(&result.records[k])
+				if result.err = check(&result.records[k]); result.err == nil {
+					result.text = as(result.text, &result.records[k])
 				}
 			}
 			switch {
@@ -133,12 +137,11 @@ func (j *JQ) print(do func(context.Context, *jqWorker, *record.Record) jqResult,
 }
 
 // Rewrite returns a stage that replaces each record with those that its results stand for, all or
-// none. finish, where set, is given each of them and the entry that it is from. Its error fails that entry,
-// unless it is a schema.UnavailableError, which ends the run.
+// none. With an encoder, each document that has changed is given its Bytes, for Undecode.
 //
 // An entry that the filter has not passed is saved as mere input, so that sending
 // the failed file again cannot undo a mask.
-func (j *JQ) Rewrite(finish func(ctx context.Context, made, from *record.Entry) error) pipe.Stage {
+func (j *JQ) Rewrite(encoder *schema.Encoder) pipe.Stage {
 	envelope := format.Envelope(false)
 	var made []record.Entry
 	return func(ctx context.Context, b *record.Batch) (stop error) {
@@ -147,9 +150,13 @@ func (j *JQ) Rewrite(finish func(ctx context.Context, made, from *record.Entry) 
 		for i := range b.Entries {
 			e, result, first := &b.Entries[i], &j.results[i], len(made)
 			for k := 0; k < len(result.records) && result.err == nil; k++ {
-				if made = append(made, record.Entry{Record: result.records[k], Line: e.Line, From: e.From, Added: k > 0}); finish != nil {
-					result.err = finish(ctx, &made[len(made)-1], e)
+				r := &result.records[k]
+				if r.Topic != e.Topic && !j.MayRoute {
+					result.err = errRouted
+				} else if encoder != nil {
+					result.err = encodeChanged(ctx, encoder, r)
 				}
+				made = append(made, record.Entry{Record: *r, Line: e.Line, From: e.From, Added: k > 0})
 			}
 			switch _, down := errors.AsType[schema.UnavailableError](result.err); {
 			case e.Outcome != 0:
@@ -175,6 +182,29 @@ func (j *JQ) Rewrite(finish func(ctx context.Context, made, from *record.Entry) 
 		replace(b, made)
 		return stop
 	}
+}
+
+var errRouted = hint.With(errors.New("the result names another topic"), "the command says where records go; {topic-from-input} leaves that to each record")
+
+func encodeChanged(ctx context.Context, encoder *schema.Encoder, r *record.Record) error {
+	if r.Documents == nil {
+		return nil
+	}
+	e := record.Entry{Record: *r}
+	e.Documents = new(*r.Documents)
+	for _, doc := range [...]*record.Document{&e.Documents.Key, &e.Documents.Value} {
+		if doc.Bytes != nil {
+			*doc = record.Document{}
+		}
+	}
+	err := cmp.Or(encoder.Encode(ctx, &e), new(format.Converter).Encode(&e))
+	if r.Headers = e.Headers; e.Documents.Key.Present() {
+		r.Documents.Key.Bytes = e.Key
+	}
+	if e.Documents.Value.Present() {
+		r.Documents.Value.Bytes = e.Value
+	}
+	return err
 }
 
 // replace leaves no two entries in the batch's memory with the same headers, since a reader fills those again.

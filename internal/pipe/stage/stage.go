@@ -27,6 +27,16 @@ func Filter(f *filter.Filter) pipe.Stage {
 	}
 }
 
+// Require skips the records that check refuses. It is for a sink that saves none.
+func Require(check func(*record.Record) error) pipe.Stage {
+	return Each(func(_ context.Context, e *record.Entry) error {
+		if err := check(&e.Record); err != nil {
+			e.Skip(err)
+		}
+		return nil
+	})
+}
+
 // Limit ends the reading once n records have passed it. No later stage may drop any.
 func Limit(n int64, account *pipe.Account) pipe.Stage {
 	return func(_ context.Context, b *record.Batch) error {

@@ -41,13 +41,16 @@ func (t *Tail) Read(f *pipe.Flow) error {
 	err := t.search(t.options(f))
 	slices.SortFunc(t.found, func(a, b record.Record) int { return compareAges(&a, &b) })
 	for i := 0; i < len(t.found) && err == nil; i++ {
-		r := t.found[i]
-		err = f.Write(&record.Batch{Origin: record.Origin{Topic: r.Topic}, Borrowed: true, Entries: []record.Entry{{Record: r, Line: r.Offset, From: r.Partition}}})
+		err = f.Write(batchOf(t.found[i]))
 		if err != nil || f.Room() <= 0 || i == len(t.found)-1 {
 			err = cmp.Or(f.Commit(nil), err)
 		}
 	}
 	return err
+}
+
+func batchOf(r record.Record) *record.Batch {
+	return &record.Batch{Origin: record.Origin{Topic: r.Topic}, Borrowed: true, Entries: []record.Entry{{Record: r, Line: r.Offset, From: r.Partition}}}
 }
 
 func (t *Tail) search(opts consume.Options) error {
