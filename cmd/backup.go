@@ -65,7 +65,7 @@ as the last finished run left it, and the next run goes on from where that was.`
 	choice(cmd, f, &c.OutOfRange, "on-out-of-range", "", "what to do where retention has taken records since the last run; typed, earliest accepts the gap", consume.ResetEarliest, consume.ResetFail)
 	f.Var(parsed(&c.MaxBatch, "SIZE", parseSize), "max-batch-size", "refuse a batch that has to be decompressed, and is then larger than this (default 256MiB)")
 	f.StringVar(&c.Rack, "rack", "", "read from the replica in rack `NAME`, where the cluster offers that")
-	a.moving.register(cmd, waiveChanged)
+	a.moving.register(cmd, waiveChanged, waiveGroups)
 	return cmd
 }
 
@@ -135,7 +135,7 @@ func (a *app) backup(o *backupOptions) error {
 	}
 	w := &archive.Writer{
 		Store: s, Cluster: cluster, Names: o.scope.Topics, Takes: takerOf(o.scope), Shard: o.shard,
-		Keep: o.keep, Every: o.every, Follow: o.follow, Warn: a.console.Alert,
+		Keep: o.keep, Every: o.every, Follow: o.follow, MayLackGroups: a.moving.waives(waiveGroups), Warn: a.console.Alert,
 	}
 	if o.registry.Named() {
 		if w.Registry, err = schema.NewRegistry(o.registry, cluster.RetryService); err != nil {

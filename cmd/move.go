@@ -25,7 +25,8 @@ const (
 	waiveUnknownFields  waiver = "unknown-fields"
 	waiveUntranslated   waiver = "untranslated"
 	waiveKeyless        waiver = "keyless"
-	waiveDamaged waiver = "damaged"
+	waiveDamaged        waiver = "damaged"
+	waiveGroups         waiver = "groups"
 	waiveBacklog        waiver = "backlog"
 )
 

@@ -72,15 +72,16 @@ exactly once, however often the command is killed and run again.`,
 	o.writing.register(cmd, "", "")
 	o.registerShard(cmd)
 	o.producer.Codec = ""
-	f.Lookup("compression").DefValue = ""
+	f.Lookup("compression").DefValue, f.Lookup("on-out-of-range").DefValue = "", ""
 	for name, usage := range map[string]string{
-		"job":             "the job's `NAME` (default one that follows from the archive, the topics and the filters)",
-		"until":           "restore the records from before a time, and the groups as they were last saved before it",
-		"on-out-of-range": "typed as earliest, it accepts the offsets that the backup could not save, or has since dropped",
-		"replicas":        "give new topics N replicas (default as many as they had)",
-		"topic-config":    "give new topics this setting; may be repeated",
-		"compression":     "codec: none, gzip, snappy, lz4 or zstd (default the one that the records had)",
-		"dry-run":         "show the plan, read and check everything, and write nothing",
+		"job":                 "the job's `NAME` (default one that follows from the archive, the topics and the filters)",
+		"until":               "restore the records from before a time, and the groups as they were last saved before it",
+		"on-out-of-range":     "typed as earliest, it accepts the offsets that the backup could not save, or has since dropped",
+		"transaction-timeout": "how long a transaction may stay open (default 1m)",
+		"replicas":            "give new topics N replicas (default as many as they had)",
+		"topic-config":        "give new topics this setting; may be repeated",
+		"compression":         "codec: none, gzip, snappy, lz4 or zstd (default the one that the records had)",
+		"dry-run":             "show the plan, read and check everything, and write nothing",
 	} {
 		f.Lookup(name).Usage = usage
 	}

@@ -98,6 +98,8 @@ func (a *app) openRestored(o *restoreOptions) (*archive.Log, error) {
 	log.AsOf, log.Restoring = o.asOf, &o.consumer.Start
 	if saved := log.Finished(); o.asOf.After(saved) {
 		a.console.Alert(fmt.Errorf("the archive is of %s, and has nothing that was written between then and --until", saved.Format(time.RFC3339)))
+	} else if o.asOf.IsZero() {
+		a.console.Note("as saved at " + saved.Local().Format(time.DateTime))
 	}
 	if o.sourceRegistry, err = a.savedRegistry(log, schema.Config{}); err != nil && !a.moving.waives(waiveUntranslated) {
 		return nil, hint.With(err, "{waive} untranslated restores the records with the schema IDs that they have")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
 	"golang.org/x/sync/errgroup"
@@ -24,8 +25,8 @@ func (c Catalog) With(other Catalog) (Catalog, error) {
 	}
 	all, texts := append(append(Catalog{}, c...), other...), make(map[string]string)
 	for _, s := range all {
-		id := contextOf(s.Subject) + strconv.Itoa(s.ID)
-		if texts[id] = cmp.Or(texts[id], s.Schema.Schema); texts[id] != s.Schema.Schema {
+		id, text := contextOf(s.Subject)+strconv.Itoa(s.ID), strings.Join(strings.Fields(s.Schema.Schema), "") // some keep each subject's layout
+		if texts[id] = cmp.Or(texts[id], text); texts[id] != text {
 			return nil, hint.With(fmt.Errorf("the ID %s names another schema than the one that was saved", id), "check {registry}; the records of another registry need an archive of their own")
 		}
 	}
@@ -62,7 +63,9 @@ func (c Catalog) withID(id scopedID) Catalog {
 
 // withVersion gives the newest first, since a subject that is deleted for good counts its versions again.
 func (c Catalog) withVersion(subject string, version int) Catalog {
-	found := c.where(func(s *sr.SubjectSchema) bool { return s.Subject == subject && (s.Version == version || version == Latest) })
+	found := c.where(func(s *sr.SubjectSchema) bool {
+		return s.Subject == subject && (s.Version == version || version == Latest)
+	})
 	slices.Reverse(found)
 	return found
 }

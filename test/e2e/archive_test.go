@@ -96,6 +96,7 @@ func TestBackupAndAnOpenTransaction(t *testing.T) {
 	awaitSaved(topic, "before")
 	fill(t, other, 0, "meanwhile")
 	awaitSaved(other, "meanwhile")
+	waitFor(t, follower, "it tells of the transaction", func() bool { return strings.Contains(follower.Err.String(), "is saved only up to offset 1") })
 	end(kgo.TryCommit)
 	awaitSaved(topic, "before open behind")
 	interrupt(follower)

@@ -94,6 +94,14 @@ func TestAgainstApicurio(t *testing.T) {
 		proc.Run(t, proc.Ksteady(t, tp.brokers, append([]string{"produce", name}, flags...)...), c[0])
 		read := proc.Run(t, proc.Ksteady(t, tp.brokers, "consume", name, "-o", "-1", "-e", "-f", "%s", "--decode", "value", "--registry", address), "")
 		equal(t, "a record of "+subject, read.Out.String(), c[0])
+
+		// A backup has the schema with its references, and a restore gives them to a registry again.
+		archive := t.TempDir()
+		run := func(args ...string) string { return proc.Run(t, proc.Ksteady(t, tp.brokers, args...), "").Out.String() }
+		run("backup", archive, name, "--registry", address)
+		equal(t, "a saved record of "+subject, run("consume", name, "-o", "-1", "-f", "%s", "--decode", "value", "--archive", archive), c[0])
+		run("restore", archive, name, "-o", "-1", "--as", name+"-restored", "--registry", address)
+		equal(t, "a restored record of "+subject, run("consume", name+"-restored", "-e", "-f", "%s", "--decode", "value", "--registry", address), c[0])
 	}
 	register("v-value", sr.TypeAvro, `{"type":"record","name":"shop.Order","fields":[{"name":"id","type":"string"}]}`)
 	check(t, client.SetCompatibility(t.Context(), sr.SetCompatibility{Level: sr.CompatBackward}, "v-value")[0].Err)

@@ -75,3 +75,28 @@ func TestACLsToWatch(t *testing.T) {
 	a.grant(kadm.OpDescribe, literal().Topics("*"))
 	gate(0, "healthy")
 }
+
+func TestACLsToBackUpAndRestore(t *testing.T) {
+	t.Parallel()
+	a, topic, restored, dir := newAccount(t), newTopic(t), newName("topic"), t.TempDir()
+	owner := newUser(t, open, "")
+	owner.run(0, "x\n", "produce", topic)
+	owner.run(0, "", "consume", topic, "-e", "-g", newName("group"))
+	a.grant(kadm.OpRead, literal().Topics(topic))
+	expectFailure(t, a.run(1, "", "backup", dir, topic), "missing the DESCRIBE_CONFIGS ACL on topic "+topic, "DESCRIBE_CONFIGS")
+	a.grant(kadm.OpDescribeConfigs, literal().Topics(topic))
+	a.run(0, "", "backup", dir, topic)
+
+	a.grant(kadm.OpDescribe, literal().Clusters()) // which lists every group
+	expectFailure(t, a.run(1, "", "backup", dir, topic), "missing the DESCRIBE ACL on group", "--waive groups")
+	a.run(0, "", "backup", dir, topic, "--waive", "groups")
+
+	jobs := newName("jobs")
+	for _, op := range []kadm.ACLOperation{kadm.OpCreate, kadm.OpWrite} {
+		a.grant(op, literal().Topics(restored, jobs))
+	}
+	a.grant(kadm.OpRead, literal().Topics(jobs))
+	a.grant(kadm.OpWrite, prefixed().TransactionalIDs("ksteady-job-restore-"))
+	a.run(0, "", "restore", dir, topic, "--as", restored, "--job-topic", jobs)
+	expectSaid(t, &owner.run(0, "", "consume", restored, "-e").Out, "x\n")
+}

@@ -34,7 +34,7 @@ func (it *Item) ReadPacked(page *Page, end int64, yield func() bool) error {
 func (it *Item) pack(b *batch, from, to int64) (*record.Packed, error) {
 	base := int64At(b.raw, 0)
 	p := &record.Packed{Partition: it.Partition, Bytes: b.raw, From: max(from, base), To: to}
-	if !b.current() || base < from || to < b.next.Offset || int16At(b.raw, attributesAt)&deleteHorizonBit != 0 {
+	if !b.current() || base < from || to < b.next.Offset || !b.timesHold() {
 		return p, it.survey(b, from, p)
 	}
 	if err := b.checkSum(); err != nil || b.hidden {
@@ -48,6 +48,12 @@ func (it *Item) pack(b *batch, from, to int64) (*record.Packed, error) {
 		p.MinTime = new(p.FirstTime + lowestDelta(b.raw[recordsAt:]))
 	}
 	return p, nil
+}
+
+// timesHold is false where compaction has put another time in place of the first, or a producer has left out the highest.
+func (b *batch) timesHold() bool {
+	attributes := int16At(b.raw, attributesAt)
+	return attributes&logAppendTimeBit != 0 || attributes&deleteHorizonBit == 0 && int64At(b.raw, maxTimestampAt) >= int64At(b.raw, baseTimestampAt)
 }
 
 // survey decodes one of the rare batches whose header does not describe the records that are wanted.

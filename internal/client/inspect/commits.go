@@ -172,8 +172,9 @@ func (a *Admin) StableCommits(ctx context.Context, groups []topology.Group) (map
 	})
 }
 
-// EveryCommit returns those of all consumer groups. It does not wait for open transactions, and has the commits before them.
-func (a *Admin) EveryCommit(ctx context.Context) (map[string]Commits, error) {
+// EveryCommit returns those of all consumer groups. It does not wait for open transactions, and has the commits
+// before them. With permitted, it leaves out a group that is listed and may not be described.
+func (a *Admin) EveryCommit(ctx context.Context, permitted bool) (map[string]Commits, error) {
 	return Ask(ctx, a.cluster, "read the commits of the groups", func(ctx context.Context) (map[string]Commits, error) {
 		names, err := a.GroupNames(ctx)
 		groups, all := make([]topology.Group, len(names)), make(map[string]Commits)
@@ -181,7 +182,9 @@ func (a *Admin) EveryCommit(ctx context.Context) (map[string]Commits, error) {
 			groups[i].Name = name
 		}
 		for name, commits := range a.AllCommits(ctx, groups, false) {
-			all[name], err = commits.WithMetadata(), cmp.Or(err, commits.Err)
+			if !permitted || !errors.Is(commits.Err, kerr.GroupAuthorizationFailed) {
+				all[name], err = commits.WithMetadata(), cmp.Or(err, commits.Err)
+			}
 		}
 		return all, err
 	})

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"ksteady/internal/client"
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/event"
@@ -45,7 +47,9 @@ func (w *Writer) survey(ctx context.Context) (f findings, err error) {
 	if err = cmp.Or(err, w.Cluster.RequireTopics(ctx, w.Names)); err != nil {
 		return f, err
 	}
-	if w.commits, err = w.admin.EveryCommit(ctx); err != nil {
+	if w.commits, err = w.admin.EveryCommit(ctx, w.MayLackGroups); errors.Is(err, kerr.GroupAuthorizationFailed) {
+		return f, hint.With(err, "%s; {waive} groups saves only those that you may describe", hint.Of(err))
+	} else if err != nil {
 		return f, err
 	}
 	var names []string
@@ -113,7 +117,35 @@ func (w *Writer) plan(f findings) pipe.Position {
 		}
 	}
 	slices.SortFunc(d.Topics, (*Topic).compare)
+	w.watchHolds(f)
 	return from
+}
+
+// hold is an open transaction that has kept rounds from the end of a partition.
+type hold struct {
+	offset int64
+	since  time.Time
+	told   bool
+}
+
+// watchHolds tells once of each that has lasted as long as a run which does not follow would wait.
+func (w *Writer) watchHolds(f findings) {
+	patience, holds := cmp.Or(w.Cluster.Config().RetryTimeout, time.Minute), make(map[topology.TopicPartition]hold)
+	for tp, stable := range f.stable {
+		if stable >= f.end[tp] {
+			continue
+		}
+		h, known := w.holds[tp]
+		if !known || h.offset != stable {
+			h = hold{offset: stable, since: time.Now()}
+		}
+		if !h.told && time.Since(h.since) > patience {
+			h.told = true
+			w.Warn(hint.With(fmt.Errorf("%s is saved only up to offset %d, where a transaction has been open for over %s", tp, stable, patience), "'ksteady topics %s' names it", tp.Topic))
+		}
+		holds[tp] = h
+	}
+	w.holds = holds
 }
 
 // generation returns the one that a topic is saved in, given the last of its name, if there is one.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/event"
 	"ksteady/internal/hint"
+	"ksteady/internal/metadata"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/archive/store"
 	"ksteady/internal/pipe/topic"
@@ -44,11 +46,14 @@ type Writer struct {
 	// Every is how often a long round saves its progress, and with Follow how often one begins.
 	Every  time.Duration
 	Follow bool
-	Warn   func(error)
+	// MayLackGroups passes over the groups that are listed, and may not be described.
+	MayLackGroups bool
+	Warn          func(error)
 
 	admin *inspect.Admin
 	// rounds counts those that have been finished.
 	rounds int
+	holds  map[topology.TopicPartition]hold
 	round
 }
 
@@ -88,9 +93,29 @@ func (w *Writer) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
 		return terms, err
 	}
 	terms.From, w.segments = w.plan(found), newSegmenter(f.Abort, w.draft)
-	segments := w.segments
-	context.AfterFunc(f.Stop, func() { time.AfterFunc(stopGrace, func() { segments.fail(context.Cause(f.Stop)) }) })
+	go w.watch(f, w.segments, maps.Clone(terms.From))
 	return terms, nil
+}
+
+// watch ends the reading of a round when one of its topics goes, which would otherwise be
+// waited for, and ends the saving some time after a signal.
+func (w *Writer) watch(f *pipe.Flow, segments *segmenter, read pipe.Position) {
+	tick := time.NewTicker(client.TickEvery)
+	defer tick.Stop()
+	for seen := (*metadata.Snapshot)(nil); f.Stop.Err() == nil; <-tick.C {
+		if w.Cluster.Snapshot() == seen {
+			continue
+		}
+		seen = w.Cluster.Snapshot()
+		for name, at := range read {
+			if t := seen.Topic(name); t == nil || t.ID.Replaces(at.Topic.ID) {
+				f.Fail(errChanged)
+			}
+		}
+	}
+	if cause := context.Cause(f.Stop); !errors.Is(cause, errChanged) {
+		time.AfterFunc(stopGrace, func() { segments.fail(cause) })
+	}
 }
 
 func (w *Writer) openDraft(ctx context.Context) error {
@@ -150,20 +175,14 @@ func (w *Writer) miss(g event.Gap) {
 func (w *Writer) Commit(moved pipe.Position) error {
 	for _, next := range moved.Next() {
 		t, p := w.topics[next.Topic], w.reading[next.TopicPartition]
-		if t.Diverged = t.Diverged || next.Offset < p.Next; !t.Diverged {
-			w.dirty, p.Next, p.Epoch = w.dirty || next.Offset > p.Next, next.Offset, next.Epoch
+		if t.Diverged = t.Diverged || next.Offset < p.Next; t.Diverged {
+			return errChanged
 		}
+		w.dirty, p.Next, p.Epoch = w.dirty || next.Offset > p.Next, next.Offset, next.Epoch
 	}
 	w.flow.Account.Update(func(t *pipe.Totals) { t.Pending = w.pending })
 	if w.broken = context.Cause(w.segments.ctx); w.broken == nil && w.dirty && time.Since(w.savedAt) >= max(w.Every, time.Second) {
 		w.broken = w.save()
-	}
-	if s := w.Cluster.Snapshot(); w.broken == nil {
-		for name, t := range w.topics {
-			if t.Diverged || s.Topic(name) == nil && t.behind() {
-				return errChanged
-			}
-		}
 	}
 	return w.broken
 }
@@ -193,11 +212,13 @@ func (w *Writer) save() error {
 func (w *Writer) Close(cause error) error {
 	defer w.segments.close()
 	for _, t := range w.topics {
-		if w.dirty = w.dirty || t.Diverged; cause == nil && (t.Diverged || t.behind()) {
+		if cause == nil && (t.Diverged || t.behind()) {
 			cause = errChanged
 		}
 	}
-	if cause == nil {
+	// The next round learns from the goals of this one what went with a topic.
+	changed := errors.Is(cause, errChanged) || errors.Is(cause, consume.ErrRecreated)
+	if w.dirty = w.dirty || changed; cause == nil {
 		cause = w.finish(w.segments.ctx)
 	}
 	if w.broken == nil && w.dirty {
@@ -209,17 +230,19 @@ func (w *Writer) Close(cause error) error {
 	switch {
 	case w.broken != nil:
 		return w.abandon()
-	case errors.Is(cause, errChanged), errors.Is(cause, consume.ErrRecreated):
+	case changed:
 		return pipe.ErrRewind
 	case cause != nil || !w.Follow:
 		return cause
 	}
 	select {
 	case <-w.flow.Stop.Done():
-		return context.Cause(w.flow.Stop)
+		if cause := context.Cause(w.flow.Stop); !errors.Is(cause, errChanged) {
+			return cause
+		}
 	case <-time.After(time.Until(w.began.Add(w.Every))):
-		return pipe.ErrRewind
 	}
+	return pipe.ErrRewind
 }
 
 // abandon takes what the next run will read again out of the account.

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"ksteady/internal/client/consume"
+	"ksteady/internal/event"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/archive/store"
 	"ksteady/internal/record"
@@ -180,4 +181,46 @@ func TestKeep(t *testing.T) {
 			r.expectTidy(s)
 		})
 	}
+}
+
+// The manifest is made to say that more was saved than the log now has, as after an unclean election.
+func TestALogThatHasLostRecordsBeginsAGeneration(t *testing.T) {
+	r := newRig(t, nil)
+	s := r.folder()
+	r.batches(2)
+	r.mustBackup(s)
+	before := maps.Clone(r.written)
+	d, err := newDraft(t.Context(), s, 0)
+	must(t, err)
+	p := d.Topics[0].Partitions[0]
+	p.End, p.Next = 100, 100
+	must(t, d.publish(t.Context()))
+	r.batches(2)
+
+	totals := r.mustBackup(s)
+	equal(t, "gaps", len(totals.Missing), 1)
+	equal(t, "unknown", totals.Summary().Unknown, 0)
+	equal(t, "the new generation", r.readAll(s), r.written)
+	old, err := r.open(s).Select(t.Context(), Selection{Names: []string{"t"}, Generation: 1})
+	must(t, err)
+	equal(t, "the old generation", r.read(old, consume.Options{})[0], before[0])
+	equal(t, "a position passes for both", old.topics["t"].ID == r.selectAll(r.open(s)).topics["t"].ID, false)
+	equal(t, "gaps of the next run", len(r.mustBackup(s).Missing), 0)
+	r.expectTidy(s)
+}
+
+func TestATopicThatIsDeletedDuringARun(t *testing.T) {
+	r := newRig(t, nil)
+	s := r.folder()
+	r.batches(2)
+	r.mustBackup(s)
+	before := maps.Clone(r.written)
+	r.batches(1)
+	var once sync.Once
+	totals := r.mustBackup(watched{s, func(string, string) (err error) {
+		once.Do(func() { err = r.sandbox.DeleteTopic("t") })
+		return err
+	}}, func(w *Writer) { w.Names = nil })
+	equal(t, "missing", totals.Missing, []event.Gap{{Topic: "t", From: 2, To: new(int64(4)), Cause: event.Deleted}})
+	equal(t, "records", r.readAll(s), before)
 }
