@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bytes"
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -176,6 +177,7 @@ func (g *generator) batch(t *transaction) {
 		FirstOffset: g.end, LastOffsetDelta: int32(last - g.end), PartitionLeaderEpoch: g.epoch,
 		FirstTimestamp: entries[0].millis, MaxTimestamp: g.millis(), ProducerID: g.Int64N(4) - 1,
 	}
+	newest := slices.MaxFunc(entries, func(a, b entry) int { return cmp.Compare(a.millis, b.millis) })
 	if t != nil {
 		header.ProducerID, header.Attributes = t.producer, transactionalBit
 	}
@@ -185,6 +187,8 @@ func (g *generator) batch(t *transaction) {
 	appendTime := g.oneIn(4)
 	if appendTime {
 		header.Attributes |= logAppendTimeBit
+	} else {
+		header.MaxTimestamp = newest.millis
 	}
 	raw := encodeBatch(header, codecs[g.IntN(len(codecs))], entries)
 	for i := 0; appendTime && i < len(entries); i++ {
