@@ -75,7 +75,7 @@ func (a *app) consumeFrom(o *consumeOptions, from *topic.Source, retry schema.Re
 	if p.Stages = slices.Concat(p.Stages, o.filterStages(), o.shaping); o.consumer.Limit > 0 && !sorted {
 		p.Stages = append(p.Stages, stage.Limit(o.consumer.Limit, p.Account))
 	}
-	r := &report{verb: "read", filter: &o.filter, jq: o.jq != nil, columns: o.columns, acceptsGone: o.acceptsGone, deadLetter: o.deadLetter, stopsAtDamage: o.appendTo != "" && !a.moving.waives(waiveDamaged)}
+	r := &report{verb: "read", filter: &o.filter, jq: o.jq, columns: o.columns, acceptsGone: o.acceptsGone, deadLetter: o.deadLetter, stopsAtDamage: o.appendTo != "" && !a.moving.waives(waiveDamaged)}
 	if o.decoding.asked() {
 		r.decoding = o.decoding.policy
 	}

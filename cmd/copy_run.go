@@ -26,7 +26,7 @@ func (a *app) copy(o *copyOptions) error {
 	defer source.Close()
 	defer target.Close()
 	sink, r := a.topicSink(&o.writing, target, "copied")
-	r.filter, r.jq, r.acceptsGone, r.resend = &o.filter, o.jq != nil, o.acceptsGone, o.resend
+	r.filter, r.jq, r.acceptsGone, r.resend = &o.filter, o.jq, o.acceptsGone, o.resend
 	c := &copier.Copier{
 		Source: source, Target: target, Mapping: o.mapping, Consumer: o.consumer, Sink: sink, Groups: o.groups, AllGroups: o.allGroups,
 		Repartition: o.repartition, KeepPartition: o.keepPartition, Restamp: o.timestamp == timestampNow, Comparing: o.verify || o.translate != "",

@@ -49,7 +49,7 @@ func (a *app) produce(o *produceOptions) error {
 	}
 	var r *report
 	p.Sink, r = a.topicSink(&o.writing, cluster, "delivered")
-	r.filter, r.jq, r.resend = &o.filter, o.jq != nil, append([]string{"ksteady", "produce"}, o.resend...)
+	r.filter, r.jq, r.resend = &o.filter, o.jq, append([]string{"ksteady", "produce"}, o.resend...)
 	typed := render.IsTerminal(a.stdin) && slices.Contains(o.input.Names, stream.Stdin)
 	if typed {
 		r.showProgress = false

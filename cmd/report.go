@@ -13,6 +13,7 @@ import (
 	"ksteady/internal/filter"
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
+	"ksteady/internal/jq"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/stage"
 	"ksteady/internal/pipe/topic"
@@ -30,8 +31,8 @@ type report struct {
 	verb         string
 	showProgress bool
 	filter       *filter.Filter
-	// jq is true where records go through such a filter, and columns are those that are printed.
-	jq      bool
+	// jq and columns are nil unless their flags are given.
+	jq      *jq.Program
 	columns format.Columns
 	// acceptsGone is true where the user has said to go on past offsets that are gone.
 	acceptsGone bool
@@ -109,6 +110,9 @@ func (r *report) conclude(cause error, place string) error {
 	t := r.account.Totals()
 	r.doubtFilter(t.Untested)
 	if err := r.columns.Doubt(); err != nil && t.Written > 0 {
+		r.console.Alert(err)
+	}
+	if err := r.jq.Doubt(); err != nil && t.Written == 0 {
 		r.console.Alert(err)
 	}
 	cause = r.advise(cause)
@@ -254,7 +258,7 @@ func (r *report) undelivered(t pipe.Totals, place string) error {
 		path = cmp.Or(t.CarriedFile, path)
 	}
 	err, again := errors.New(text), shellJoin(slices.Concat(r.resend, sourceCodecFlag(r.target), []string{"-J", path}))
-	if r.jq {
+	if r.jq != nil {
 		again += `; that refuses the records which did not get through --jq, whose envelopes are saved as "input"`
 	}
 	switch {

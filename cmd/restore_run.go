@@ -35,7 +35,7 @@ func (a *app) restore(o *restoreOptions) error {
 	}
 	sink, r := a.topicSink(&o.writing, target, "restored")
 	r.filter, r.acceptsGone, r.resend, r.stopsAtDamage = &o.filter, o.acceptsGone, o.resend, !log.PassDamage && !o.producer.DryRun
-	r.jq = o.jq != nil
+	r.jq = o.jq
 	job, writes := sink.(*topic.Job)
 	if !writes { // a dry run only looks at the checkpoint
 		job = &topic.Job{Target: *r.target, Name: name, Topic: o.jobTopic, Shard: o.shard}
@@ -99,6 +99,8 @@ func (a *app) openRestored(o *restoreOptions) (*archive.Log, error) {
 	log.AsOf, log.Restoring = o.asOf, &o.consumer.Start
 	if saved := log.Finished(); o.asOf.After(saved) {
 		a.console.Alert(fmt.Errorf("the archive is of %s, and has nothing that was written between then and --until", saved.Format(time.RFC3339)))
+	} else if o.asOf.IsZero() {
+		a.console.Note("as saved at " + saved.Local().Format(time.DateTime))
 	}
 	if o.sourceRegistry, err = a.savedRegistry(log, schema.Config{}); err != nil && !a.moving.waives(waiveUntranslated) {
 		return nil, hint.With(err, "{waive} untranslated restores the records with the schema IDs that they have")

@@ -3,12 +3,15 @@ package jq
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/itchyny/gojq"
@@ -33,6 +36,8 @@ type Program struct {
 	// whole is true where a result may be the envelope itself.
 	whole  bool
 	shapes [][]string
+	// numberKeys is true once a key has been parsed as a number.
+	numberKeys atomic.Bool
 }
 
 // Compile returns an error that has the position of a mistake in the syntax.
@@ -176,6 +181,9 @@ func (r *Runner) run(ctx context.Context, rec *record.Record, take func(format.V
 				"{decode} %s decodes what has a schema; a filter that names .%[1]s_base64 is given the bytes there; {%[1]s-type} long reads a number", name)
 		}
 	}
+	if _, number := envelope["key"].(json.Number); number && !r.program.numberKeys.Load() {
+		r.program.numberKeys.Store(true)
+	}
 	results := r.code.RunWithContext(ctx, envelope)
 	for n := 1; ; n++ {
 		result, more := results.Next()
@@ -206,6 +214,16 @@ func (r *Runner) explain(err error) error {
 		return hint.With(err, `this value is not JSON, so .value is a string; select(.value | type == "object") passes over such records`)
 	}
 	return err
+}
+
+var quotedNumber = regexp.MustCompile(`"(-?[1-9]\d*)"`)
+
+// Doubt says why the filter may be a mistake, for a run in which it had no result.
+func (p *Program) Doubt() error {
+	if m := quotedNumber.FindStringSubmatch(p.String()); m != nil && p.reach.members["key"] && p.numberKeys.Load() {
+		return hint.With(errors.New("nothing was found, but some keys are numbers, which equal no string"), "write %s without quotes, or compare (.key | tostring)", m[1])
+	}
+	return nil
 }
 
 // check refuses a filter that reads what no envelope has. It would find nothing, and mask nothing.

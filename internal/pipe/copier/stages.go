@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"ksteady/internal/client/consume"
@@ -112,8 +113,27 @@ func (s sifted) Read(ctx context.Context, spans consume.Spans, visit func(*recor
 		s.copier.pipe.Turn.Lock()
 		defer s.copier.pipe.Turn.Unlock()
 		err := s.copier.sifter.Sift(ctx, b)
+		if s.copier.steps.Transforms {
+			err = cmp.Or(stage.Each(s.keepPlace)(ctx, b), err, firstFailure(b))
+		}
 		return cmp.Or(visit(b), err)
 	})
+}
+
+func (s sifted) keepPlace(_ context.Context, e *record.Entry) error {
+	if e.Partition != e.From && !s.copier.Repartition {
+		return fmt.Errorf("the filter takes %s/%d offset %d out of its partition, so the partitions cannot be compared", e.Topic, e.From, e.Line)
+	}
+	e.Partition = e.From
+	return nil
+}
+
+// firstFailure keeps a record that a mask has failed on from counting as the same where the target has it unmasked.
+func firstFailure(b *record.Batch) error {
+	if i := slices.IndexFunc(b.Entries, func(e record.Entry) bool { return e.Outcome == record.Failed }); i >= 0 {
+		return pipe.FaultOf(b.Origin, &b.Entries[i])
+	}
+	return nil
 }
 
 // translation returns the stages for schema IDs, of which there are none where the sides share a registry.
