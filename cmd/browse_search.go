@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"ksteady/internal/hint"
-	"ksteady/internal/jq"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/stage"
 )
@@ -22,16 +21,13 @@ import (
 var searchFlags = []string{"find", "jq", "key", "header", "grep", "where", "partition", "since", "until"}
 
 // search is a choice of records, as the options of the consume that reads them.
-type search struct {
-	consumeOptions
-	selector *jq.Program
-}
+type search struct{ consumeOptions }
 
 func (s *search) stages() []pipe.Stage {
-	if s.selector == nil {
+	if s.jq == nil {
 		return s.filterStages()
 	}
-	return append(s.filterStages(), (&stage.JQ{Program: s.selector}).Select)
+	return append(s.filterStages(), (&stage.JQ{Program: s.jq}).Select)
 }
 
 // doubt says why the search may have missed what was meant.
@@ -47,12 +43,8 @@ func (s *search) doubt() error {
 func searchCommand(o *search) *cobra.Command {
 	all, cmd := new(cobra.Command), new(cobra.Command)
 	o.selection.register(all, "", "")
-	all.Flags().Var(parsed(&o.selector, "FILTER", func(text string) (*jq.Program, error) {
-		if o.selector != nil {
-			return nil, errors.New("there is a filter already; join the two with |")
-		}
-		return jq.Compile(text)
-	}), "jq", "take only records for whose envelope this jq filter has a result, as with select(.value.total > 100)")
+	registerJQ(all, &o.jq, "")
+	all.Flag("jq").Usage = "take only records for whose envelope this jq filter has a result, as with select(.value.total > 100)"
 	all.Flag("until").Usage = "take only records from before a time"
 	all.Flags().VisitAll(func(f *pflag.Flag) {
 		if slices.Contains(searchFlags, f.Name) {

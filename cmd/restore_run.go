@@ -35,6 +35,7 @@ func (a *app) restore(o *restoreOptions) error {
 	}
 	sink, r := a.topicSink(&o.writing, target, "restored")
 	r.filter, r.acceptsGone, r.resend, r.stopsAtDamage = &o.filter, o.acceptsGone, o.resend, !log.PassDamage && !o.producer.DryRun
+	r.jq = o.jq
 	job, writes := sink.(*topic.Job)
 	if !writes { // a dry run only looks at the checkpoint
 		job = &topic.Job{Target: *r.target, Name: name, Topic: o.jobTopic, Shard: o.shard}
@@ -98,6 +99,8 @@ func (a *app) openRestored(o *restoreOptions) (*archive.Log, error) {
 	log.AsOf, log.Restoring = o.asOf, &o.consumer.Start
 	if saved := log.Finished(); o.asOf.After(saved) {
 		a.console.Alert(fmt.Errorf("the archive is of %s, and has nothing that was written between then and --until", saved.Format(time.RFC3339)))
+	} else if o.asOf.IsZero() {
+		a.console.Note("as saved at " + saved.Local().Format(time.DateTime))
 	}
 	if o.sourceRegistry, err = a.savedRegistry(log, schema.Config{}); err != nil && !a.moving.waives(waiveUntranslated) {
 		return nil, hint.With(err, "{waive} untranslated restores the records with the schema IDs that they have")
@@ -113,6 +116,7 @@ func (o *restoreOptions) describe() pipe.Settings {
 	const exact = "2006-01-02T15:04:05.999Z07:00"
 	return settingsOf(&o.filter, o.settings(false), pipe.Settings{
 		"--since": when(o.consumer.Start.Kind == consume.AtTime, o.consumer.Start.Time.UTC().Format(exact)), "--until": when(!o.asOf.IsZero(), o.asOf.UTC().Format(exact)),
+		jqSetting: o.jq.String(), "key type": when(o.readsKeys(), string(o.keyType)),
 		"decoding": string(o.decode), "translation of schema IDs": when(o.sourceRegistry.Named() && o.targetRegistry.Named(), "to a registry"),
 	})
 }

@@ -3,11 +3,15 @@ package jq
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/itchyny/gojq"
@@ -20,6 +24,10 @@ import (
 // maxResults and maxOutput bound what a filter may make of one record, all of which is held.
 const maxResults, maxOutput = 1 << 18, 256 << 20
 
+var envelopeMembers = []string{"topic", "partition", "offset", "timestamp", "key", "value", "headers"}
+
+var errBrokenJSON = errors.New("the value is not valid JSON, so the filter cannot see its fields")
+
 // Program is a filter that compiles. It is safe for concurrent use.
 type Program struct {
 	query *gojq.Query
@@ -28,6 +36,8 @@ type Program struct {
 	// whole is true where a result may be the envelope itself.
 	whole  bool
 	shapes [][]string
+	// numberKeys is true once a key has been parsed as a number.
+	numberKeys atomic.Bool
 }
 
 // Compile returns an error that has the position of a mistake in the syntax.
@@ -47,9 +57,9 @@ func Compile(text string) (*Program, error) {
 	if _, err := p.compile(nil); err != nil {
 		return nil, err
 	}
-	p.reach.members = make(map[string]bool)
+	p.reach = reach{members: make(map[string]bool), added: make(map[string]bool)}
 	p.whole = p.reach.query(query)
-	return p, nil
+	return p, p.check()
 }
 
 func (p *Program) compile(r *Runner) (*gojq.Code, error) {
@@ -78,7 +88,7 @@ type Runner struct {
 
 // NewRunner returns a Runner for one goroutine. ignoreUnknown is that of format.ReadOptions.
 func (p *Program) NewRunner(ignoreUnknown bool) *Runner {
-	r := &Runner{program: p, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Names: p.names, IgnoreUnknown: ignoreUnknown}}
+	r := &Runner{program: p, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Names: p.names, Deletes: p.names("del("), IgnoreUnknown: ignoreUnknown}}
 	r.code, _ = p.compile(r) // it has compiled before
 	if !p.whole && !p.reach.all {
 		r.only = make(map[string]bool)
@@ -116,6 +126,8 @@ type Style struct {
 	Delimiter []byte
 	// Quoted prints a string as JSON.
 	Quoted bool
+	// Terminal escapes what a terminal would act on.
+	Terminal bool
 }
 
 // Print appends the results for rec, or nothing where the filter fails on it.
@@ -123,10 +135,14 @@ func (r *Runner) Print(ctx context.Context, dst []byte, rec *record.Record, styl
 	out := dst
 	r.view.Only = r.only
 	err := r.run(ctx, rec, func(result format.Value) (size int, err error) {
+		start := len(out)
 		if text, ok := result.(string); ok && !style.Quoted {
 			out = append(out, text...)
 		} else {
 			out = r.view.Append(out, result)
+		}
+		if style.Terminal {
+			out = format.AppendPrintable(out[:start], slices.Clone(out[start:]))
 		}
 		out = append(out, style.Delimiter...)
 		return len(out) - len(dst), nil
@@ -144,7 +160,7 @@ func (r *Runner) Records(ctx context.Context, rec *record.Record) (records []rec
 	err = r.run(ctx, rec, func(result format.Value) (int, error) {
 		made, err := r.view.Record(result)
 		if err == nil && r.view.Value.Kind == format.BrokenJSON && r.reads(&r.view.Value) && slices.Equal(made.Value, rec.Value) {
-			err = errors.New("the value is not valid JSON, so the filter cannot see its fields")
+			err = errBrokenJSON
 		}
 		records, total = append(records, made), total+made.Size()
 		return total, err
@@ -164,6 +180,9 @@ func (r *Runner) run(ctx context.Context, rec *record.Record, take func(format.V
 			return hint.With(fmt.Errorf("the %s is binary, so the filter cannot see into it", name),
 				"{decode} %s decodes what has a schema; a filter that names .%[1]s_base64 is given the bytes there; {%[1]s-type} long reads a number", name)
 		}
+	}
+	if _, number := envelope["key"].(json.Number); number && !r.program.numberKeys.Load() {
+		r.program.numberKeys.Store(true)
 	}
 	results := r.code.RunWithContext(ctx, envelope)
 	for n := 1; ; n++ {
@@ -197,10 +216,20 @@ func (r *Runner) explain(err error) error {
 	return err
 }
 
+var quotedNumber = regexp.MustCompile(`"(-?[1-9]\d*)"`)
+
 // Doubt says why the filter may be a mistake, for a run in which it had no result.
 func (p *Program) Doubt() error {
-	for member := range p.reach.members {
-		if part, _, _ := strings.Cut(member, "_"); !slices.Contains([]string{"topic", "partition", "offset", "timestamp", "key", "value", "headers"}, part) {
+	if m := quotedNumber.FindStringSubmatch(p.String()); m != nil && p.reach.members["key"] && p.numberKeys.Load() {
+		return hint.With(errors.New("nothing was found, but some keys are numbers, which equal no string"), "write %s without quotes, or compare (.key | tostring)", m[1])
+	}
+	return nil
+}
+
+// check refuses a filter that reads what no envelope has. It would find nothing, and mask nothing.
+func (p *Program) check() error {
+	for _, member := range slices.Sorted(maps.Keys(p.reach.members)) {
+		if part, _, _ := strings.Cut(member, "_"); !slices.Contains(envelopeMembers, member) && part != "key" && part != "value" && !p.reach.added[member] {
 			return hint.With(fmt.Errorf("the filter reads .%s, which no envelope has", member), "it is given the whole record, so a field of the value is .value.%s", member)
 		}
 	}

@@ -43,6 +43,8 @@ func ksteadyContender(ksteady tool) contender {
 			args = append(args, "-K:", "-z", t.codec)
 		case produceEnvelopes:
 			args = append(args, "-z", t.codec)
+		case consumeJQ:
+			args = slices.Concat(slices.Insert(args, 2, ".value | "+question), []string{"-e"})
 		case consumeGrep, consumeKey, consumeWhere, consumeLatest:
 			args = append(args, "-e")
 		default:
@@ -70,6 +72,11 @@ func kcatContender(kcat tool) contender {
 			return kcat.command(ctx, consume, brokers, topic, slices.Concat(reading, count)...)
 		case consumeEnvelopes:
 			return kcat.command(ctx, consume, brokers, topic, slices.Concat(reading, count, []string{"-J"})...)
+		case consumeJQ:
+			reader := kcat.command(ctx, consume, brokers, topic, slices.Concat(reading, count)...)
+			cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", `"$@" | jq -c "$0"`, question}, reader.Args...)...)
+			cmd.Env = reader.Env
+			return cmd
 		default:
 			return nil
 		}

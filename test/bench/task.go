@@ -19,8 +19,12 @@ const (
 	consumeGrep      action = "consume --grep " + rare
 	consumeKey       action = "consume --key " + rareKey
 	consumeWhere     action = "consume --where status=" + rare
+	consumeJQ        action = "consume --jq"
 	consumeLatest    action = "consume --latest"
 )
+
+// question is the filter of consumeJQ, for a value. It has a result for each.
+const question = `select(.amount >= 0 or .status == "paid") | {id, customer, amount}`
 
 func (a action) produces() bool { return a == produceLines || a == produceEnvelopes }
 
@@ -82,7 +86,7 @@ func tasks(records int) []task {
 	thin := proxy.Line{RoundTrip: 600 * time.Millisecond, Bits: 256_000}
 	return []task{
 		{consumeValues, plain, near}, {consumeValues, plain, distant},
-		{consumeEnvelopes, plain, near}, {consumeGrep, plain, near}, {consumeKey, plain, near}, {consumeWhere, plain, near},
+		{consumeEnvelopes, plain, near}, {consumeGrep, plain, near}, {consumeKey, plain, near}, {consumeWhere, plain, near}, {consumeJQ, plain, near},
 		{consumeValues, zstd, near}, {consumeValues, zstd, distant},
 		{consumeValues, single, distant},
 		{consumeValues, big, near}, {consumeEnvelopes, big, near},

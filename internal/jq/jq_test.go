@@ -1,0 +1,90 @@
+package jq
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"ksteady/internal/record"
+)
+
+func runnerOf(t *testing.T, filter string) *Runner {
+	t.Helper()
+	p, err := Compile(filter)
+	if err != nil {
+		t.Fatalf("%s: %v", filter, err)
+	}
+	return p.NewRunner(false)
+}
+
+func TestRewritesValues(t *testing.T) {
+	for _, c := range []struct{ filter, value, want string }{
+		{`.key = "k"`, `{ "a": 1, "a": 2 }`, `{ "a": 1, "a": 2 }`},
+		{`del(.value.absent)`, `{ "b": 1.0, "a": "\u00e9" }`, `{ "b": 1.0, "a": "\u00e9" }`},
+		{`.value.a = 2`, `{"z": 1e400, "a": 1, "m": {"y": "\/", "x": 0.10}}`, `{"z":1e400,"a":2,"m":{"y":"\/","x":0.10}}`},
+		{`.value.c = 1`, `{"z":"\ud83d","b":18446744073709551617}`, `{"z":"\ud83d","b":18446744073709551617,"c":1}`},
+		{`.value |= {b, a}`, `{"a":1,"b":2,"c":3}`, `{"b":2,"a":1}`},
+		{`del(.value.u.email)`, `{"u":{"email":"x"},"u":{"email":"y"}}`, `{"u":{}}`},
+		{`.value |= ascii_upcase`, `text`, `TEXT`},
+		{`.value |= ascii_upcase`, `"text"`, `"TEXT"`},
+		{`{value: (.value + "!")}`, `"text"`, `"text!"`},
+		{`.`, `null`, `null`},
+		{`.value = ""`, `1`, ``},
+		{`.value = "gone"`, "\xff", `gone`},
+		{`.value_base64 = "/w=="`, `text`, "\xff"},
+	} {
+		got, err := runnerOf(t, c.filter).Records(t.Context(), &record.Record{Value: []byte(c.value)})
+		if err != nil || len(got) != 1 || got[0].Value == nil || string(got[0].Value) != c.want || got[0].Documents != nil {
+			t.Errorf("%s of %s gives %+v and %v, want %s", c.filter, c.value, got, err, c.want)
+		}
+	}
+}
+
+func TestBinaryPassesOnlyFiltersThatDoNotLook(t *testing.T) {
+	r := &record.Record{Key: []byte("k"), Value: []byte("\x00\x00\x00\x00\x01\x0aa@b.c")}
+	for _, filter := range []string{
+		`del(.value.email)`, `del(.["value"].email)`, `del(."value".email)`, `del(..|.email?)`, `walk(.)`, `.[] |= .`, `. as $r | $r`, `{value}`,
+		`def mask: del(.value.email); mask`, `def select(f): del(.value.email); select(1)`, `delpaths([["value","email"]])`, `. * {value: {email: 1}}`,
+		`try del(.value.email) catch .`, `if .key then .value.email = 1 end`, `reduce 1 as $x (.; del(.value.email))`, `.key = "\(.value)"`,
+		`.key = @json`, `select(.headers[.value | length] | not)`, `(., .) | (.value // empty) |= .`, `if .value_base64 then .value = null end`,
+	} {
+		if got, err := runnerOf(t, filter).Records(t.Context(), r); err == nil {
+			t.Errorf("%s gives %+v", filter, got)
+		}
+	}
+	for _, filter := range []string{
+		`.`, `select(.key == "k" and header("h") == null)`, `.key |= ascii_upcase | del(.headers)`, `if .value_base64 then . else del(.value.email) end`,
+	} {
+		if got, err := runnerOf(t, filter).Records(t.Context(), r); err != nil || len(got) != 1 || string(got[0].Value) != string(r.Value) {
+			t.Errorf("%s gives %+v and %v", filter, got, err)
+		}
+	}
+}
+
+func TestEndlessResultsFail(t *testing.T) {
+	out, err := runnerOf(t, `repeat(1)`).Print(t.Context(), nil, new(record.Record), Style{})
+	if err == nil || len(out) > 0 {
+		t.Errorf("got %d bytes and %v", len(out), err)
+	}
+}
+
+func TestParsesJustWhatIsJSON(t *testing.T) {
+	runner := runnerOf(t, `.value | tojson`)
+	token := rapid.SampledFrom([]string{"{", "}", "[", "]", ",", ":", " ", `"a"`, `"b":`, `"\n"`, `"`, `\`, "1", "-", "0.5", "e", "true", "false", "nul", "l"})
+	rapid.Check(t, func(rt *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(token, 0, 8).Draw(rt, "tokens"), "")
+		var want any = text
+		if json.Valid([]byte(text)) {
+			decoder := json.NewDecoder(strings.NewReader(text))
+			decoder.UseNumber()
+			want = nil
+			_ = decoder.Decode(&want)
+		}
+		expected, _ := json.Marshal(want)
+		if got, err := runner.Print(t.Context(), nil, &record.Record{Value: []byte(text)}, Style{}); err != nil || string(got) != string(expected) {
+			rt.Fatalf("%s gives %s and %v, want %s", text, got, err, expected)
+		}
+	})
+}
