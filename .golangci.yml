@@ -135,11 +135,7 @@ linters:
             - pkg: ksteady/internal/pipe
               desc: these are applications on the core, beside the pipe
         no-broker:
-<<<<<<< HEAD
-          files: ["**/internal/health/**", "**/internal/record/**", "**/internal/coordinator/*", "**/internal/schema/**", "**/internal/config/**", "**/internal/render/**", "**/internal/format/*", "**/internal/filter/*", "**/internal/pipe/logfile/*", "**/internal/pipe/failed/*", "**/internal/browse/view/*", "!$test"]
-=======
-          files: ["**/internal/health/**", "**/internal/record/**", "**/internal/coordinator/*", "**/internal/schema/**", "**/internal/config/**", "**/internal/render/**", "**/internal/format/*", "**/internal/filter/*", "**/internal/jq/*", "**/internal/pipe/logfile/*", "**/internal/pipe/failed/*", "!$test"]
->>>>>>> jq
+          files: ["**/internal/health/**", "**/internal/record/**", "**/internal/coordinator/*", "**/internal/schema/**", "**/internal/config/**", "**/internal/render/**", "**/internal/format/*", "**/internal/filter/*", "**/internal/jq/*", "**/internal/pipe/logfile/*", "**/internal/pipe/failed/*", "**/internal/browse/view/*", "!$test"]
           deny:
             - pkg: ksteady/internal/browse$
               desc: this package talks to no broker
