@@ -170,7 +170,7 @@ func TestHelpFitsASmallScreen(t *testing.T) {
 
 func TestDashboardEnds(t *testing.T) {
 	cause := errors.New("terminated")
-	for keys, want := range map[string]error{"q": nil, "\x03": ErrInterrupt, "": cause} {
+	for keys, want := range map[string]error{"q": nil, "\x03": render.ErrInterrupt, "": cause} {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		in, keyboard := io.Pipe()
 		frames, done := make(chan Frame), make(chan error)
