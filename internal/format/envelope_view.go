@@ -20,8 +20,8 @@ import (
 // what a filter returns for it. It is for one goroutine at a time.
 type View struct {
 	Tree
-	// Only, unless nil, has the members that are worth showing. A part's name stands for all of its members.
-	Only map[string]bool
+	// Only, unless nil, is what is worth showing.
+	Only *Subset
 	// Names reports whether the filter names a member, and Deletes whether it deletes anything. A record
 	// keeps its partition, its time and its schemas where a result merely leaves them out.
 	Names   func(member string) bool
@@ -35,6 +35,14 @@ type View struct {
 	record   *record.Record
 	envelope *node
 	decoder  envelopeDecoder
+}
+
+// Subset is some of an envelope.
+type Subset struct {
+	// Members has a part's name for all of its members.
+	Members map[string]bool
+	// Fields, unless nil, are those of a value that is an object.
+	Fields []string
 }
 
 // Kind is what a key or value has turned out to be.
@@ -99,7 +107,7 @@ func (v *View) Show(r *record.Record) Object {
 	return o.members
 }
 
-func (v *View) wants(member string) bool { return v.Only == nil || v.Only[member] }
+func (v *View) wants(member string) bool { return v.Only == nil || v.Only.Members[member] }
 
 func (o *node) setBytes(name string, data []byte) {
 	switch {
@@ -128,7 +136,7 @@ func (v *View) showPart(p *Part) {
 	if p.doc.Present() {
 		members := append(appendDescription(nil, p.name, p.doc), '}')
 		members[0] = '{'
-		v.Parse(members)
+		v.Parse(members, nil)
 		description := v.objects[v.used-1]
 		for _, name := range description.names {
 			v.envelope.set(name, description.members[name])
@@ -141,7 +149,11 @@ func (v *View) interpret(p *Part) (Kind, Value) {
 		return Null, nil
 	}
 	if mayBeJSON(p.Data) && (!p.doc.Present() || anyJSON(p.doc) || widthOf(p.doc.Type) > 0) && utf8.Valid(p.Data) {
-		if parsed, ok := v.Parse(p.Data); ok {
+		var fields []string
+		if v.Only != nil && p == &v.Value {
+			fields = v.Only.Fields
+		}
+		if parsed, ok := v.Parse(p.Data, fields); ok {
 			return Parsed, parsed
 		}
 	}

@@ -74,10 +74,11 @@ func (t *Tree) newObject() *node {
 	return o
 }
 
-// Parse reports false unless text, which must be UTF-8, is one JSON document.
-func (t *Tree) Parse(text []byte) (Value, bool) {
+// Parse reports false unless text, which must be UTF-8, is one JSON document. Where
+// that is an object, and only is not nil, it takes just the members with those names.
+func (t *Tree) Parse(text []byte, only []string) (Value, bool) {
 	p := parser{cursor{text: text}, t, string(text)}
-	v := p.parse()
+	v := p.parse(only)
 	p.peek()
 	return v, p.err == nil && p.pos == len(text)
 }
@@ -89,7 +90,7 @@ type parser struct {
 	copy string
 }
 
-func (p *parser) parse() Value {
+func (p *parser) parse(only []string) Value {
 	first := p.peek()
 	start := p.pos
 	switch first {
@@ -102,14 +103,18 @@ func (p *parser) parse() Value {
 			if p.peek(); !p.accept(':') {
 				p.unexpected("a colon")
 			}
-			o.set(name, p.parse())
+			if only == nil || slices.Contains(only, name) {
+				o.set(name, p.parse(nil))
+			} else {
+				p.value()
+			}
 		}
 		o.text, p.tree.repeats = p.text[start:p.pos], p.tree.repeats || len(o.names) > len(o.members)
 		return o.members
 	case '[':
 		list := []Value{}
 		for ok := p.enter(']'); ok; ok = p.more(']') {
-			list = append(list, p.parse())
+			list = append(list, p.parse(nil))
 		}
 		return list
 	case 't', 'f':

@@ -54,16 +54,16 @@ func Compile(text string) (*Program, error) {
 		return nil, err
 	}
 	p := &Program{query: query, text: query.String(), shapes: shapesIn(query)}
-	if _, err := p.compile(nil); err != nil {
+	if _, err := compile(query, nil); err != nil {
 		return nil, err
 	}
-	p.reach = reach{members: make(map[string]bool), added: make(map[string]bool)}
+	p.reach = newReach()
 	p.whole = p.reach.query(query)
 	return p, p.check()
 }
 
-func (p *Program) compile(r *Runner) (*gojq.Code, error) {
-	return gojq.Compile(p.query, gojq.WithEnvironLoader(os.Environ), gojq.WithFunction("header", 1, 1, r.header))
+func compile(query *gojq.Query, r *Runner, options ...gojq.CompilerOption) (*gojq.Code, error) {
+	return gojq.Compile(query, append(options, gojq.WithEnvironLoader(os.Environ), gojq.WithFunction("header", 1, 1, r.header))...)
 }
 
 // String is the same for filters that differ only in white space and comments, and empty for nil.
@@ -79,22 +79,25 @@ func (p *Program) names(member string) bool { return strings.Contains(p.text, me
 // Runner runs a Program on one record at a time.
 type Runner struct {
 	program *Program
-	code    *gojq.Code
-	view    format.View
-	record  *record.Record
+	loop
+	view   format.View
+	record *record.Record
 	// only is the view's Only for results that are printed.
-	only map[string]bool
+	only *format.Subset
 }
 
 // NewRunner returns a Runner for one goroutine. ignoreUnknown is that of format.ReadOptions.
 func (p *Program) NewRunner(ignoreUnknown bool) *Runner {
 	r := &Runner{program: p, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Names: p.names, Deletes: p.names("del("), IgnoreUnknown: ignoreUnknown}}
-	r.code, _ = p.compile(r) // it has compiled before
+	r.loop.compile(p.query, r)
 	if !p.whole && !p.reach.all {
-		r.only = make(map[string]bool)
+		r.only = &format.Subset{Members: make(map[string]bool)}
+		if !p.reach.wholeValue {
+			r.only.Fields = p.reach.fields
+		}
 		for member := range p.reach.members {
 			part, _, _ := strings.Cut(member, "_")
-			r.only[part] = true
+			r.only.Members[part] = true
 		}
 	}
 	return r
@@ -184,9 +187,9 @@ func (r *Runner) run(ctx context.Context, rec *record.Record, take func(format.V
 	if _, number := envelope["key"].(json.Number); number && !r.program.numberKeys.Load() {
 		r.program.numberKeys.Store(true)
 	}
-	results := r.code.RunWithContext(ctx, envelope)
+	r.start(ctx, envelope)
 	for n := 1; ; n++ {
-		result, more := results.Next()
+		result, more := r.next()
 		if !more {
 			return nil
 		}

@@ -98,3 +98,29 @@ func BenchmarkPrint(b *testing.B) {
 		out, _ = runner.Print(b.Context(), out[:0], r, Style{})
 	}
 }
+
+func TestRecordsDoNotAffectEachOther(t *testing.T) {
+	runner := runnerOf(t, `def twice: ., .; .value as $v | label $out | (try ($v + 1 | twice) catch error), first(range(9)), break $out, "never"`)
+	for _, c := range [][2]string{{"1", "220"}, {"text", ""}, {"2", "330"}, {"3", "440"}} {
+		got, err := runner.Print(t.Context(), nil, &record.Record{Value: []byte(c[0])}, Style{})
+		if string(got) != c[1] || (err != nil) != (c[1] == "") {
+			t.Errorf("%s gives %s and %v, want %s", c[0], got, err, c[1])
+		}
+	}
+}
+
+func TestLeavesOutOnlyWhatIsNotRead(t *testing.T) {
+	r := &record.Record{Topic: "t", Key: []byte(`{"a":1,"k":2}`), Value: []byte(`{"a":{"b":1,"c":2},"b":"a","$d":[3],"value":4}`)}
+	for _, filter := range []string{
+		`.value.a`, `.value.a.b, .key`, `.value.b, .value`, `.value | {a, "$d"}`, `.value | select(.a) | length`, `.value | .[.b]`, `.value[.value.b]`,
+		`.value | .value`, `.value.a as $a | .value | $a, .b`, `.value as $v | $v.b, .value.a`, `.value.b = 1 | .value`, `.value | .b = 1`, `[.value.a, (.value | keys)]`,
+		`.value | if .a then . else .b end`, `.value | "\(.a) \(.b)"`, `.value.b, {value}`, `.value | (.a, .) | .b`, `.value.b, (.value | 1), .topic`,
+	} {
+		some, all := runnerOf(t, filter), runnerOf(t, filter)
+		all.only = nil
+		got, err := some.Print(t.Context(), nil, r, Style{})
+		if want, _ := all.Print(t.Context(), nil, r, Style{}); err != nil || string(got) != string(want) {
+			t.Errorf("%s gives %s and %v, want %s", filter, got, err, want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package jq
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,6 +15,24 @@ type reach struct {
 	// members are read, and added are only set.
 	members, added map[string]bool
 	all            bool
+	// fields are all that is read of the value, unless wholeValue is true.
+	fields     []string
+	wholeValue bool
+}
+
+func newReach() reach { return reach{members: make(map[string]bool), added: make(map[string]bool)} }
+
+// isValue reports whether t is .value, and whatever follows that.
+func isValue(t *gojq.Term) bool {
+	return t != nil && t.Type == gojq.TermTypeIndex && t.Index.Name == "value"
+}
+
+// ofValue takes an expression whose input is the value.
+func (r *reach) ofValue(q *gojq.Query) {
+	inner := newReach()
+	inner.use(q)
+	r.members["value"], r.wholeValue = true, r.wholeValue || inner.all
+	r.fields = slices.AppendSeq(r.fields, maps.Keys(inner.members))
 }
 
 // blind are the functions without arguments that ignore their input.
@@ -31,6 +50,10 @@ func (r *reach) query(q *gojq.Query) (envelope bool) {
 	}
 	switch q.Op {
 	case gojq.OpPipe:
+		if left := q.Left; len(q.Patterns)+len(left.FuncDefs) == 0 && isValue(left.Term) && len(left.Term.SuffixList) == 0 {
+			r.ofValue(q.Right)
+			return false
+		}
 		if len(q.Patterns) == 0 {
 			return r.query(q.Left) && r.query(q.Right)
 		}
@@ -74,7 +97,11 @@ func (r *reach) useString(s *gojq.String) {
 }
 
 func (r *reach) term(t *gojq.Term) (envelope bool) {
-	envelope = r.operand(t)
+	if s := t.SuffixList; isValue(t) && len(s) > 0 && s[0].Index != nil && s[0].Index.Name != "" {
+		r.members["value"], r.fields = true, append(r.fields, s[0].Index.Name)
+	} else {
+		envelope = r.operand(t)
+	}
 	for _, suffix := range t.SuffixList {
 		if suffix.Index != nil {
 			r.index(suffix.Index, envelope)
@@ -95,8 +122,8 @@ func (r *reach) index(i *gojq.Index, ofEnvelope bool) {
 func (r *reach) member(name string, quoted *gojq.String) {
 	if name = literal(name, quoted); name == "" {
 		r.all = true
-	} else if !strings.HasPrefix(name, "$") {
-		r.members[name] = true
+	} else if quoted != nil || !strings.HasPrefix(name, "$") {
+		r.members[name], r.wholeValue = true, r.wholeValue || name == "value"
 	}
 }
 

@@ -1,0 +1,53 @@
+package jq
+
+import (
+	"context"
+	"math/big"
+
+	"github.com/itchyny/gojq"
+
+	"ksteady/internal/format"
+)
+
+// loop runs a filter on one input after another in a single run of gojq's machine, since
+// setting that up takes longer than most filters do.
+type loop struct {
+	code  *gojq.Code
+	input format.Value
+
+	ctx     context.Context
+	results gojq.Iter
+	// ready is true where results has given all that there was for the last input.
+	ready bool
+}
+
+// endOfResults follows those of each input. No filter can make it.
+var endOfResults = new(big.Int)
+
+// compile takes a query that has compiled before.
+func (l *loop) compile(query *gojq.Query, r *Runner) {
+	outer, _ := gojq.Parse("_inputs | ., _end")
+	outer.Right.Left = &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeQuery, Query: query}}
+	l.code, _ = compile(outer, r,
+		gojq.WithIterFunction("_inputs", 0, 0, func(format.Value, []format.Value) gojq.Iter { return inputs{l} }),
+		gojq.WithFunction("_end", 0, 0, func(format.Value, []format.Value) format.Value { return endOfResults }))
+}
+
+type inputs struct{ loop *loop }
+
+func (i inputs) Next() (format.Value, bool) { return i.loop.input, true }
+
+func (l *loop) start(ctx context.Context, input format.Value) {
+	if !l.ready || ctx != l.ctx {
+		l.ctx, l.results = ctx, l.code.RunWithContext(ctx, nil)
+	}
+	l.input, l.ready = input, false
+}
+
+// next returns a result or an error, after which the caller must not go on.
+func (l *loop) next() (result format.Value, more bool) {
+	result, _ = l.results.Next()
+	end, _ := result.(*big.Int)
+	l.ready = end == endOfResults
+	return result, !l.ready
+}
