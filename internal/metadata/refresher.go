@@ -33,6 +33,8 @@ type Update struct {
 	Snapshot *Snapshot
 	Events   []event.Event
 	Err      error
+	// RestoredAt is when the cluster was last found to have gone back, if ever.
+	RestoredAt time.Time
 	// Superseded is closed once OnUpdate has been told of a later refresh.
 	Superseded <-chan struct{}
 }
@@ -56,7 +58,9 @@ type Refresher struct {
 	askedAt    time.Time
 	latency    [2]time.Duration // of the last two good answers
 	staleSince time.Time
-	replaced   map[string]topology.TopicID // the ID before a topic was recreated
+	// behindSince is since when the whole cluster has been behind the snapshot.
+	behindSince time.Time
+	replaced    map[string]topology.TopicID // the ID before a topic was recreated
 }
 
 // NewRefresher returns a Refresher that does nothing until Run.
@@ -164,10 +168,19 @@ func (r *Refresher) refresh(ctx context.Context, troubled bool) bool {
 	r.mu.Unlock()
 
 	next, err := r.askAny(ctx, scope, prev, r.addresses(prev, prompted && r.backoff.refreshes%rotateEvery == rotateEvery-1))
+	restored := r.restored(ctx, scope, prev, err)
 	if ctx.Err() != nil {
 		return false
 	}
+	if restored != nil {
+		next, err = restored, nil
+	}
 	update := r.compare(prev, next, err)
+	if update.RestoredAt = r.Latest().RestoredAt; restored != nil {
+		update.RestoredAt = time.Now()
+		clear(r.replaced)
+		update.Events = slices.Insert(update.Events, 0, event.Event{Time: next.At, Kind: event.Warning, Cause: event.ClusterRestored})
+	}
 	troubled = err != nil || !next.complete()
 	if troubled || prompted {
 		r.backoff.troubled(time.Now(), err == nil)
