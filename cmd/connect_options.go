@@ -93,7 +93,7 @@ func (a *app) configureConsumer(cmd *cobra.Command, o *consume.Options) error {
 	if p.Reset.Age != nil && !cmd.Flags().Changed("from-beginning") {
 		o.Fallback = consume.Position{Kind: consume.AtTime, Time: time.Now().Add(-*p.Reset.Age)}
 	}
-	if len(o.Partitions) == 0 && !slices.ContainsFunc(groupless, cmd.Flags().Changed) {
+	if cmd.Flag("group") != nil && len(o.Partitions) == 0 && !slices.ContainsFunc(groupless, cmd.Flags().Changed) {
 		inheritGroup(cmd, &o.Group, p)
 	}
 	if err := a.connection.settings.Fault("partition.assignment.strategy"); err != nil && o.Group.Name != "" && !o.Group.NoCommit && !cmd.Flags().Changed("balancer") {

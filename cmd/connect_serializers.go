@@ -12,7 +12,7 @@ import (
 // unless the command line says how to write it. Envelopes say so themselves.
 func (a *app) checkSerializers(cmd *cobra.Command) error {
 	for _, part := range []config.Part{config.Key, config.Value} {
-		written := part == config.Value || anyGiven(cmd, "key-delimiter", "key")
+		written := part == config.Value || anyGiven(cmd, "key-delimiter", "key", "key-field")
 		if err := a.connection.settings.Serializer(part); err != nil && written && !typeGiven(cmd, part) && !anyGiven(cmd, "json") {
 			return err
 		}
@@ -23,8 +23,9 @@ func (a *app) checkSerializers(cmd *cobra.Command) error {
 // checkDeserializers refuses to search a part that is not decoded as the properties say, since
 // that would find nothing. One that is only printed shows what it is, and gets a warning.
 func (a *app) checkDeserializers(cmd *cobra.Command) error {
-	format, decoded := cmd.Flag("format").Value.String(), cmd.Flag("decode").Value.String()
-	searched := map[config.Part]bool{config.Key: anyGiven(cmd, "key"), config.Value: anyGiven(cmd, "grep", "where")}
+	format, _ := cmd.Flags().GetString("format")
+	decoded := cmd.Flag("decode").Value.String()
+	searched := map[config.Part]bool{config.Key: anyGiven(cmd, "key"), config.Value: anyGiven(cmd, "grep", "where", "by")}
 	printed := map[config.Part]bool{
 		config.Key:   strings.Contains(format, "%k") || anyGiven(cmd, "key-delimiter", "json", "pretty"),
 		config.Value: strings.Contains(format, "%s") || format == "",

@@ -10,6 +10,7 @@ import (
 	"ksteady/internal/client/produce"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe"
+	"ksteady/internal/pipe/archive"
 	"ksteady/internal/pipe/command"
 	"ksteady/internal/pipe/file"
 	"ksteady/internal/pipe/stage"
@@ -47,21 +48,27 @@ func (a *app) consume(o *consumeOptions) error {
 }
 
 func (a *app) consumeArchive(o *consumeOptions) error {
-	log, err := a.openLog(&o.archive, o.scope, o.until())
+	log, err := a.savedLog(o)
 	if err != nil {
 		return err
+	}
+	return a.consumeFrom(o, &topic.Source{Archive: log, Options: o.consumer}, a.retry().Do)
+}
+
+// savedLog opens the topics of an archive, and has them decoded with its schemas.
+func (a *app) savedLog(o *consumeOptions) (*archive.Log, error) {
+	log, err := a.openLog(&o.archive, o.scope, o.until())
+	if err != nil {
+		return nil, err
 	} else if len(log.Topics()) == 0 {
-		return noMatch("topic")
+		return nil, noMatch("topic")
 	}
 	if d := &o.decoding; d.fromArchive {
 		if d.registry, err = a.savedRegistry(log, d.registry); err == nil && !d.registry.Named() {
 			err = hint.With(errors.New("--decode needs schemas, and the backup has saved none"), "name a registry with --registry URL")
 		}
 	}
-	if err != nil {
-		return err
-	}
-	return a.consumeFrom(o, &topic.Source{Archive: log, Options: o.consumer}, a.retry().Do)
+	return log, err
 }
 
 func (a *app) consumeFrom(o *consumeOptions, from *topic.Source, retry schema.Retry) (err error) {

@@ -119,7 +119,7 @@ records are saved under ~/.local/state/ksteady.`,
 
 	addGroup(root, "Write, read and watch", a.withMetrics(a.produceCommand()), a.withMetrics(a.consumeCommand()), a.withMetrics(a.watchCommand()))
 	addGroup(root, "Move data", a.withMetrics(a.copyCommand()), a.withMetrics(a.backupCommand()), a.withMetrics(a.restoreCommand()))
-	addGroup(root, "Solve an incident", a.topicsCommand(), a.lagCommand(), a.seekCommand())
+	addGroup(root, "Solve an incident", a.topicsCommand(), a.statsCommand(), a.lagCommand(), a.seekCommand())
 	addGroup(root, "Maintain a cluster", a.withMetrics(a.rollCommand()))
 	root.SetHelpCommandGroupID(otherCommands)
 	root.SetCompletionCommandGroupID(otherCommands)

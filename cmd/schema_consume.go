@@ -56,7 +56,7 @@ func (a *app) checkDecoding(cmd *cobra.Command, o *consumeOptions) error {
 	d, framed := &o.decoding, false
 	for _, part := range d.parts() {
 		if part.ref.InRegistry() {
-			return hint.With(fmt.Errorf("consume takes only a file in --%s-schema", part.name), "a record names its own schema in the registry: write --decode %s", part.name)
+			return hint.With(fmt.Errorf("%s takes only a file in --%s-schema", cmd.Name(), part.name), "a record names its own schema in the registry: write --decode %s", part.name)
 		}
 		framed = framed || d.which.includes(part) && part.ref.File == ""
 	}

@@ -26,7 +26,7 @@ type selection struct {
 	acceptsGone bool
 }
 
-// register adds the flags. moves ends the help of a start, and resumable names the
+// register adds the flags. moves ends the help of a start, and resumable names any
 // flag with which the command keeps a position.
 func (s *selection) register(cmd *cobra.Command, moves, resumable string) {
 	f, c := cmd.Flags(), &s.consumer
@@ -41,7 +41,7 @@ func (s *selection) register(cmd *cobra.Command, moves, resumable string) {
 	registerValueFilters(cmd, &s.filter)
 	f.Var(repeated(&s.filter.Keys, "KEY", parseLiteral), "key", "take only records with this key; if repeated, with any of them")
 	f.Var(repeated(&s.filter.Headers, "NAME=VALUE", filter.ParseHeader), "header", "take only records with this header; NAME alone takes any value, and NAME~REGEX a part of it; may be repeated")
-	choice(cmd, f, &c.OutOfRange, "on-out-of-range", "", "where to go on when an offset is no longer in the log; typed, it accepts the gap (with "+resumable+" the default is to fail)", consume.ResetEarliest, consume.ResetLatest, consume.ResetFail)
+	choice(cmd, f, &c.OutOfRange, "on-out-of-range", "", "where to go on when an offset is no longer in the log; typed, it accepts the gap"+when(resumable != "", " (with "+resumable+" the default is to fail)"), consume.ResetEarliest, consume.ResetLatest, consume.ResetFail)
 	f.Var(parsed(&c.MaxBatch, "SIZE", parseSize), "max-batch-size", "refuse a batch that is larger than this once decompressed (default 256MiB)")
 	f.StringVar(&c.Rack, "rack", "", "read from the replica in rack `NAME`, where the cluster offers that")
 	completeFlag(cmd, "offset", cobra.FixedCompletions([]string{"start", "end"}, cobra.ShellCompDirectiveNoFileComp))

@@ -29,6 +29,21 @@ func (o Origin) Place(e *Entry) string {
 // Codec is a compression codec, by the number that Kafka gives it. Zero is none.
 type Codec uint8
 
+// Name returns what Kafka calls the codec.
+func (c Codec) Name() string {
+	if names := [...]string{"none", "gzip", "snappy", "lz4", "zstd"}; int(c) < len(names) {
+		return names[c]
+	}
+	return fmt.Sprint("codec ", uint8(c))
+}
+
+// Stored describes one of Kafka's batches as it lies in the log.
+type Stored struct {
+	// Next is the offset after it.
+	Next           int64
+	Records, Bytes int
+}
+
 // Batch is the entries that were ready together, in the order in which they were read.
 type Batch struct {
 	Origin
@@ -38,6 +53,8 @@ type Batch struct {
 	Borrowed bool
 	// Codec is the one that the entries had in the topic that lends them.
 	Codec Codec
+	// Stored is the batch of that topic which they are from.
+	Stored Stored
 	// Packed, where a sink has asked for that, stands for the entries.
 	Packed *Packed
 	// pooled is where Entries goes back to, and block holds their bytes.

@@ -77,6 +77,31 @@ func LooksFramed(r *record.Record) (key, value bool) {
 	return looks(keyPart, r.Key), looks(valuePart, r.Value)
 }
 
+// Frame is the schema that a key or value names. The zero Frame is none.
+type Frame struct{ id schemaID }
+
+// String returns its ID or GUID.
+func (f Frame) String() string { return f.id.String() }
+
+// FramesOf returns the schemas that the key and the value of r are likely to name.
+func FramesOf(r *record.Record) (key, value Frame) {
+	return keyPart.frame(r, r.Key), valuePart.frame(r, r.Value)
+}
+
+func (p part) frame(r *record.Record, data []byte) Frame {
+	if len(r.Headers) > 0 && data != nil {
+		if id, _ := cutID(headerValue(r, p.headerName())); id != (schemaID{}) {
+			return Frame{id}
+		}
+	}
+	if len(data) > 0 && data[0] == magicID {
+		if id, payload := cutID(data); id.likely(payload) {
+			return Frame{id}
+		}
+	}
+	return Frame{}
+}
+
 // appendFrame appends the frame of a record of s, if it has one.
 func (s *Schema) appendFrame(dst []byte) []byte {
 	if s.local() {

@@ -43,7 +43,7 @@ func ksteadyContender(ksteady tool) contender {
 			args = append(args, "-K:", "-z", t.codec)
 		case produceEnvelopes:
 			args = append(args, "-z", t.codec)
-		case consumeGrep, consumeKey, consumeWhere, consumeLatest:
+		case consumeGrep, consumeKey, consumeWhere, consumeLatest, describe, countByField:
 			args = append(args, "-e")
 		default:
 			args = append(args, "-n", strconv.Itoa(t.records))

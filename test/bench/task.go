@@ -19,6 +19,8 @@ const (
 	consumeGrep      action = "consume --grep " + rare
 	consumeKey       action = "consume --key " + rareKey
 	consumeWhere     action = "consume --where status=" + rare
+	describe         action = "stats -J"
+	countByField     action = "stats --by status -J"
 	consumeLatest    action = "consume --latest"
 )
 
@@ -43,14 +45,16 @@ func (t task) printed() int {
 	switch t.action {
 	case consumeGrep, consumeWhere:
 		return (t.records + rareEvery - 1) / rareEvery
-	case consumeKey:
+	case consumeKey, describe:
 		return 1
+	case countByField:
+		return len(statuses) + 1
 	}
 	return t.records
 }
 
 func (t task) String() string {
-	parts := []string{strings.NewReplacer(" status="+rare, "", " "+rare, "", " "+rareKey, "").Replace(string(t.action))}
+	parts := []string{strings.NewReplacer("stats -J", "stats", " status -J", "", " status="+rare, "", " "+rare, "", " "+rareKey, "").Replace(string(t.action))}
 	add := func(when bool, format string, args ...any) {
 		if when {
 			parts = append(parts, fmt.Sprintf(format, args...))
@@ -83,6 +87,7 @@ func tasks(records int) []task {
 	return []task{
 		{consumeValues, plain, near}, {consumeValues, plain, distant},
 		{consumeEnvelopes, plain, near}, {consumeGrep, plain, near}, {consumeKey, plain, near}, {consumeWhere, plain, near},
+		{describe, plain, near}, {countByField, plain, near},
 		{consumeValues, zstd, near}, {consumeValues, zstd, distant},
 		{consumeValues, single, distant},
 		{consumeValues, big, near}, {consumeEnvelopes, big, near},

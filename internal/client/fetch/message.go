@@ -118,6 +118,7 @@ func (d *decoder) old(b *batch) error {
 	if err != nil {
 		return d.decompressor.explain(b.next.Offset-1, err)
 	}
+	d.page.Stored = record.Stored{Next: b.next.Offset, Records: len(messages), Bytes: len(b.raw)}
 	for _, m := range messages {
 		if m.offset > outer.offset {
 			return corrupt(outer.offset, "it holds a later offset")

@@ -148,6 +148,7 @@ func (d *decoder) current(b *batch) error {
 	if b.hidden || count == 0 && len(b.raw) == recordsAt {
 		return nil
 	}
+	d.page.Stored = record.Stored{Next: b.next.Offset, Records: int(count), Bytes: len(b.raw)}
 	data := b.raw[recordsAt:]
 	switch {
 	case b.records != nil:

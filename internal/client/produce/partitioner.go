@@ -48,10 +48,18 @@ var javaHash = kgo.StickyKeyPartitioner(nil).ForTopic("")
 
 // Of returns the partition of a key among so many, or record.AnyPartition where the key does not decide that.
 func (kind Partitioner) Of(key []byte, partitions int) int32 {
-	if kind.ignores(key) {
-		return record.AnyPartition
+	return kind.Placer()(key, partitions)
+}
+
+// Placer returns Of as a function that allocates nothing, for one goroutine at a time.
+func (kind Partitioner) Placer() func(key []byte, partitions int) int32 {
+	r := new(kgo.Record)
+	return func(key []byte, partitions int) int32 {
+		if r.Key = key; kind.ignores(key) {
+			return record.AnyPartition
+		}
+		return int32(kind.hash(r, partitions))
 	}
-	return int32(kind.hash(&kgo.Record{Key: key}, partitions))
 }
 
 func (kind Partitioner) ignores(key []byte) bool {
