@@ -135,7 +135,7 @@ linters:
             - pkg: ksteady/internal/pipe
               desc: these are applications on the core, beside the pipe
         no-broker:
-          files: ["**/internal/health/**", "**/internal/record/**", "**/internal/coordinator/*", "**/internal/schema/**", "**/internal/config/**", "**/internal/render/**", "**/internal/format/*", "**/internal/filter/*", "**/internal/pipe/logfile/*", "**/internal/pipe/failed/*", "!$test"]
+          files: ["**/internal/health/**", "**/internal/record/**", "**/internal/cell/*", "**/internal/coordinator/*", "**/internal/schema/**", "**/internal/config/**", "**/internal/render/**", "**/internal/format/*", "**/internal/filter/*", "**/internal/pipe/logfile/*", "**/internal/pipe/failed/*", "!$test"]
           deny:
             - pkg: ksteady/internal/client
               desc: this package talks to no broker

@@ -26,7 +26,10 @@ type produceOptions struct {
 	register bool
 	types    format.Converter
 
-	whole, prefixed, envelopes, topicFromInput bool
+	whole, prefixed, envelopes, csv, topicFromInput bool
+	// keyField is at keyPath, where that is in a JSON value.
+	keyPath  string
+	keyField *format.Field
 	// resend is the flags that a failed file has to be sent again with.
 	resend []string
 }
@@ -42,6 +45,7 @@ again, and the exit code is 3. With --job, files are sent exactly once, however
 often the command is killed and run again.`,
 		Example: `  seq 1000 | ksteady produce numbers --create
   ksteady produce orders -K: -H source=import orders.txt
+  ksteady produce customers --csv --key-field id customers.csv
   ksteady produce images --whole *.png
   ksteady produce logs --job app-log --follow /var/log/app.log
   ksteady produce orders -J --keep-partition backup.jsonl`,
@@ -59,6 +63,7 @@ often the command is killed and run again.`,
 	f.BoolVar(&o.whole, "whole", false, "send each file as one record")
 	f.BoolVar(&o.prefixed, "length-prefixed", false, "read a big-endian int32 length before each record")
 	f.BoolVarP(&o.envelopes, "json", "J", false, "read JSON envelopes: ours, or the dump of another tool")
+	o.registerCSV(cmd)
 	f.VarP(delimiter(&o.input.Format.KeyDelimiter), "key-delimiter", "K", "take the key from before the first DELIM")
 	f.VarP(literal(&o.route.Key, "KEY"), "key", "k", "the key of records that have none")
 	f.VarP(headers(&o.route.Headers), "header", "H", "add a header to every record; may be repeated")
@@ -96,6 +101,7 @@ func (a *app) checkProduce(cmd *cobra.Command, o *produceOptions, args []string)
 	err := cmp.Or(
 		atMostOne(cmd, "delimiter", "whole", "length-prefixed", "json"),
 		atMostOne(cmd, "key-delimiter", "json"),
+		a.checkCSV(cmd, o),
 		atMostOne(cmd, "partition", "keep-partition"),
 		atMostOne(cmd, "partition", "partitioner"),
 		needs(cmd, o.envelopes, "-J", "keep-partition", "topic-from-input"),
@@ -129,6 +135,8 @@ func (a *app) checkProduce(cmd *cobra.Command, o *produceOptions, args []string)
 		o.input.Format.Framing = format.Whole
 	case o.prefixed:
 		o.input.Format.Framing = format.LengthPrefixed
+	case o.csv:
+		o.input.Format.Framing = format.CSV
 	case o.envelopes:
 		o.input.Format.Framing = format.Envelopes
 	case o.types.Value == record.JSON && o.input.Format.KeyDelimiter == nil:

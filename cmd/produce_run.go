@@ -37,6 +37,12 @@ func (a *app) produce(o *produceOptions) error {
 	if !o.filter.Empty() {
 		p.Stages = append(p.Stages, stage.Filter(&o.filter))
 	}
+	if o.keyField != nil {
+		p.Stages = append(p.Stages, stage.KeyFrom(o.keyField, o.keyPath))
+	}
+	if o.csv && encoder.Value != nil {
+		o.input.Format.CSV.Fields = encoder.Value.Fields()
+	}
 	if cmp.Or(encoder.Key, encoder.Value) != nil || o.types.Converts() {
 		o.input.Growth = jsonGrowth // the producer checks the encoded size
 	}
@@ -73,6 +79,9 @@ func (a *app) resendFlags(cmd *cobra.Command, o *produceOptions) []string {
 	}
 	if a.moving.waives(waiveExpired) {
 		args = append(args, "--waive", string(waiveExpired))
+	}
+	if o.keyField != nil {
+		args = append(args, "--key-field", o.keyPath)
 	}
 	// The codec decides whether a large record fits.
 	return slices.Concat(args, a.connection.args(cmd), givenFlags(cmd, "partitioner", "compression", "key-type", "value-type"))

@@ -58,7 +58,7 @@ func (a *app) checkEncoding(cmd *cobra.Command, o *produceOptions) error {
 	if err := o.checkRegister(cmd); err != nil {
 		return err
 	}
-	if err := needs(cmd, o.envelopes || o.input.Format.KeyDelimiter != nil || o.route.Key != nil, "keys, from -K, -k or -J", "key-schema", "key-type"); err != nil {
+	if err := needs(cmd, o.envelopes || o.input.Format.KeyDelimiter != nil || o.route.Key != nil || o.keyPath != "", "keys, from -K, -k, --key-field or -J", "key-schema", "key-type"); err != nil {
 		return err
 	}
 	if s.hasFile() && !o.register && !s.key.ref.InRegistry() && !s.value.ref.InRegistry() && cmd.Flags().Changed("registry") {

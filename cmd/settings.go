@@ -67,7 +67,7 @@ func (o *produceOptions) describe() pipe.Settings {
 		headers = append(headers, strconv.Quote(h.Key))
 	}
 	in := o.input.Format
-	return settingsOf(&o.filter, o.settings(!o.route.KeepPartition), o.schemas.settings(), typeSettings(o.types), pipe.Settings{
+	return settingsOf(&o.filter, o.settings(!o.route.KeepPartition), o.schemas.settings(), typeSettings(o.types), o.csvSettings(), pipe.Settings{
 		"key delimiter": when(in.KeyDelimiter != nil, strconv.Quote(string(in.KeyDelimiter))), "key": when(o.route.Key != nil, strconv.Quote(string(o.route.Key))),
 		"empty value": when(in.EmptyIsNull, "a tombstone"), "list of added headers": strings.Join(headers, ", "),
 	})

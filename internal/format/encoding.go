@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"strings"
+
+	"golang.org/x/text/transform"
 
 	"ksteady/internal/hint"
 
@@ -26,22 +29,25 @@ func (s *source) sniff() {
 		return
 	}
 	s.sniffing = false
-	switch err := notText(string(head)); {
+	switch err := notText(string(head), s.charset.Encoding != nil); {
 	case err != nil:
 		s.pending, s.err = nil, err
 	case bytes.HasPrefix(head, []byte(utf8BOM)):
 		s.skip(len(utf8BOM))
+		s.overruled = s.charset.Encoding != nil
 	case bytes.HasPrefix(head, []byte(littleEndian.mark())):
 		s.skip(2)
 		s.startUTF16(littleEndian)
 	case bytes.HasPrefix(head, []byte(bigEndian.mark())):
 		s.skip(2)
 		s.startUTF16(bigEndian)
+	case s.charset.Encoding != nil:
+		s.startCharset()
 	}
 }
 
-// notText explains input that starts with head and would be sent as garbage.
-func notText(head string) error {
+// notText explains input that starts with head and would be sent as garbage. With named, the user has given its character set.
+func notText(head string, named bool) error {
 	if len(head) < sniffSize {
 		return nil
 	}
@@ -60,6 +66,7 @@ func notText(head string) error {
 		return refuse("a zip archive or a spreadsheet", "unpack it, or save it as text")
 	case head == "\xff\xfe\x00\x00", head == "\x00\x00\xfe\xff":
 		return refuse("UTF-32", "pipe it through iconv -f UTF-32 -t UTF-8")
+	case named:
 	case ascii(head[0]) && head[1] == 0 && ascii(head[2]) && head[3] == 0:
 		return refuse("UTF-16 without a byte order mark", "pipe it through iconv -f UTF-16LE -t UTF-8")
 	case head[0] == 0 && ascii(head[1]) && head[2] == 0 && ascii(head[3]):
@@ -70,12 +77,40 @@ func notText(head string) error {
 
 // startUTF16 has the rest of the input decoded, beginning with what is pending.
 func (s *source) startUTF16(order ByteOrder) {
-	rest := s.src
+	s.src, s.utf16 = text.NewReader(io.MultiReader(strings.NewReader(order.mark()), s.unread())), order
+}
+
+// startCharset is startUTF16 for the character set that was named.
+func (s *source) startCharset() {
+	s.transcript = &transcript{decoder: s.charset.NewDecoder()}
+	s.src = s.charset.NewReader(io.TeeReader(s.unread(), &s.transcript.raw))
+}
+
+// unread gives up what is pending, and returns a reader of that and the rest.
+func (s *source) unread() io.Reader {
+	pending, rest := s.pending, s.src
 	if s.err != nil {
 		rest = endedReader{s.err}
 	}
-	s.src = text.NewReader(io.MultiReader(strings.NewReader(order.mark()), bytes.NewReader(s.pending), rest))
-	s.pending, s.err, s.utf16 = nil, nil, order
+	s.pending, s.err = nil, nil
+	return io.MultiReader(bytes.NewReader(pending), rest)
+}
+
+// transcript tells how far into a file its decoded text has got, by decoding it a second time.
+type transcript struct {
+	decoder transform.Transformer
+	// raw has been decoded and not passed. owed counts the bytes that were passed of its first character.
+	raw     bytes.Buffer
+	owed    int
+	scratch []byte
+}
+
+// pass returns how many bytes of the file the next n bytes of text came from.
+func (t *transcript) pass(n int) int64 {
+	t.scratch = slices.Grow(t.scratch, t.owed+n)
+	made, used, _ := t.decoder.Transform(t.scratch[:t.owed+n], t.raw.Bytes(), true) // it stops where there is no more room
+	t.owed += n - made
+	return int64(len(t.raw.Next(used)))
 }
 
 type endedReader struct{ err error }

@@ -9,6 +9,10 @@ type Position struct {
 	Line int64 `json:"line"`
 	// UTF16 is the byte order of text that is not UTF-8.
 	UTF16 ByteOrder `json:"utf16,omitempty"`
+	// Marked is true where a UTF-8 byte order mark has overruled the character set that was named.
+	Marked bool `json:"marked,omitempty"`
+	// CSV is set once a header has been passed.
+	CSV *CSVLayout `json:"csv,omitempty"`
 	// Unended is true where the file ended without the last record's delimiter.
 	Unended bool `json:"unended,omitempty"`
 
@@ -37,7 +41,7 @@ func (o ByteOrder) mark() string {
 // Position returns the place after the entries that Next has returned.
 func (r *Reader) Position() Position {
 	in := r.in
-	p := Position{Offset: min(in.skipped, in.received), UTF16: in.utf16}
+	p := Position{Offset: min(in.skipped, in.received), UTF16: in.utf16, Marked: in.overruled}
 	if in.spool != nil {
 		p.Offset = in.spoolAt
 	}
@@ -47,8 +51,10 @@ func (r *Reader) Position() Position {
 
 func (s *source) resume(p *Position) {
 	s.skipped, s.received, s.sniffing = p.Offset, p.Offset, s.sniffing && p.Offset == 0
-	if p.UTF16 != "" {
+	if s.overruled = p.Marked; p.UTF16 != "" {
 		s.startUTF16(p.UTF16)
+	} else if s.charset.Encoding != nil && !s.sniffing && !s.overruled {
+		s.startCharset()
 	}
 }
 

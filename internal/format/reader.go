@@ -9,6 +9,7 @@ import (
 	"ksteady/internal/record"
 
 	"ksteady/internal/hint"
+	"ksteady/internal/text"
 )
 
 // Framing is how input divides into records. Its values are stored in checkpoints.
@@ -21,14 +22,18 @@ const (
 	LengthPrefixed Framing = "length-prefixed" // a big-endian int32 length before each record
 	Envelopes      Framing = "envelopes"       // JSON objects that describe records
 	JSONDocuments  Framing = "documents"       // JSON of any layout, a value each
+	CSV            Framing = "csv"             // a table with a header, a row each
 )
 
 // IsText reports whether the input is text, whose encoding is looked at.
-func (f Framing) IsText() bool { return f == Lines || f == Envelopes || f == JSONDocuments }
+func (f Framing) IsText() bool { return f == Lines || f == Envelopes || f == JSONDocuments || f == CSV }
 
 // ReadOptions says how to read. The zero value reads lines without keys.
 type ReadOptions struct {
 	Framing Framing
+	// Charset is that of text which has no byte order mark.
+	Charset text.Charset
+	CSV     CSVOptions
 	// Delimiter ends a Delimited record. Empty means a newline.
 	Delimiter []byte
 	// KeyDelimiter, unless empty, ends the key where it first occurs. A record
@@ -81,6 +86,7 @@ func NewReader(src io.Reader, file string, opts ReadOptions) *Reader {
 	in := &source{
 		hold:     opts.MaxSize + len(opts.KeyDelimiter) + len(opts.Delimiter) + prefixSize,
 		sniffing: opts.Framing.IsText(),
+		charset:  opts.Charset,
 	}
 	in.src = counter{src, &in.received}
 	r := &Reader{in: in, file: file, resumable: opts.Resume != nil}
@@ -93,6 +99,8 @@ func NewReader(src io.Reader, file string, opts ReadOptions) *Reader {
 		r.framer = &wholeFramer{in: in, opts: opts, done: from.Line > 0}
 	case LengthPrefixed:
 		r.framer = &prefixedFramer{in: in, opts: opts, count: from.Line}
+	case CSV:
+		r.framer = &csvFramer{in: in, opts: opts, file: file, layout: from.CSV, count: from.Line, unended: from.Unended}
 	case Envelopes, JSONDocuments:
 		if opts.Framing == Envelopes {
 			in.hold = maxEnvelopeSize(opts.MaxSize)

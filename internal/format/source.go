@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"ksteady/internal/record"
+	"ksteady/internal/text"
 )
 
 const (
@@ -36,6 +37,10 @@ type source struct {
 	keyed    bool      // a record has had the key delimiter
 	sniffing bool      // the text's encoding is not known yet
 	utf16    ByteOrder // set where the text is UTF-16
+	// charset is decoded through transcript, unless a byte order mark overrules it.
+	charset    text.Charset
+	transcript *transcript
+	overruled  bool
 }
 
 // A frame is the bytes of one entry: in memory, or else in a spool.
@@ -98,10 +103,13 @@ func (s *source) holding() bool {
 }
 
 func (s *source) skip(n int) {
-	if s.utf16 == "" {
-		s.skipped += int64(n)
-	} else {
+	switch {
+	case s.transcript != nil:
+		s.skipped += s.transcript.pass(n)
+	case s.utf16 != "":
 		s.skipped += utf16Size(s.pending[:n])
+	default:
+		s.skipped += int64(n)
 	}
 	s.pending = s.pending[n:]
 }

@@ -191,7 +191,7 @@ func (s *Source) send(f *pipe.Flow, in *input) error {
 
 // completeLine makes e hold all of its line, where that continues one which was sent unfinished.
 func (in *input) completeLine(e *record.Entry, opts format.ReadOptions) {
-	if in.file != nil && in.at.Unended && in.at.UTF16 == "" && e.Line == in.at.Line && e.Reject != nil && e.Reject.Oversized == nil {
+	if in.file != nil && in.at.Unended && in.at.UTF16 == "" && opts.Charset.Name == "" && e.Line == in.at.Line && e.Reject != nil && e.Reject.Oversized == nil {
 		delimiter := []byte(cmp.Or(string(opts.Delimiter), "\n"))
 		e.Reject.Input = slices.Concat(in.file.Before(in.at.Offset, delimiter, opts.MaxSize), e.Reject.Input)
 	}

@@ -55,7 +55,7 @@ func (s *Source) vetFile(name string, seen *sample) (mistake error) {
 	}
 	at, err := file.Seek(0, io.SeekCurrent)
 	opts := s.Format
-	opts.MaxSize = vettedSize
+	opts.MaxSize, opts.CSV.OnTitle = vettedSize, nil
 	seen.reader = format.NewReader(io.NewSectionReader(file, at, info.Size()-at), name, opts)
 	for open := err == nil; open; {
 		batch, err := seen.reader.Next(record.MaxBatch)
@@ -63,6 +63,8 @@ func (s *Source) vetFile(name string, seen *sample) (mistake error) {
 			s.vetted[name] = true
 			seen.add(&batch)
 			batch.Recycle()
+		} else if record.Refused(err) {
+			return stream.ReadError(name, err)
 		}
 		open, mistake = seen.mistake(err != nil)
 	}
