@@ -66,6 +66,18 @@ func (a *app) checkCSV(cmd *cobra.Command, o *produceOptions) error {
 	return err
 }
 
+// typeColumns gives the columns the types of a schema, if there is one, and has the files judged again with those.
+func (o *produceOptions) typeColumns(s *schema.Schema) error {
+	if !o.csv || s == nil {
+		return nil
+	}
+	o.input.Format.CSV.Fields = s.Fields()
+	if _, err := o.input.Vet(); err != nil {
+		return codedError{err, exitUsage}
+	}
+	return nil
+}
+
 // csvSettings leaves out the separator and the header, which a checkpoint keeps for each file.
 func (o *produceOptions) csvSettings() pipe.Settings {
 	l := &o.input.Format.CSV.Locale

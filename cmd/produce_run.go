@@ -33,15 +33,15 @@ func (a *app) produce(o *produceOptions) error {
 	if err != nil {
 		return err
 	}
+	if err := o.typeColumns(encoder.Value); err != nil {
+		return err
+	}
 	p := &pipe.Pipe{Source: &o.input, Stages: []pipe.Stage{o.route.Apply}, Account: &a.account, Settings: settings}
 	if !o.filter.Empty() {
 		p.Stages = append(p.Stages, stage.Filter(&o.filter))
 	}
 	if o.keyField != nil {
 		p.Stages = append(p.Stages, stage.KeyFrom(o.keyField, o.keyPath))
-	}
-	if o.csv && encoder.Value != nil {
-		o.input.Format.CSV.Fields = encoder.Value.Fields()
 	}
 	if cmp.Or(encoder.Key, encoder.Value) != nil || o.types.Converts() {
 		o.input.Growth = jsonGrowth // the producer checks the encoded size

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"ksteady/internal/hint"
 )
 
 // Kind is what a field holds.
@@ -48,6 +50,13 @@ type Locale struct {
 	// PointByDefault reads 1.234 as a fraction, where Decimal is not set.
 	PointByDefault bool
 }
+
+// AmbiguousError is that of a cell which a Locale could settle.
+type AmbiguousError struct{ error }
+
+func (e AmbiguousError) Unwrap() error { return e.error }
+
+func ambiguous(what, fix string) error { return AmbiguousError{hint.With(errors.New(what), "%s", fix)} }
 
 // Value is a cell as JSON. The zero Value leaves its field out.
 type Value struct {

@@ -30,6 +30,9 @@ func numberText(mark, group string) func() *regexp.Regexp {
 
 var withPoint, withComma = numberText(".", ","), numberText(",", ".")
 
+// accounted matches a negative number as accountants write it.
+var accounted = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:\((.+)\)|(.+)-)$`) })
+
 // readNumber returns text as a JSON number, or "".
 func readNumber(syntax *regexp.Regexp, text string) string {
 	m := syntax.FindStringSubmatch(text)
@@ -62,6 +65,9 @@ func (l *Locale) number(text string, kind Kind) (Value, error) {
 	if kind == Number && (text == "NaN" || strings.TrimPrefix(text, "-") == "Infinity") {
 		return Value{text, true}, nil
 	}
+	if m := accounted().FindStringSubmatch(text); m != nil {
+		text = "-" + m[1] + m[2]
+	}
 	var point, comma string
 	if l.Decimal != Comma {
 		point = readNumber(withPoint(), text)
@@ -75,7 +81,7 @@ func (l *Locale) number(text string, kind Kind) (Value, error) {
 	case number == "":
 		return Value{}, errors.New("is not a number")
 	case point != "" && comma != "" && point != comma && (!l.PointByDefault || point != strings.TrimPrefix(text, "+")):
-		return Value{}, hint.With(errors.New("could be "+point+" or "+comma), "say which mark stands before a fraction, with {decimal} point or comma")
+		return Value{}, ambiguous("could be "+point+" or "+comma, "say which mark stands before a fraction, with {decimal} point or comma")
 	case kind == Integer && strings.ContainsAny(number, "eE"):
 		return Value{}, hint.With(errors.New("may have lost digits"), "a spreadsheet shortens long numbers like this; format the column as text, and save it again")
 	default:

@@ -62,7 +62,7 @@ func (l *Locale) date(text string) (time.Time, error) {
 	byMonth := monthErr == nil && (l.DateOrder == MonthFirst || l.DateOrder == "" && !strings.Contains(text, "."))
 	switch {
 	case byDay && byMonth && !dayFirst.Equal(monthFirst):
-		return dayFirst, hint.With(errors.New("could be "+dayFirst.Format("2 January")+" or "+monthFirst.Format("2 January")), "say which comes first, with {date-order} dmy or mdy")
+		return dayFirst, ambiguous("could be "+dayFirst.Format("2 January")+" or "+monthFirst.Format("2 January"), "say which comes first, with {date-order} dmy or mdy")
 	case byDay:
 		return dayFirst, nil
 	case byMonth:
@@ -113,8 +113,10 @@ func (l *Locale) instant(wall time.Time, zone string) (time.Time, error) {
 	if named, ok := parseAny(zones, zone); ok {
 		_, offset := named.Zone()
 		location = time.FixedZone("", offset)
-	} else if zone != "" || location == nil {
-		return wall, hint.With(errors.New("names no time zone"), "give the file's with {time-zone}, such as UTC or Europe/Berlin")
+	} else if zone != "" {
+		return wall, errors.New("has no such offset")
+	} else if location == nil {
+		return wall, ambiguous("names no time zone", "give the file's with {time-zone}, such as UTC or Europe/Berlin")
 	}
 	shown := wall.Format(localLayout)
 	t, err := time.ParseInLocation(localLayout, shown, location)

@@ -143,6 +143,9 @@ func (f *csvFramer) begin() error {
 	if err == nil {
 		err = f.adopt(&found.CSVLayout)
 	}
+	if err == nil {
+		err = f.checkLocale(found.body)
+	}
 	if err != nil {
 		return err
 	}
@@ -177,6 +180,19 @@ func (f *csvFramer) adopt(layout *CSVLayout) error {
 	}
 	// Where a comma is the decimal mark, spreadsheets separate cells with something else.
 	f.layout, f.rows, o.Locale.PointByDefault = layout, newRowReader(layout), layout.Separator == ","
+	return nil
+}
+
+// checkLocale finds a missing option before any row is sent, so that the whole file can be sent with it.
+func (f *csvFramer) checkLocale(sample []sampleRow) error {
+	for _, row := range sample {
+		for i := 0; i < len(row.cells) && fits(f.layout.Columns, row.cells); i++ {
+			_, err := f.opts.CSV.Locale.Read(&f.fields[i], row.cells[i])
+			if _, ambiguous := errors.AsType[cell.AmbiguousError](err); ambiguous {
+				return fmt.Errorf("line %d: %w", row.line, err)
+			}
+		}
+	}
 	return nil
 }
 
