@@ -83,6 +83,11 @@ type Frame struct{ id schemaID }
 // String returns its ID or GUID.
 func (f Frame) String() string { return f.id.String() }
 
+// MayBeFramed is a quick test that is true wherever FramesOf would find something.
+func MayBeFramed(r *record.Record) bool {
+	return len(r.Headers) > 0 || len(r.Key) > 0 && r.Key[0] == magicID || len(r.Value) > 0 && r.Value[0] == magicID
+}
+
 // FramesOf returns the schemas that the key and the value of r are likely to name.
 func FramesOf(r *record.Record) (key, value Frame) {
 	return keyPart.frame(r, r.Key), valuePart.frame(r, r.Value)
@@ -94,10 +99,8 @@ func (p part) frame(r *record.Record, data []byte) Frame {
 			return Frame{id}
 		}
 	}
-	if len(data) > 0 && data[0] == magicID {
-		if id, payload := cutID(data); id.likely(payload) {
-			return Frame{id}
-		}
+	if id, payload := cutID(data); id.likely(payload) {
+		return Frame{id}
 	}
 	return Frame{}
 }

@@ -17,10 +17,10 @@ type formats struct {
 	checker                                 *format.Field
 }
 
-func (f *formats) add(data []byte, frame schema.Frame) {
+func (f *formats) add(data []byte, frame *schema.Frame) {
 	switch {
-	case frame != schema.Frame{}:
-		f.addSchema(frame)
+	case *frame != schema.Frame{}:
+		f.addSchema(*frame)
 	case len(data) == 0:
 		f.empty++
 	case f.isJSON(data):

@@ -58,7 +58,11 @@ var roundSteps = []time.Duration{
 }
 
 // timeline counts timestamps in the shortest steps of which maxSteps cover them.
-type timeline struct{ topology.Timeline }
+type timeline struct {
+	topology.Timeline
+	// last is the step of the last record, which is mostly that of the next.
+	last int
+}
 
 // add passes over a record that has no time.
 func (t *timeline) add(millis int64) {
@@ -69,10 +73,13 @@ func (t *timeline) add(millis int64) {
 		t.Timeline = topology.Timeline{Oldest: millis, Newest: millis, Start: millis, Step: 1, Counts: []int64{0}}
 	}
 	t.Oldest, t.Newest = min(t.Oldest, millis), max(t.Newest, millis)
-	if millis < t.Start || (millis-t.Start)/t.Step >= int64(len(t.Counts)) {
-		t.widen()
+	if since := millis - t.Start - int64(t.last)*t.Step; since < 0 || since >= t.Step {
+		if millis < t.Start || (millis-t.Start)/t.Step >= int64(len(t.Counts)) {
+			t.widen()
+		}
+		t.last = int((millis - t.Start) / t.Step)
 	}
-	t.Counts[(millis-t.Start)/t.Step]++
+	t.Counts[t.last]++
 }
 
 func (t *timeline) widen() {

@@ -39,17 +39,18 @@ type Topics struct {
 	listing func() *metadata.Snapshot
 	chosen  []int32
 	topics  map[string]*topic
+	queue   *keyQueue
 }
 
 // NewTopics returns a sink for the topics that listing has, of which the chosen partitions are read, or else all.
 func NewTopics(listing func() *metadata.Snapshot, chosen []int32) *Topics {
-	return &Topics{listing: listing, chosen: chosen, topics: make(map[string]*topic)}
+	return &Topics{listing: listing, chosen: chosen, topics: make(map[string]*topic), queue: newKeyQueue()}
 }
 
 // Write implements pipe.Sink.
 func (s *Topics) Write(b *record.Batch) error {
 	if len(b.Entries) > 0 {
-		s.topic(b.Topic).add(b)
+		s.topic(b.Topic).add(b, s.queue)
 		s.enter(b)
 	}
 	return nil
@@ -68,6 +69,7 @@ func (s *Topics) topic(name string) *topic {
 
 // Result describes the topics in the order of their names, each with at most top keys.
 func (s *Topics) Result(top int) (all []topology.TopicStats) {
+	s.queue.settle()
 	for _, listed := range s.listing().Topics {
 		s.topic(listed.Name)
 	}

@@ -66,6 +66,25 @@ func TestOneStrayRecordOutsideTheSampleRulesAPartitionerOut(t *testing.T) {
 	}
 }
 
+func TestQueuedKeysAreAllCounted(t *testing.T) {
+	const each = chunkKeys + 1
+	q, k, s := newKeyQueue(), newKeys(1, 10), topology.TopicStats{Records: 3 * each}
+	for range each {
+		q.add(k, []byte{}, nil, 0)
+		q.add(k, []byte{0, 7}, []byte("7"), 0)
+		q.add(k, []byte("a"), nil, 0)
+	}
+	q.settle()
+	k.describe(&s, 10)
+	var got string
+	for _, c := range s.TopKeys {
+		got += fmt.Sprintf("%q %d ", *c.Key, c.Count-each)
+	}
+	if got != `"" 0 "7" 0 "a" 0 ` {
+		t.Error(got)
+	}
+}
+
 func TestTimelineKeepsEveryCountAsItWidens(t *testing.T) {
 	const now = 1767225600000
 	var line timeline

@@ -32,7 +32,7 @@ func newTopic(partitions, limit int) *topic {
 }
 
 // add takes entries of one stored batch. It measures them as they are on the topic, even where they have been decoded.
-func (t *topic) add(b *record.Batch) {
+func (t *topic) add(b *record.Batch, queue *keyQueue) {
 	id := b.Entries[0].Partition
 	if missing := int(id) + 1 - len(t.partitions); missing > 0 {
 		t.partitions = append(t.partitions, make([]partition, missing)...)
@@ -45,22 +45,28 @@ func (t *topic) add(b *record.Batch) {
 	t.codecs[b.Codec] += int64(len(b.Entries))
 	for i := range b.Entries {
 		r := &b.Entries[i].Record
-		shown := r.Key
-		r.Undecode()
+		var keyText []byte
+		if r.Documents != nil {
+			keyText = r.Documents.Key.Text
+			r.Undecode()
+		}
 		p.bytes += int64(r.Size())
 		t.times.add(r.Timestamp.UnixMilli())
-		keyFrame, valueFrame := schema.FramesOf(r)
+		var keyFrame, valueFrame schema.Frame
+		if schema.MayBeFramed(r) {
+			keyFrame, valueFrame = schema.FramesOf(r)
+		}
 		if r.Key == nil {
 			t.nullKeys++
 		} else {
-			t.keys.add(r.Key, shown, id)
-			t.keyFormats.add(r.Key, keyFrame)
+			queue.add(t.keys, r.Key, keyText, id)
+			t.keyFormats.add(r.Key, &keyFrame)
 		}
 		if r.Value == nil {
 			t.tombstones++
 		} else {
 			t.sizes.add(len(r.Value))
-			t.formats.add(r.Value, valueFrame)
+			t.formats.add(r.Value, &valueFrame)
 		}
 	}
 }
