@@ -26,8 +26,8 @@ func AppendPrintable(dst, src []byte) []byte {
 	return append(dst, src[done:]...)
 }
 
-// IsText reports whether data is UTF-8, with none of ASCII's controls but white space and the escape that starts a colour.
-func IsText(data []byte) bool {
+// LooksLikeText reports whether data is UTF-8, with none of ASCII's controls but white space and the escape that starts a colour.
+func LooksLikeText(data []byte) bool {
 	for i := plainRun(data, 0, nonASCII); i < len(data); i = plainRun(data, i, nonASCII) {
 		r, size := utf8.DecodeRune(data[i:])
 		if r == utf8.RuneError && size == 1 || r < ' ' && !isSpace(byte(r)) && r != '\x1b' {

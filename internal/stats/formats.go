@@ -25,7 +25,7 @@ func (f *formats) add(data []byte, frame *schema.Frame) {
 		f.empty++
 	case f.isJSON(data):
 		f.json++
-	case format.IsText(data):
+	case format.LooksLikeText(data):
 		f.text++
 	default:
 		f.binary++
