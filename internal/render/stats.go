@@ -35,7 +35,7 @@ func (t Theme) Stats(stats *topology.TopicStats) string {
 	s := statsScreen{t, stats}
 	title := t.Bold.Render(Safe(s.Topic)) + ": " + Count(s.Records, "record") + ", " + Size(s.Bytes)
 	if !s.Complete {
-		title += t.Warn.Render(" (only what was read)")
+		title += t.Warn.Render(" (incomplete)")
 	}
 	if s.Records == 0 {
 		return title + "\n"
@@ -60,7 +60,7 @@ func (t Theme) Stats(stats *topology.TopicStats) string {
 	return strings.Join(slices.Concat(lines, beside(s.sizes(), s.hotKeys())), "\n") + "\n"
 }
 
-// about writes a count, and marks it where its figure is an estimate.
+// about marks a number where its figure is an estimate.
 func (s statsScreen) about(figure topology.Figure, text string) string {
 	if slices.Contains(s.Estimated, figure) {
 		return "~" + text
@@ -241,9 +241,6 @@ func shares(counts map[string]int64) (line string) {
 		total += n
 	}
 	names := largestFirst(counts)
-	if len(names) == 1 {
-		return "all " + names[0]
-	}
 	for i, name := range names {
 		share := name + " " + percent(counts[name], total)
 		if i > 0 && len(line)+len(share) > statsWidth-labelWidth-len(", , and 1000 more") {

@@ -43,17 +43,22 @@ func (t Theme) ValueTable(path string, counts *topology.ValueCounts, top int) st
 // ValueLine is the JSON form of a value's count.
 type ValueLine struct {
 	// Value is null for the records that lack the field, which Missing tells from those in which it is null.
-	Value     json.RawMessage `json:"value"`
-	Binary    []byte          `json:"value_base64,omitempty"`
-	Count     int64           `json:"count"`
-	Missing   bool            `json:"missing,omitempty"`
-	Truncated bool            `json:"truncated,omitempty"`
-	Estimated bool            `json:"estimated,omitempty"`
+	Value   json.RawMessage `json:"value"`
+	Binary  []byte          `json:"value_base64,omitempty"`
+	Count   int64           `json:"count"`
+	Missing bool            `json:"missing,omitempty"`
+	// Others is set in the one line for the values that were too many to list.
+	Others    int64 `json:"others,omitempty"`
+	Truncated bool  `json:"truncated,omitempty"`
+	Estimated bool  `json:"estimated,omitempty"`
 }
 
-// AppendValueLines appends a line of JSON for each of the first top values, and one for the records that have none.
+// AppendValueLines appends a line of JSON for each of the first top values, one for any that could
+// not be listed, and one for the records that have none.
 func AppendValueLines(dst []byte, counts *topology.ValueCounts, top int) []byte {
+	others := ValueLine{Count: counts.Total, Others: counts.Distinct, Estimated: true}
 	for _, v := range counts.Values[:min(top, len(counts.Values))] {
+		others.Count, others.Others = others.Count-v.Count, others.Others-1
 		line := ValueLine{Count: v.Count, Truncated: v.Truncated, Estimated: counts.Estimated}
 		switch {
 		case !utf8.ValidString(v.Text):
@@ -64,6 +69,9 @@ func AppendValueLines(dst []byte, counts *topology.ValueCounts, top int) []byte 
 			line.Value = json.RawMessage(v.Text)
 		}
 		dst = AppendJSONLine(dst, line)
+	}
+	if counts.Estimated {
+		dst = AppendJSONLine(dst, others)
 	}
 	if counts.Missing > 0 {
 		dst = AppendJSONLine(dst, ValueLine{Count: counts.Missing, Missing: true})
