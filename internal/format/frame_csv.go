@@ -223,7 +223,8 @@ func (f *csvFramer) check(raw []byte, cells []string) error {
 
 // fill makes e the record of a row. A cell that does not fit its field stays a string, for the user to mend in the failed file.
 func (f *csvFramer) fill(e *record.Entry, cells []string) {
-	o, object := &f.opts.CSV, append(f.object[:0], '{')
+	o, object := &f.opts.CSV, f.object[:0]
+	object = append(object, '{')
 	for i, text := range cells {
 		field := &f.fields[i]
 		value, err := o.Locale.Read(field, text)
@@ -242,8 +243,8 @@ func (f *csvFramer) fill(e *record.Entry, cells []string) {
 			object = append(object, value.Text...)
 		}
 	}
-	f.object = append(object, '}')
-	if e.Value = f.keep(f.object); f.key >= 0 && isFilled(cells[f.key]) {
+	object = append(object, '}')
+	if f.object, e.Value = object, f.keep(object); f.key >= 0 && isFilled(cells[f.key]) {
 		e.Key = f.keep(bytesOf(cells[f.key]))
 	} else if f.key >= 0 && !o.KeyOptional {
 		e.Refuse(NoKey(o.Key))

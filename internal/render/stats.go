@@ -169,7 +169,7 @@ func (s statsScreen) sizes() []string {
 	}
 	var rows [][]string
 	for _, c := range classes {
-		rows = append(rows, []string{Size(c.To), Number(c.Count), s.Accent.Render(bar(c.Count, most, 10))})
+		rows = append(rows, []string{Size(c.To), Number(c.Count), s.Accent.Render(bar(c.Count, most, 8))})
 	}
 	return s.lines([]string{">VALUES UP TO", ">RECORDS", ""}, rows)
 }
