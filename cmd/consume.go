@@ -61,7 +61,7 @@ left stdout's pipe, or after the --exec command has exited 0.`,
 		RunE:              a.run(func(cmd *cobra.Command, args []string) error { return a.checkConsume(cmd, o, args) }, func() error { return a.consume(o) }),
 	}
 	f, c := cmd.Flags(), &o.consumer
-	o.selection.register(cmd, "; with -g it moves the group's commits", "--append-to")
+	o.register(cmd, "; with -g it moves the group's commits", "--append-to")
 	f.BoolVar(&o.fromBeginning, "from-beginning", false, "read from the start, as is the default; a group's commit still wins")
 	f.Var(parsed(&o.tail, "N", parseLimit), "tail", "print the newest N records of all partitions by timestamp, oldest first, and exit")
 	f.BoolVar(&o.latest, "latest", false, "print the last record of each key, unless it is a tombstone, and exit")
@@ -88,7 +88,7 @@ left stdout's pipe, or after the --exec command has exited 0.`,
 	f.StringVar(&o.deadLetter, "dead-letter", "", "with --exec, write a record that makes the command fail to `TOPIC`, and go on")
 	f.Var(parsed(&o.maxFailures, "N", parseLimit), "max-failures", "with --dead-letter, end the run where more than N records in a row fail (default 10)")
 	f.StringVar(&o.appendTo, "append-to", "", "append to `FILE`, each record once; the next run goes on from FILE.position")
-	o.query.register(cmd)
+	o.registerQuery(cmd)
 	o.archive.register(cmd)
 	o.decoding.register(cmd)
 	a.moving.register(cmd, waiveLate, waiveUnknownFields, waiveChanged, waiveBacklog, waiveDamaged)

@@ -44,7 +44,7 @@ func registerJQ(cmd *cobra.Command, program **jq.Program, does string) {
 	}), "jq", "run a jq filter on each envelope, whose .key and .value are parsed where they are JSON, and "+does+" the results")
 }
 
-func (q *query) register(cmd *cobra.Command) {
+func (q *query) registerQuery(cmd *cobra.Command) {
 	f := cmd.Flags()
 	registerJQ(cmd, &q.jq, "print")
 	f.Var(parsed(&q.columns, "LIST", func(text string) (format.Columns, error) { return filter.AppendColumns(q.columns, text) }),

@@ -61,6 +61,13 @@ func WriteFailed(w io.Writer, origin record.Origin, e *record.Entry) error {
 	return line.err
 }
 
+// FailedEnvelope returns the envelope that WriteFailed would save of an entry without a Reject.
+func FailedEnvelope(e *record.Entry) []byte {
+	line := failedLine{buf: []byte("{")}
+	line.record(e)
+	return append(line.buf, '}')
+}
+
 // A failedLine is written in one piece unless it has a spool to stream. Its
 // first error sticks.
 type failedLine struct {

@@ -142,7 +142,6 @@ func (j *JQ) print(do func(context.Context, *jqWorker, *record.Record) jqResult,
 // An entry that the filter has not passed is saved as mere input, so that sending
 // the failed file again cannot undo a mask.
 func (j *JQ) Rewrite(encoder *schema.Encoder) pipe.Stage {
-	envelope := format.Envelope(false)
 	var made []record.Entry
 	return func(ctx context.Context, b *record.Batch) (stop error) {
 		j.run(ctx, b, recordsOf)
@@ -176,7 +175,7 @@ func (j *JQ) Rewrite(encoder *schema.Encoder) pipe.Stage {
 			default:
 				continue
 			}
-			withhold(e, envelope)
+			withhold(e)
 			made = append(made[:first], *e)
 		}
 		replace(b, made)
@@ -215,12 +214,11 @@ func replace(b *record.Batch, entries []record.Entry) {
 	b.Entries = append(b.Entries[:0], entries...)
 }
 
-func withhold(e *record.Entry, envelope format.Format) {
+func withhold(e *record.Entry) {
 	switch {
 	case e.Outcome != record.Failed:
 	case e.Reject == nil:
-		line := envelope(nil, &e.Record)
-		e.Reject = &record.Reject{Input: line[:len(line)-1]}
+		e.Reject = &record.Reject{Input: format.FailedEnvelope(e)}
 	case e.Reject.Oversized != nil:
 		e.Reject.Oversized.Value = nil
 	}
