@@ -39,7 +39,7 @@ func (c *Consumer) pin(ctx context.Context) error {
 	}
 	// A group commits where it was told to start, so that needs a number.
 	if start.Kind > AtStart || start.Kind == AtStart && c.group != nil || end.Kind != Unset || c.opts.Resume != nil {
-		x, err := c.measure(ctx, partitions)
+		x, err := c.measureFor(ctx, partitions, c.opts.Resume.offsets())
 		if err == nil && end.Kind != Unset {
 			err = c.pinEnds(ctx, x, end)
 		}

@@ -68,7 +68,7 @@ func (c *Consumer) reset(ctx context.Context, from inspect.Offsets) error {
 		}
 	}
 	slices.SortFunc(partitions, topology.TopicPartition.Compare)
-	x, err := c.measure(ctx, partitions)
+	x, err := c.measureFor(ctx, partitions, from)
 	if err != nil {
 		return err
 	}

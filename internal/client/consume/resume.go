@@ -1,12 +1,14 @@
 package consume
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"ksteady/internal/client/fault"
+	"ksteady/internal/client/inspect"
 	"ksteady/internal/event"
 	"ksteady/internal/topology"
 )
@@ -32,6 +34,14 @@ type Resume struct {
 }
 
 func (r *Resume) resumes() bool { return r != nil && len(r.From) > 0 }
+
+func (r *Resume) offsets() inspect.Offsets {
+	offsets := make(inspect.Offsets)
+	for _, next := range cmp.Or(r, new(Resume)).From {
+		offsets[next.TopicPartition] = next.Offset
+	}
+	return offsets
+}
 
 func (c *Consumer) pinResumed(x extent) error {
 	from, known := slices.Clone(c.opts.Resume.From), make(map[topology.TopicPartition]bool)
