@@ -33,9 +33,15 @@ func (a *app) produce(o *produceOptions) error {
 	if err != nil {
 		return err
 	}
+	if err := o.typeColumns(encoder.Value); err != nil {
+		return err
+	}
 	p := &pipe.Pipe{Source: &o.input, Stages: []pipe.Stage{o.route.Apply}, Account: &a.account, Settings: settings}
 	if !o.filter.Empty() {
 		p.Stages = append(p.Stages, stage.Filter(&o.filter))
+	}
+	if o.keyField != nil {
+		p.Stages = append(p.Stages, stage.KeyFrom(o.keyField, o.keyPath))
 	}
 	if cmp.Or(encoder.Key, encoder.Value) != nil || o.types.Converts() {
 		o.input.Growth = jsonGrowth // the producer checks the encoded size
@@ -77,6 +83,9 @@ func (a *app) resendFlags(cmd *cobra.Command, o *produceOptions) []string {
 	}
 	if a.moving.waives(waiveExpired) {
 		args = append(args, "--waive", string(waiveExpired))
+	}
+	if o.keyField != nil {
+		args = append(args, "--key-field", o.keyPath)
 	}
 	// The codec decides whether a large record fits.
 	return slices.Concat(args, a.connection.args(cmd), givenFlags(cmd, "partitioner", "compression", "key-type", "value-type"))

@@ -92,8 +92,10 @@ func (c *Cluster) createTogether(ctx context.Context, names []string, specs map[
 
 func (spec TopicSpec) request(name string) kmsg.CreateTopicsRequestTopic {
 	topic := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: cmp.Or(spec.Partitions, -1), ReplicationFactor: cmp.Or(spec.Replicas, -1)}
-	for key, value := range spec.Configs {
-		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
+	for _, configs := range []map[string]string{spec.Configs, spec.Optional} {
+		for key, value := range configs {
+			topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
+		}
 	}
 	return topic
 }

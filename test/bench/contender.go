@@ -44,8 +44,8 @@ func ksteadyContender(ksteady tool) contender {
 		case produceEnvelopes:
 			args = append(args, "-z", t.codec)
 		case consumeJQ:
-			args = slices.Concat(slices.Insert(args, 2, ".value | "+question), []string{"-e"})
-		case consumeGrep, consumeKey, consumeWhere, consumeLatest:
+			args = append(slices.Insert(args, 2, ".value | "+question), "-e")
+		case consumeGrep, consumeKey, consumeWhere, consumeLatest, describe, countByField:
 			args = append(args, "-e")
 		default:
 			args = append(args, "-n", strconv.Itoa(t.records))

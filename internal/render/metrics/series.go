@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	brokerStates = []health.BrokerState{health.Up, health.CatchingUp, health.Behind, health.Silent, health.Down}
+	brokerStates = []health.BrokerState{health.Up, health.CatchingUp, health.Stopping, health.Behind, health.Silent, health.Down}
 	rollPhases   = []topology.RollPhase{topology.Pending, topology.Waiting, topology.Restarting, topology.Stopping, topology.Starting, topology.Rejoining, topology.Electing, topology.Done}
 	// latencyBounds are in milliseconds.
 	latencyBounds = []time.Duration{1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000}
