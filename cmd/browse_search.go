@@ -42,7 +42,7 @@ func (s *search) doubt() error {
 // searchCommand returns a command that has only the searchFlags, which set o.
 func searchCommand(o *search) *cobra.Command {
 	all, cmd := new(cobra.Command), new(cobra.Command)
-	o.selection.register(all, "", "")
+	o.register(all, "", "")
 	registerJQ(all, &o.jq, "")
 	all.Flag("jq").Usage = "take only records for whose envelope this jq filter has a result, as with select(.value.total > 100)"
 	all.Flag("until").Usage = "take only records from before a time"

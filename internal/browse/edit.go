@@ -29,11 +29,9 @@ func Draft(r *record.Record) ([]byte, error) {
 	if text := bytes.TrimSpace(r.Value); !docs.Value.Present() && bytes.IndexAny(text, "{[") == 0 && json.Valid(text) && utf8.Valid(text) {
 		docs.Value = record.Document{Text: text, Type: record.JSON}
 	}
-	line := format.Envelope(true)(nil, &shown)
-	line = line[bytes.Index(line, []byte(`,"key`)):] // what comes before cannot be changed
-	line[0] = '{'
+	_, rest, _ := bytes.Cut(format.Envelope(true)(nil, &shown), []byte(`,"key`)) // what comes before cannot be changed
 	var draft bytes.Buffer
-	err := json.Indent(&draft, line, "", "  ")
+	err := json.Indent(&draft, append([]byte(`{"key`), rest...), "", "  ")
 	return draft.Bytes(), err
 }
 

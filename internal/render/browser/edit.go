@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -32,7 +33,7 @@ func (m *model) edit(row view.Row) {
 		m.fail(err)
 		return
 	}
-	r := &revision{original: row.Record, first: draft, draft: draft, below: m.screens[:len(m.screens):len(m.screens)]}
+	r := &revision{original: row.Record, first: draft, draft: draft, below: slices.Clone(m.screens)}
 	r.edit(m)
 }
 
@@ -57,11 +58,12 @@ func (r *revision) edit(m *model) {
 		defer done()
 		draft, unread := os.ReadFile(file.Name())
 		return later(func() {
-			if err != nil {
+			switch {
+			case err != nil:
 				m.fail(hint.With(fmt.Errorf("nothing was sent, since the editor failed: %w", err), "VISUAL or EDITOR names it"))
-			} else if unread != nil {
+			case unread != nil:
 				m.fail(unread)
-			} else {
+			default:
 				r.draft = draft
 				r.check(m)
 			}
@@ -83,13 +85,17 @@ func (r *revision) check(m *model) {
 	text := string(m.Theme.AppendValue(nil, r.draft, 0))
 	again := letter("e", "edit again", "", func() { r.edit(m) })
 	discard := on([]string{"esc", "n", "q"}, "Esc", "discard", "", m.back)
-	m.screens = append(r.below, newPager("Checking the record", text, again, discard))
+	show := func(heading string, more ...action) {
+		m.screens = r.below
+		m.push(newPager(heading, text, append(more, again, discard)...))
+	}
+	show("Checking the record")
 	m.start("encoding", func(ctx context.Context) (err error) {
 		revised, err = m.store.Revise(ctx, &r.original, r.draft)
 		return err
 	}, func(err error) {
 		if err != nil {
-			m.screens = append(r.below, newPager("This record cannot be sent", text, again, discard))
+			show("This record cannot be sent")
 			return
 		}
 		what := "this record"
@@ -97,7 +103,7 @@ func (r *revision) check(m *model) {
 			what = "this record again, unchanged,"
 		}
 		question := fmt.Sprintf("Send %s to the topic %s, partition %d, on %s?", what, revised.Topic, revised.Partition, m.store.Name())
-		m.screens = append(r.below, newPager(question, text, letter("y", "send", "", func() { r.send(m, revised) }), again, discard))
+		show(question, letter("y", "send", "", func() { r.send(m, revised) }))
 	})
 }
 
