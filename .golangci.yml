@@ -28,7 +28,7 @@ linters:
         terminal-stays-in-render:
           files: ["$all", "!**/internal/render/**"]
           deny:
-            - pkg: github.com/charmbracelet/lipgloss
+            - pkg: charm.land/lipgloss/v2
               desc: only internal/render styles output
             - pkg: github.com/mattn/go-isatty
               desc: only internal/render asks what a stream is
@@ -135,8 +135,10 @@ linters:
             - pkg: ksteady/internal/pipe
               desc: these are applications on the core, beside the pipe
         no-broker:
-          files: ["**/internal/health/**", "**/internal/record/**", "**/internal/coordinator/*", "**/internal/schema/**", "**/internal/config/**", "**/internal/render/**", "**/internal/format/*", "**/internal/filter/*", "**/internal/pipe/logfile/*", "**/internal/pipe/failed/*", "!$test"]
+          files: ["**/internal/health/**", "**/internal/record/**", "**/internal/cell/*", "**/internal/coordinator/*", "**/internal/schema/**", "**/internal/config/**", "**/internal/render/**", "**/internal/format/*", "**/internal/filter/*", "**/internal/jq/*", "**/internal/pipe/logfile/*", "**/internal/pipe/failed/*", "**/internal/browse/view/*", "!$test"]
           deny:
+            - pkg: ksteady/internal/browse$
+              desc: this package talks to no broker
             - pkg: ksteady/internal/client
               desc: this package talks to no broker
             - pkg: ksteady/internal/pipe

@@ -22,9 +22,11 @@ import (
 
 type consumeOptions struct {
 	selection
+	query
 	scope    metadata.Scope
 	format   format.Format
 	decoding decoding
+	archive  archiveFlags
 
 	regex, fromBeginning        bool
 	tail, batch, maxFailures    int64
@@ -51,6 +53,8 @@ left stdout's pipe, or after the --exec command has exited 0.`,
   ksteady consume orders --tail 5 --pretty
   ksteady consume orders --since 03:00 --where customer.id=4242 -e
   ksteady consume orders --since 15m --grep refund -f '%p %o %k %s\n'
+  ksteady consume -r '.*' --find 4bf92f35 --since 1h -e --sort time --pretty
+  ksteady consume orders -e --jq 'select(.value.total > 100) | .value.id'
   ksteady consume orders -g billing -J --exec ./load-batch.sh
   ksteady consume orders -e -J --append-to orders.jsonl`,
 		ValidArgsFunction: a.completeTopics(),
@@ -84,8 +88,10 @@ left stdout's pipe, or after the --exec command has exited 0.`,
 	f.StringVar(&o.deadLetter, "dead-letter", "", "with --exec, write a record that makes the command fail to `TOPIC`, and go on")
 	f.Var(parsed(&o.maxFailures, "N", parseLimit), "max-failures", "with --dead-letter, end the run where more than N records in a row fail (default 10)")
 	f.StringVar(&o.appendTo, "append-to", "", "append to `FILE`, each record once; the next run goes on from FILE.position")
+	o.registerQuery(cmd)
+	o.archive.register(cmd)
 	o.decoding.register(cmd)
-	a.moving.register(cmd, waiveLate, waiveUnknownFields, waiveChanged, waiveBacklog)
+	a.moving.register(cmd, waiveLate, waiveUnknownFields, waiveChanged, waiveBacklog, waiveDamaged)
 	completeFlag(cmd, "group", a.completeGroups())
 	completeFlag(cmd, "dead-letter", a.completeTopics())
 	completeFlag(cmd, "share-group", a.completeGroups())
@@ -93,7 +99,7 @@ left stdout's pipe, or after the --exec command has exited 0.`,
 }
 
 // groupless are the flags that choose for themselves where to read.
-var groupless = []string{"append-to", "tail", "latest"}
+var groupless = []string{"append-to", "tail", "latest", "archive"}
 
 func parseLimit(text string) (int64, error) {
 	n, err := strconv.ParseInt(text, 10, 64)
@@ -110,6 +116,7 @@ func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string)
 	}
 	err := cmp.Or(
 		notEmpty(cmd, "group", "share-group", "exec", "format", "append-to", "dead-letter"),
+		o.archive.check(cmd, "idle-timeout", "read-uncommitted", "rack", "dead-letter"),
 		atMostOne(cmd, "append-to", "exec"),
 		atMostOne(cmd, "tail", "latest", "append-to"),
 		atMostOne(cmd, "tail", "latest", "idle-timeout"),
@@ -137,6 +144,9 @@ func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string)
 	if err := o.check(cmd, &a.moving, o.appendTo != ""); err != nil {
 		return err
 	}
+	if err := o.checkQuery(cmd); err != nil {
+		return err
+	}
 	o.topics = distinct(args)
 	if o.scope, err = scopeOf(args, o.regex); err != nil {
 		return err
@@ -148,8 +158,7 @@ func (a *app) checkConsume(cmd *cobra.Command, o *consumeOptions, args []string)
 	if err := cmp.Or(o.checkTypes(), a.checkDecoding(cmd, o)); err != nil {
 		return err
 	}
-	o.format, err = a.outputFormat(o)
-	return err
+	return a.checkOutput(o)
 }
 
 func (o *consumeOptions) checkDeadLetter() error {
@@ -165,8 +174,8 @@ func (o *consumeOptions) checkDeadLetter() error {
 // layout describes the format to a file that is appended to.
 func (o *consumeOptions) layout() file.Layout {
 	d := &o.decoding
-	l := file.Layout{Template: o.template, Delimiter: o.delimiter, KeyDelimiter: o.keyDelimiter, Decoded: string(d.which), KeyType: d.types.Key, ValueType: d.types.Value}
-	for style, chosen := range map[file.Style]bool{file.Templated: o.template != "", file.Envelopes: o.envelopes, file.Pretty: o.pretty, file.LengthPrefixed: o.prefixed} {
+	l := file.Layout{Fields: o.columns.Names(), Template: o.template, Delimiter: o.delimiter, KeyDelimiter: o.keyDelimiter, Decoded: string(d.which), KeyType: d.types.Key, ValueType: d.types.Value}
+	for style, chosen := range map[file.Style]bool{file.Templated: o.template != "", file.Envelopes: o.envelopes && o.columns == nil, file.CSV: o.csv, file.Pretty: o.pretty, file.LengthPrefixed: o.prefixed} {
 		if chosen {
 			l.Style = style
 		}

@@ -11,7 +11,9 @@ import (
 
 	"ksteady/internal/event"
 	"ksteady/internal/filter"
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
+	"ksteady/internal/jq"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/stage"
 	"ksteady/internal/pipe/topic"
@@ -29,8 +31,13 @@ type report struct {
 	verb         string
 	showProgress bool
 	filter       *filter.Filter
+	// jq and columns are nil unless their flags are given.
+	jq      *jq.Program
+	columns format.Columns
 	// acceptsGone is true where the user has said to go on past offsets that are gone.
 	acceptsGone bool
+	// stopsAtDamage is true where a partition of an archive is read no further than a damaged file.
+	stopsAtDamage bool
 	// target is nil where the run writes to no topic. resend is the command that sends its
 	// failed file again, without the file, and job the name of the job.
 	target *topic.Target
@@ -80,7 +87,9 @@ func (r *report) name(fault pipe.Fault, err error) {
 	r.console.Warn(err)
 }
 
-func (r *report) accepts(gap event.Gap) bool { return r.acceptsGone && gap.Cause != event.Late }
+func (r *report) accepts(gap event.Gap) bool {
+	return r.acceptsGone && !slices.Contains([]event.Cause{event.Late, event.Damaged, event.ShardBehind}, gap.Cause)
+}
 
 // alert tells of a gap at once, unless an event has.
 func (r *report) alert(gap event.Gap, why error) {
@@ -100,6 +109,12 @@ func (r *report) alert(gap event.Gap, why error) {
 func (r *report) conclude(cause error, place string) error {
 	t := r.account.Totals()
 	r.doubtFilter(t.Untested)
+	if err := r.columns.Doubt(); err != nil && t.Written > 0 {
+		r.console.Alert(err)
+	}
+	if err := r.jq.Doubt(); err != nil && t.Written == 0 {
+		r.console.Alert(err)
+	}
 	cause = r.advise(cause)
 	if _, undecoded := errors.AsType[stage.UndecodedError](cause); undecoded {
 		cause = codedError{cause, exitIncomplete}
@@ -112,7 +127,7 @@ func (r *report) conclude(cause error, place string) error {
 		undelivered = hint.With(undelivered, "what had been read and not sent is saved in %s", r.target.Failed.Path)
 	}
 	lesser := slices.DeleteFunc([]error{r.missing(t), r.deadLetters(t)}, func(err error) bool { return err == nil })
-	graver := slices.DeleteFunc([]error{r.undecoded(t), undelivered}, func(err error) bool { return err == nil })
+	graver := slices.DeleteFunc([]error{r.undecoded(t), unprintable(t), undelivered}, func(err error) bool { return err == nil })
 	if unknown := t.Summary().Unknown; cause == nil && unknown != t.Unanswered {
 		graver = append(graver, fmt.Errorf("ksteady cannot account for %s", render.Count(unknown-t.Unanswered, "record")))
 	}
@@ -141,6 +156,9 @@ func (r *report) doubtFilter(untested int64) {
 		if err := condition.Doubt(); err != nil {
 			r.console.Warn(err)
 		}
+	}
+	if err := r.filter.Doubt(); err != nil && untested == 0 {
+		r.console.Alert(err)
 	}
 	if untested > 0 {
 		r.console.Alert(hint.With(fmt.Errorf("--where passed over %s that could not be tested", render.Count(untested, "record")), "the value must be JSON, and the field comparable; values that have a schema need {decode} value"))
@@ -172,8 +190,14 @@ func (r *report) missing(t pipe.Totals) error {
 	if gaps[0].Cause == event.Late {
 		return hint.With(err, "a read that keeps its place stops at the first record past --until, and a later --until goes on from there; --waive late accepts that")
 	}
-	if gaps[0].File != "" {
+	if r.stopsAtDamage && slices.ContainsFunc(gaps, func(g event.Gap) bool { return g.Cause == event.Damaged }) {
+		return hint.With(err, "each such partition has stopped before the damage, and all others are whole; put the file back and run this again, or go past it with {waive} damaged")
+	}
+	if gaps[0].File != "" || gaps[0].Cause == event.ShardBehind {
 		return err
+	}
+	if gaps[0].Cause == event.NotSaved {
+		return hint.With(err, "all else was read; {on-out-of-range} earliest accepts that")
 	}
 	return hint.With(err, "all else was read; {on-out-of-range} fail stops at such a gap, and earliest accepts it")
 }
@@ -196,6 +220,17 @@ func (r *report) undecoded(t pipe.Totals) error {
 	err := fmt.Errorf("%s not decoded, and %s", render.Count(t.Undecoded, "record"), fate)
 	if t.Undecoded > maxNamed[pipe.Undecoded] {
 		err = hint.With(err, "the first %d are named above, and -v names them all", maxNamed[pipe.Undecoded])
+	}
+	return err
+}
+
+func unprintable(t pipe.Totals) error {
+	if t.Unprintable == 0 {
+		return nil
+	}
+	err := fmt.Errorf("%s could not be printed as asked", render.Count(t.Unprintable, "record"))
+	if t.Unprintable > maxNamed[pipe.Bad] {
+		err = hint.With(err, "the first %d are named above, and -v names them all", maxNamed[pipe.Bad])
 	}
 	return err
 }
@@ -223,6 +258,9 @@ func (r *report) undelivered(t pipe.Totals, place string) error {
 		path = cmp.Or(t.CarriedFile, path)
 	}
 	err, again := errors.New(text), shellJoin(slices.Concat(r.resend, sourceCodecFlag(r.target), []string{"-J", path}))
+	if r.jq != nil {
+		again += `; that refuses the records which did not get through --jq, whose envelopes are saved as "input"`
+	}
 	switch {
 	case failed.Path == os.DevNull && r.target.Producer.DryRun && t.Bad > maxNamed[pipe.Bad]:
 		return hint.With(err, "the first %d are named above, and --failed FILE saves them all", maxNamed[pipe.Bad])

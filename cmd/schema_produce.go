@@ -58,21 +58,27 @@ func (a *app) checkEncoding(cmd *cobra.Command, o *produceOptions) error {
 	if err := o.checkRegister(cmd); err != nil {
 		return err
 	}
-	if err := needs(cmd, o.envelopes || o.input.Format.KeyDelimiter != nil || o.route.Key != nil, "keys, from -K, -k or -J", "key-schema", "key-type"); err != nil {
+	if err := needs(cmd, o.envelopes || o.input.Format.KeyDelimiter != nil || o.route.Key != nil || o.keyPath != "" || o.jq != nil, "keys, from -K, -k, --key-field, --jq or -J", "key-schema", "key-type"); err != nil {
 		return err
 	}
 	if s.hasFile() && !o.register && !s.key.ref.InRegistry() && !s.value.ref.InRegistry() && cmd.Flags().Changed("registry") {
 		return hint.With(errors.New("records that are encoded with a file get no schema ID, whatever --registry says"),
 			"add --register, or name the schema's subject; leave out --registry to send them without an ID")
 	}
-	if len(s.registry.URLs) > 0 && cmd.Flags().Changed("registry") {
-		var urls []string
-		for _, u := range s.registry.URLs {
-			urls = append(urls, withPlaceholders(u))
-		}
-		o.resend = append(o.resend, "--registry", strings.Join(urls, ","))
-	}
+	o.resend = append(o.resend, s.registryArgs(cmd)...)
 	return nil
+}
+
+// registryArgs returns --registry as it was given, without credentials.
+func (s *schemaFlags) registryArgs(cmd *cobra.Command) []string {
+	if len(s.registry.URLs) == 0 || !cmd.Flags().Changed("registry") {
+		return nil
+	}
+	var urls []string
+	for _, u := range s.registry.URLs {
+		urls = append(urls, withPlaceholders(u))
+	}
+	return []string{"--registry", strings.Join(urls, ",")}
 }
 
 // withPlaceholders returns an address that shows where its credentials have to be put back.
@@ -86,7 +92,7 @@ func withPlaceholders(u *url.URL) string {
 // encoder fetches and registers the schemas that the flags name.
 func (a *app) encoder(o *produceOptions, cluster *client.Cluster) (*schema.Encoder, error) {
 	s := &o.schemas
-	registry, err := s.openRegistry(cluster)
+	registry, err := s.openRegistry(cluster.RetryService)
 	for _, part := range s.parts() {
 		if err == nil {
 			err = a.fetchSchema(registry, o.producer.Topic, part)

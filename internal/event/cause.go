@@ -48,6 +48,12 @@ const (
 	Late Cause = "late"
 	// DeliveryLimit is a record that was handed back to a share group after its last delivery.
 	DeliveryLimit Cause = "delivery_limit"
+	// Damaged is a file of an archive that is missing, or is not as it was written.
+	Damaged Cause = "damaged"
+	// NotSaved offsets were gone before a backup could save them.
+	NotSaved Cause = "not_saved"
+	// ShardBehind is a partition that an archive lacks, since its shard of the backup has yet to save it.
+	ShardBehind Cause = "shard_behind"
 	// Rotated is a followed file whose lines were gone before they could be read.
 	Rotated Cause = "rotated"
 )

@@ -11,12 +11,12 @@ import (
 
 // Intake counts records up to the sink.
 type Intake struct {
-	// Added counts those that a command printed beyond what it was given.
+	// Added counts those that a command or a jq filter made beyond what it was given.
 	Read, Added int64
 	// Of the filtered, the filter could not test the Untested, and a command left out the Dropped.
 	Filtered, Untested, Dropped int64
-	// Skipped counts those of the undecoded that went no further.
-	Undecoded, Skipped int64
+	// Skipped counts those that went no further: of the undecoded, and the Unprintable, on which a jq filter or a format failed.
+	Undecoded, Skipped, Unprintable int64
 }
 
 // Passed counts the records that the stages have let through.
@@ -125,7 +125,7 @@ func (a *Account) Miss(gap event.Gap, why error) {
 	a.Update(func(t *Totals) {
 		for i := range t.Missing {
 			old := &t.Missing[i]
-			if old.Topic != gap.Topic || old.Partition != gap.Partition || old.Cause != gap.Cause || old.To == nil || gap.To == nil {
+			if old.Topic != gap.Topic || old.Partition != gap.Partition || old.Cause != gap.Cause || old.File != gap.File || old.To == nil || gap.To == nil {
 				continue
 			}
 			if gap.Cause == event.Late || gap.From <= *old.To && old.From <= *gap.To {
@@ -144,6 +144,9 @@ func (a *Account) Miss(gap event.Gap, why error) {
 // sweep counts and removes the entries that the stages have dropped, and with all counts the rest too.
 func (a *Account) sweep(b *record.Batch, all bool) {
 	var in Intake
+	if b.Packed != nil {
+		in.Read = b.Packed.Records
+	}
 	for i := range b.Entries {
 		e := &b.Entries[i]
 		switch {
@@ -152,8 +155,14 @@ func (a *Account) sweep(b *record.Batch, all bool) {
 				in.Untested++
 			}
 		case e.Outcome == record.Skipped:
-			in.Skipped++
+			if in.Skipped++; e.Bad {
+				in.Unprintable++
+				a.Tell(Bad, FaultOf(b.Origin, e))
+			}
 		case !all:
+			continue
+		case e.Added:
+			in.Added++
 			continue
 		}
 		if in.Read++; e.Undecoded {
@@ -167,5 +176,6 @@ func (a *Account) sweep(b *record.Batch, all bool) {
 	a.Update(func(t *Totals) {
 		t.Read, t.Filtered, t.Untested = t.Read+in.Read, t.Filtered+in.Filtered, t.Untested+in.Untested
 		t.Undecoded, t.Skipped = t.Undecoded+in.Undecoded, t.Skipped+in.Skipped
+		t.Added, t.Unprintable = t.Added+in.Added, t.Unprintable+in.Unprintable
 	})
 }

@@ -43,7 +43,9 @@ func ksteadyContender(ksteady tool) contender {
 			args = append(args, "-K:", "-z", t.codec)
 		case produceEnvelopes:
 			args = append(args, "-z", t.codec)
-		case consumeGrep, consumeKey, consumeWhere, consumeLatest:
+		case consumeJQ:
+			args = append(slices.Insert(args, 2, ".value | "+question), "-e")
+		case consumeGrep, consumeKey, consumeWhere, consumeLatest, describe, countByField:
 			args = append(args, "-e")
 		default:
 			args = append(args, "-n", strconv.Itoa(t.records))
@@ -70,6 +72,11 @@ func kcatContender(kcat tool) contender {
 			return kcat.command(ctx, consume, brokers, topic, slices.Concat(reading, count)...)
 		case consumeEnvelopes:
 			return kcat.command(ctx, consume, brokers, topic, slices.Concat(reading, count, []string{"-J"})...)
+		case consumeJQ:
+			reader := kcat.command(ctx, consume, brokers, topic, slices.Concat(reading, count)...)
+			cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", `"$@" | jq -c "$0"`, question}, reader.Args...)...)
+			cmd.Env = reader.Env
+			return cmd
 		default:
 			return nil
 		}

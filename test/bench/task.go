@@ -19,8 +19,14 @@ const (
 	consumeGrep      action = "consume --grep " + rare
 	consumeKey       action = "consume --key " + rareKey
 	consumeWhere     action = "consume --where status=" + rare
+	describe         action = "stats -J"
+	countByField     action = "stats --by status -J"
+	consumeJQ        action = "consume --jq"
 	consumeLatest    action = "consume --latest"
 )
+
+// question is the filter of consumeJQ, for a value. It has a result for each.
+const question = `select(.amount >= 0 or .status == "paid") | {id, customer, amount}`
 
 func (a action) produces() bool { return a == produceLines || a == produceEnvelopes }
 
@@ -43,14 +49,16 @@ func (t task) printed() int {
 	switch t.action {
 	case consumeGrep, consumeWhere:
 		return (t.records + rareEvery - 1) / rareEvery
-	case consumeKey:
+	case consumeKey, describe:
 		return 1
+	case countByField:
+		return len(statuses) + 1
 	}
 	return t.records
 }
 
 func (t task) String() string {
-	parts := []string{strings.NewReplacer(" status="+rare, "", " "+rare, "", " "+rareKey, "").Replace(string(t.action))}
+	parts := []string{strings.NewReplacer("stats -J", "stats", " status -J", "", " status="+rare, "", " "+rare, "", " "+rareKey, "").Replace(string(t.action))}
 	add := func(when bool, format string, args ...any) {
 		if when {
 			parts = append(parts, fmt.Sprintf(format, args...))
@@ -82,7 +90,8 @@ func tasks(records int) []task {
 	thin := proxy.Line{RoundTrip: 600 * time.Millisecond, Bits: 256_000}
 	return []task{
 		{consumeValues, plain, near}, {consumeValues, plain, distant},
-		{consumeEnvelopes, plain, near}, {consumeGrep, plain, near}, {consumeKey, plain, near}, {consumeWhere, plain, near},
+		{consumeEnvelopes, plain, near}, {consumeGrep, plain, near}, {consumeKey, plain, near}, {consumeWhere, plain, near}, {consumeJQ, plain, near},
+		{describe, plain, near}, {countByField, plain, near},
 		{consumeValues, zstd, near}, {consumeValues, zstd, distant},
 		{consumeValues, single, distant},
 		{consumeValues, big, near}, {consumeEnvelopes, big, near},

@@ -98,12 +98,15 @@ func proveJobs(t *testing.T, source, target *rig.Rig, read reader) {
 
 	stopFeeding := r.startFeeder()
 	defer stopFeeding()
+	backup := r.newBackupJob()
 	killers := []*killer{
 		{name: "produce", job: r.newFileJob()},
 		{name: "follow", job: r.newFollowJob()},
 		{name: "copy", job: r.newCopyJob()},
 		{name: "many", job: r.newManyJob()},
 		{name: "append", job: r.newAppendJob()},
+		{name: "backup", job: backup},
+		{name: "restore", job: r.newRestoreJob(backup)},
 	}
 	killers = slices.DeleteFunc(killers, func(k *killer) bool { return !chosenJobs.MatchString(k.name) })
 	r.storm(killers)

@@ -67,6 +67,11 @@ func (c *Consumer) finish(cur *cursor) {
 	c.fetcher.Remove(cur.tp)
 }
 
+// Takes reports whether a partition of a topic that is read is among those to read.
+func (o *Options) Takes(tp topology.TopicPartition) bool {
+	return o.Shard.Takes(tp) && (o.Partitions == nil || slices.Contains(o.Partitions, tp.Partition)) && (o.Only == nil || o.Only(tp))
+}
+
 func (c *Consumer) wants(topic string) bool {
 	return (len(c.opts.Topics) == 0 || slices.Contains(c.opts.Topics, topic)) && (c.opts.Wants == nil || c.opts.Wants(topic))
 }
@@ -94,7 +99,7 @@ func (c *Consumer) discover(s *metadata.Snapshot) (added []topology.TopicPartiti
 		c.ids[t.Name], c.names[t.ID] = t.ID, t.Name
 		for _, p := range t.Partitions {
 			tp := topology.TopicPartition{Topic: t.Name, Partition: p.ID}
-			if c.cursors[tp] == nil && c.opts.Shard.Takes(tp) && (c.opts.Partitions == nil || slices.Contains(c.opts.Partitions, p.ID)) {
+			if c.cursors[tp] == nil && c.opts.Takes(tp) {
 				if offset, read := c.droppedOffsets[t.ID][p.ID]; read {
 					c.cursor(tp).start = offset
 					delete(c.droppedOffsets[t.ID], p.ID)

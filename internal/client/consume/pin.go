@@ -39,7 +39,7 @@ func (c *Consumer) pin(ctx context.Context) error {
 	}
 	// A group commits where it was told to start, so that needs a number.
 	if start.Kind > AtStart || start.Kind == AtStart && c.group != nil || end.Kind != Unset || c.opts.Resume != nil {
-		x, err := c.measure(ctx, partitions)
+		x, err := c.measureFor(ctx, partitions, c.opts.Resume.offsets())
 		if err == nil && end.Kind != Unset {
 			err = c.pinEnds(ctx, x, end)
 		}
@@ -95,7 +95,7 @@ func (c *Consumer) pinStarts(ctx context.Context, x extent, start Position) erro
 // transaction. Only a read to there proves that no more records are before a time.
 func (c *Consumer) pinEnds(ctx context.Context, x extent, end Position) error {
 	stable, locate := x.end, c.locate
-	if end.Kind != AtTime || !c.opts.WaiveLate {
+	if !c.opts.Stable && (end.Kind != AtTime || !c.opts.WaiveLate) {
 		x.end = x.highWatermark
 	}
 	if end.Kind == AtTime && c.opts.WaiveLate {

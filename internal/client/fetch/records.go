@@ -2,7 +2,6 @@ package fetch
 
 import (
 	"errors"
-	"hash/crc32"
 	"slices"
 	"time"
 
@@ -116,7 +115,7 @@ func (d *decoder) blank() *record.Entry {
 	entries := d.page.Entries
 	e := &entries[:len(entries)+1][len(entries)]
 	e.Topic, e.Partition, e.Documents, e.From = d.Topic, d.Partition, nil, d.Partition
-	e.Outcome, e.Bad, e.Undecoded, e.Untested, e.Err = 0, false, false, false, nil
+	e.Outcome, e.Bad, e.Undecoded, e.Untested, e.Added, e.Err, e.Reject = 0, false, false, false, false, nil, nil
 	return e
 }
 
@@ -142,13 +141,14 @@ func (d *decoder) turn() (more bool) {
 // a read does, because it builds a struct of 200 bytes for each record.
 func (d *decoder) current(b *batch) error {
 	base := int64At(b.raw, 0)
-	if crc32.Checksum(b.raw[attributesAt:], castagnoli) != uint32(int32At(b.raw, crcAt)) {
-		return corrupt(base, "its checksum is wrong")
+	if err := b.checkSum(); err != nil {
+		return err
 	}
 	count := int32At(b.raw, countAt)
 	if b.hidden || count == 0 && len(b.raw) == recordsAt {
 		return nil
 	}
+	d.page.Stored = record.Stored{Next: b.next.Offset, Records: int(count), Bytes: len(b.raw)}
 	data := b.raw[recordsAt:]
 	switch {
 	case b.records != nil:

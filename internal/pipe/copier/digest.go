@@ -121,7 +121,7 @@ func (s *scan) refill(ctx context.Context, partitions []topology.TopicPartition,
 		}
 	}
 	err := eachRecord(ctx, s.log, spans, func(r *record.Record) {
-		if q := s.queues[partitionOf(r)]; len(q.ready) < limit {
+		if q := s.queues[partitionOf(r)]; len(q.ready) < limit || q.ready[len(q.ready)-1].offset == r.Offset { // a filter makes several of one
 			q.ready = append(q.ready, digestOf(r, s.retimed))
 		} else {
 			overflowed[q] = true

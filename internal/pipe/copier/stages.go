@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"ksteady/internal/client/consume"
@@ -21,6 +22,8 @@ type Steps struct {
 	// Choose are the stages that decode and filter. Decoded is true where any decodes.
 	Choose  []pipe.Stage
 	Decoded bool
+	// Transforms is true where one of them, or Exec, may change records.
+	Transforms bool
 	// Exec, where set, is given its sink and its stages. Encoder is for the documents that it prints.
 	Exec    *command.Transform
 	Encoder schema.Encoder
@@ -110,24 +113,45 @@ func (s sifted) Read(ctx context.Context, spans consume.Spans, visit func(*recor
 		s.copier.pipe.Turn.Lock()
 		defer s.copier.pipe.Turn.Unlock()
 		err := s.copier.sifter.Sift(ctx, b)
+		if s.copier.steps.Transforms {
+			err = cmp.Or(stage.Each(s.keepPlace)(ctx, b), err, firstFailure(b))
+		}
 		return cmp.Or(visit(b), err)
 	})
+}
+
+func (s sifted) keepPlace(_ context.Context, e *record.Entry) error {
+	if e.Partition != e.From && !s.copier.Repartition {
+		return fmt.Errorf("the filter takes %s/%d offset %d out of its partition, so the partitions cannot be compared", e.Topic, e.From, e.Line)
+	}
+	e.Partition = e.From
+	return nil
+}
+
+// firstFailure keeps a record that a mask has failed on from counting as the same where the target has it unmasked.
+func firstFailure(b *record.Batch) error {
+	if i := slices.IndexFunc(b.Entries, func(e record.Entry) bool { return e.Outcome == record.Failed }); i >= 0 {
+		return pipe.FaultOf(b.Origin, &b.Entries[i])
+	}
+	return nil
 }
 
 // translation returns the stages for schema IDs, of which there are none where the sides share a registry.
 func (c *Copier) translation() (_ []pipe.Stage, err error) {
 	s := &c.steps
-	from, to := s.SourceRegistry.URLs, s.TargetRegistry.URLs
-	switch unnamed := len(from)+len(to) == 0; {
-	case s.SourceRegistry.Shares(s.TargetRegistry), unnamed && (c.Comparing || !s.OtherCluster), s.KeepUntranslated && (len(from) == 0 || len(to) == 0):
+	from, to := s.SourceRegistry.Named(), s.TargetRegistry.Named()
+	switch unnamed := !from && !to; {
+	case s.SourceRegistry.Shares(s.TargetRegistry), unnamed && (c.Comparing || !s.OtherCluster), s.KeepUntranslated && (!from || !to):
 		return nil, nil
-	case len(from) == 0 || len(to) == 0:
+	case c.Archive != nil && !from && !s.OtherCluster: // the records go back to the registry that they came with
+		return nil, nil
+	case !from || !to:
 		return []pipe.Stage{c.noticeIDs(!unnamed)}, nil
 	case c.Mapping.Target == "":
 		return nil, hint.With(errors.New("dead letters cannot be sent to their origin through two registries"), "copy them to a topic on the target's cluster first")
 	}
 	var toErr error
-	s.from, err = schema.NewRegistry(s.SourceRegistry, c.Source.RetryService)
+	s.from, err = schema.NewRegistry(s.SourceRegistry, cmp.Or(c.Source, c.Target).RetryService)
 	s.to, toErr = schema.NewRegistry(s.TargetRegistry, c.Target.RetryService)
 	return []pipe.Stage{c.perTopic(func(t *copied) pipe.Stage { return t.translate })}, cmp.Or(err, toErr)
 }
@@ -135,7 +159,10 @@ func (c *Copier) translation() (_ []pipe.Stage, err error) {
 // noticeIDs returns a stage that refuses the first record which seems to have a schema ID.
 // Where no registry is named it only warns, since nothing says that it is more than binary data.
 func (c *Copier) noticeIDs(named bool) pipe.Stage {
-	const fix = "name the registries of both sides with {registry} and {to-registry}; the same URL twice says that they share one"
+	fix := "name the registries of both sides with {registry} and {to-registry}; the same URL twice says that they share one"
+	if c.Archive != nil {
+		fix = "to translate them, both the backup and the restore need {registry}"
+	}
 	told := false
 	return stage.Each(func(_ context.Context, e *record.Entry) error {
 		switch {

@@ -7,9 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
-	"ksteady/internal/client/inspect"
 	"ksteady/internal/pipe"
 	"ksteady/internal/record"
 	"ksteady/internal/topology"
@@ -43,8 +41,7 @@ func (t *Tail) Read(f *pipe.Flow) error {
 	err := t.search(t.options(f))
 	slices.SortFunc(t.found, func(a, b record.Record) int { return compareAges(&a, &b) })
 	for i := 0; i < len(t.found) && err == nil; i++ {
-		r := t.found[i]
-		err = f.Write(&record.Batch{Origin: record.Origin{Topic: r.Topic}, Borrowed: true, Entries: []record.Entry{{Record: r, Line: r.Offset, From: r.Partition}}})
+		err = f.Write(batchOf(t.found[i]))
 		if err != nil || f.Room() <= 0 || i == len(t.found)-1 {
 			err = cmp.Or(f.Commit(nil), err)
 		}
@@ -52,11 +49,15 @@ func (t *Tail) Read(f *pipe.Flow) error {
 	return err
 }
 
+func batchOf(r record.Record) *record.Batch {
+	return &record.Batch{Origin: record.Origin{Topic: r.Topic}, Borrowed: true, Entries: []record.Entry{{Record: r, Line: r.Offset, From: r.Partition}}}
+}
+
 func (t *Tail) search(opts consume.Options) error {
-	unread, err := consume.Measure(t.flow.Stop, t.Cluster, opts)
+	unread, err := t.log().Measure(t.flow.Stop, opts)
 	for width := int64(t.N/max(len(unread), 1) + markerRoom); err == nil; width = min(8*width, 1<<56) {
 		if len(t.found) == t.N {
-			err = dropOlder(t.flow.Stop, t.Cluster, unread, t.found[0].Timestamp.UnixMilli())
+			err = dropOlder(t.flow.Stop, t.log(), unread, t.found[0].Timestamp.UnixMilli())
 		}
 		if maps.DeleteFunc(unread, func(_ topology.TopicPartition, s consume.Span) bool { return s.Start >= s.End }); len(unread) == 0 || err != nil {
 			break
@@ -94,8 +95,8 @@ func (t *Tail) take(b *record.Batch) (err error) {
 }
 
 // dropOlder cuts off the start of each span, up to its first record that is newer than millis.
-func dropOlder(ctx context.Context, cluster *client.Cluster, spans consume.Spans, millis int64) error {
-	firsts, err := inspect.OffsetsAt(ctx, cluster, slices.Collect(maps.Keys(spans)), max(millis+1, 0))
+func dropOlder(ctx context.Context, log Log, spans consume.Spans, millis int64) error {
+	firsts, err := log.OffsetsAt(ctx, slices.Collect(maps.Keys(spans)), max(millis+1, 0))
 	for tp, first := range firsts {
 		if s := spans[tp]; first < 0 {
 			delete(spans, tp)

@@ -1,0 +1,126 @@
+package jq
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"ksteady/internal/record"
+)
+
+func runnerOf(t *testing.T, filter string) *Runner {
+	t.Helper()
+	p, err := Compile(filter)
+	if err != nil {
+		t.Fatalf("%s: %v", filter, err)
+	}
+	return p.NewRunner(false)
+}
+
+func TestRewritesValues(t *testing.T) {
+	for _, c := range []struct{ filter, value, want string }{
+		{`.key = "k"`, `{ "a": 1, "a": 2 }`, `{ "a": 1, "a": 2 }`},
+		{`del(.value.absent)`, `{ "b": 1.0, "a": "\u00e9" }`, `{ "b": 1.0, "a": "\u00e9" }`},
+		{`.value.a = 2`, `{"z": 1e400, "a": 1, "m": {"y": "\/", "x": 0.10}}`, `{"z":1e400,"a":2,"m":{"y":"\/","x":0.10}}`},
+		{`.value.c = 1`, `{"z":"\ud83d","b":18446744073709551617}`, `{"z":"\ud83d","b":18446744073709551617,"c":1}`},
+		{`.value |= {b, a}`, `{"a":1,"b":2,"c":3}`, `{"b":2,"a":1}`},
+		{`del(.value.u.email)`, `{"u":{"email":"x"},"u":{"email":"y"}}`, `{"u":{}}`},
+		{`.value |= ascii_upcase`, `text`, `TEXT`},
+		{`.value |= ascii_upcase`, `"text"`, `"TEXT"`},
+		{`{value: (.value + "!")}`, `"text"`, `"text!"`},
+		{`.`, `null`, `null`},
+		{`.value = ""`, `1`, ``},
+		{`.value = "gone"`, "\xff", `gone`},
+		{`.value_base64 = "/w=="`, `text`, "\xff"},
+	} {
+		got, err := runnerOf(t, c.filter).Records(t.Context(), &record.Record{Value: []byte(c.value)})
+		if err != nil || len(got) != 1 || got[0].Value == nil || string(got[0].Value) != c.want || got[0].Documents != nil {
+			t.Errorf("%s of %s gives %+v and %v, want %s", c.filter, c.value, got, err, c.want)
+		}
+	}
+}
+
+func TestBinaryPassesOnlyFiltersThatDoNotLook(t *testing.T) {
+	r := &record.Record{Key: []byte("k"), Value: []byte("\x00\x00\x00\x00\x01\x0aa@b.c")}
+	for _, filter := range []string{
+		`del(.value.email)`, `del(.["value"].email)`, `del(."value".email)`, `del(..|.email?)`, `walk(.)`, `.[] |= .`, `. as $r | $r`, `{value}`,
+		`def mask: del(.value.email); mask`, `def select(f): del(.value.email); select(1)`, `delpaths([["value","email"]])`, `. * {value: {email: 1}}`,
+		`try del(.value.email) catch .`, `if .key then .value.email = 1 end`, `reduce 1 as $x (.; del(.value.email))`, `.key = "\(.value)"`,
+		`.key = @json`, `select(.headers[.value | length] | not)`, `(., .) | (.value // empty) |= .`, `if .value_base64 then .value = null end`,
+	} {
+		if got, err := runnerOf(t, filter).Records(t.Context(), r); err == nil {
+			t.Errorf("%s gives %+v", filter, got)
+		}
+	}
+	for _, filter := range []string{
+		`.`, `select(.key == "k" and header("h") == null)`, `.key |= ascii_upcase | del(.headers)`, `if .value_base64 then . else del(.value.email) end`,
+	} {
+		if got, err := runnerOf(t, filter).Records(t.Context(), r); err != nil || len(got) != 1 || string(got[0].Value) != string(r.Value) {
+			t.Errorf("%s gives %+v and %v", filter, got, err)
+		}
+	}
+}
+
+func TestEndlessResultsFail(t *testing.T) {
+	out, err := runnerOf(t, `repeat(1)`).Print(t.Context(), nil, new(record.Record), Style{})
+	if err == nil || len(out) > 0 {
+		t.Errorf("got %d bytes and %v", len(out), err)
+	}
+}
+
+func TestParsesJustWhatIsJSON(t *testing.T) {
+	runner := runnerOf(t, `.value | tojson`)
+	token := rapid.SampledFrom([]string{"{", "}", "[", "]", ",", ":", " ", `"a"`, `"b":`, `"\n"`, `"`, `\`, "1", "-", "0.5", "e", "true", "false", "nul", "l"})
+	rapid.Check(t, func(rt *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(token, 0, 8).Draw(rt, "tokens"), "")
+		var want any = text
+		if json.Valid([]byte(text)) {
+			decoder := json.NewDecoder(strings.NewReader(text))
+			decoder.UseNumber()
+			want = nil
+			_ = decoder.Decode(&want)
+		}
+		expected, _ := json.Marshal(want)
+		if got, err := runner.Print(t.Context(), nil, &record.Record{Value: []byte(text)}, Style{}); err != nil || string(got) != string(expected) {
+			rt.Fatalf("%s gives %s and %v, want %s", text, got, err, expected)
+		}
+	})
+}
+
+func BenchmarkPrint(b *testing.B) {
+	p, _ := Compile(`.value | select(.amount >= 0 or .status == "paid") | {id, customer, amount}`)
+	r := &record.Record{Value: []byte(`{"id":123456,"customer":"c-04242","amount":123.45,"currency":"EUR","status":"paid","at":1766620800000,"note":"abcdefghijklmnopq"}`)}
+	runner, out := p.NewRunner(false), []byte(nil)
+	b.ReportAllocs()
+	for b.Loop() {
+		out, _ = runner.Print(b.Context(), out[:0], r, Style{})
+	}
+}
+
+func TestRecordsDoNotAffectEachOther(t *testing.T) {
+	runner := runnerOf(t, `def twice: ., .; .value as $v | label $out | (try ($v + 1 | twice) catch error), first(range(9)), break $out, "never"`)
+	for _, c := range [][2]string{{"1", "220"}, {"text", ""}, {"2", "330"}, {"3", "440"}} {
+		got, err := runner.Print(t.Context(), nil, &record.Record{Value: []byte(c[0])}, Style{})
+		if string(got) != c[1] || (err != nil) != (c[1] == "") {
+			t.Errorf("%s gives %s and %v, want %s", c[0], got, err, c[1])
+		}
+	}
+}
+
+func TestLeavesOutOnlyWhatIsNotRead(t *testing.T) {
+	r := &record.Record{Topic: "t", Key: []byte(`{"a":1,"k":2}`), Value: []byte(`{"a":{"b":1,"c":2},"b":"a","$d":[3],"value":4}`)}
+	for _, filter := range []string{
+		`.value.a`, `.value.a.b, .key`, `.value.b, .value`, `.value | {a, "$d"}`, `.value | select(.a) | length`, `.value | .[.b]`, `.value[.value.b]`,
+		`.value | .value`, `.value.a as $a | .value | $a, .b`, `.value as $v | $v.b, .value.a`, `.value.b = 1 | .value`, `.value | .b = 1`, `[.value.a, (.value | keys)]`,
+		`.value | if .a then . else .b end`, `.value | "\(.a) \(.b)"`, `.value.b, {value}`, `.value | (.a, .) | .b`, `.value.b, (.value | 1), .topic`,
+	} {
+		some, all := runnerOf(t, filter), runnerOf(t, filter)
+		all.only = nil
+		got, err := some.Print(t.Context(), nil, r, Style{})
+		if want, _ := all.Print(t.Context(), nil, r, Style{}); err != nil || string(got) != string(want) {
+			t.Errorf("%s gives %s and %v, want %s", filter, got, err, want)
+		}
+	}
+}
