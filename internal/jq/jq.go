@@ -89,7 +89,7 @@ type Runner struct {
 // NewRunner returns a Runner for one goroutine. ignoreUnknown is that of format.ReadOptions.
 func (p *Program) NewRunner(ignoreUnknown bool) *Runner {
 	r := &Runner{program: p, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Names: p.names, Deletes: p.names("del("), IgnoreUnknown: ignoreUnknown}}
-	r.loop.compile(p.query, r)
+	r.prepare(p.query, r)
 	if !p.whole && !p.reach.all {
 		r.only = &format.Subset{Members: make(map[string]bool)}
 		if !p.reach.wholeValue {

@@ -24,8 +24,8 @@ type loop struct {
 // endOfResults follows those of each input. No filter can make it.
 var endOfResults = new(big.Int)
 
-// compile takes a query that has compiled before.
-func (l *loop) compile(query *gojq.Query, r *Runner) {
+// prepare takes a query that has compiled before.
+func (l *loop) prepare(query *gojq.Query, r *Runner) {
 	outer, _ := gojq.Parse("_inputs | ., _end")
 	outer.Right.Left = &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeQuery, Query: query}}
 	l.code, _ = compile(outer, r,
