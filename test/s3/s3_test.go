@@ -3,6 +3,7 @@
 package s3
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"golang.org/x/sync/errgroup"
 
 	"ksteady/test/proc"
 )
@@ -74,27 +76,24 @@ func TestThrottlingAndLostAnswers(t *testing.T) {
 	}
 }
 
-// A killed run leaves more files than a page of a listing has.
+// A run was killed with more files than a page of a listing has.
 func TestRubbishIsClearedPageByPage(t *testing.T) {
-	const partitions = 1100
-	r := newRig(t, partitions)
-	r.produce(partitions)
-	indexing := make(chan struct{})
-	r.inflict(func(w http.ResponseWriter, req *http.Request, pass http.Handler) {
-		if !strings.Contains(req.URL.Path, "/index-") {
-			pass.ServeHTTP(w, req)
-			return
-		}
-		_, _ = io.Copy(io.Discard, req.Body)
-		close(indexing)
-		<-req.Context().Done()
-	})
-	killed := proc.Start(t, r.command("backup", r.archive, "--interval", "1h"))
-	select {
-	case <-indexing:
-	case <-killed.Done():
+	r := newRig(t, 1)
+	r.produce(10)
+	r.run(0, "backup", r.archive)
+	kept, rubbish := len(r.keys()), []string{"manifests/writing.3-aaaaaaaa.txt"}
+	for offset := range 1001 {
+		rubbish = append(rubbish, fmt.Sprintf("topics/orders@1/0/%020d.3-aaaaaaaa.log", offset))
 	}
-	must(t, killed.Process.Kill())
+	var leaving errgroup.Group
+	leaving.SetLimit(16)
+	for _, name := range rubbish {
+		leaving.Go(func() error {
+			_, err := client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: new(bucket), Key: new(r.prefix + "/shard-0/" + name)})
+			return err
+		})
+	}
+	must(t, leaving.Wait())
 	var pages atomic.Int32
 	r.inflict(func(w http.ResponseWriter, req *http.Request, pass http.Handler) {
 		if req.URL.Query().Has("continuation-token") {
@@ -102,12 +101,9 @@ func TestRubbishIsClearedPageByPage(t *testing.T) {
 		}
 		pass.ServeHTTP(w, req)
 	})
-	says(t, r.run(1, "consume", "orders", "--archive", r.archive), "has come to its end")
-	left := len(r.keys())
-	r.run(0, "backup", r.archive, "--interval", "1h")
-	// Beside the segments there are archive.json, a manifest and an index.
-	if kept := len(r.keys()); left < partitions || kept != partitions+3 || pages.Load() == 0 {
-		t.Errorf("%d files were left, and %d are there after %d further pages", left, kept, pages.Load())
+	r.run(0, "backup", r.archive)
+	if left := len(r.keys()); left != kept || pages.Load() == 0 {
+		t.Errorf("%d files are left of which %d are needed, after %d further pages", left, kept, pages.Load())
 	}
 	r.expectAll("consume", "orders", "--archive", r.archive)
 }

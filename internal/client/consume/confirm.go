@@ -27,7 +27,9 @@ func (c *Consumer) measureFor(ctx context.Context, partitions []topology.TopicPa
 		scope := metadata.Scope{Topics: slices.Collect(maps.Keys(topology.ByTopic(short)))}
 		stale, err := inspect.Ask(ctx, c.cluster, "confirm the leader of "+topology.Name(short), func(ctx context.Context) (bool, error) {
 			views := c.askOthers(ctx, s, scope)
-			switch now := c.cluster.Snapshot(); {
+			switch now, err := c.cluster.Refresher().Next(ctx); {
+			case err != nil:
+				return false, err
 			case len(views) == 0 && len(s.Brokers) > 1:
 				return false, metadata.ErrNoAnswer
 			case slices.ContainsFunc(views, now.Behind):
