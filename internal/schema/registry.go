@@ -113,8 +113,9 @@ func (r *Registry) byID(ctx context.Context, id scopedID) (*Schema, error) {
 	var err error
 	own := id.schemaID
 	if id.global && r.servers.cfg.Saved != nil {
-		_, err = first(nil, "schemas by Apicurio's global IDs")
-	} else if id.global {
+		return nil, hint.With(errors.New("an archive has no schemas by Apicurio's global IDs"), "name the registry with {registry}")
+	}
+	if id.global {
 		found, err = r.fetchByGlobalID(ctx, id.number)
 		own.number = int32(found.ID)
 	} else {

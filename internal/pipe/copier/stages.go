@@ -146,10 +146,10 @@ func (c *Copier) noticeIDs(named bool) pipe.Stage {
 		switch {
 		case told || !schema.SeemsToHaveID(&e.Record):
 		case named:
-			return hint.With(errors.New(e.Place()+" seems to have a schema ID, and only one side names a registry"), fix+"; {waive} untranslated copies the bytes as they are")
+			return hint.With(errors.New(e.Place()+" seems to have a schema ID, and only one side names a registry"), "%s; {waive} untranslated copies the bytes as they are", fix)
 		default:
 			told = true
-			c.Warn(hint.With(errors.New("the records seem to have schema IDs, which are not translated"), fix))
+			c.Warn(hint.With(errors.New("the records seem to have schema IDs, which are not translated"), "%s", fix))
 		}
 		return nil
 	})

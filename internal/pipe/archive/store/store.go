@@ -71,11 +71,12 @@ func (r Retry) Do(ctx context.Context, what string, retriable func(error) bool, 
 	var since time.Time
 	for failures, told := 1, false; ; failures++ {
 		err := try(ctx)
-		if err == nil {
+		switch {
+		case err == nil:
 			return nil
-		} else if ctx.Err() != nil {
+		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		} else if failures == 1 {
+		case failures == 1:
 			since = time.Now()
 		}
 		switch lasted := time.Since(since); {
