@@ -56,7 +56,7 @@ func (c *Consumer) pinResumed(x extent) error {
 	for _, next := range from {
 		tp := next.TopicPartition
 		// Offsets are listed by name, so they may be those of a topic that only a later snapshot has.
-		if now := c.cluster.Snapshot().Topic(tp.Topic); c.ids[tp.Topic].Replaces(next.ID) || now != nil && now.ID.Replaces(next.ID) {
+		if now := c.cluster.Snapshot().Topic(tp.Topic); c.ids[tp.Topic].Replaces(next.ID) || c.cursors[tp] != nil && now != nil && now.ID.Replaces(next.ID) {
 			return recreated(tp.Topic)
 		}
 		cur := c.cursors[tp]

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"ksteady/internal/client"
 	"ksteady/internal/client/fault"
 	"ksteady/internal/metadata"
 	"ksteady/internal/topology"
@@ -175,7 +177,12 @@ func (a *Admin) StableCommits(ctx context.Context, groups []topology.Group) (map
 // EveryCommit returns those of all consumer groups. It does not wait for open transactions, and has the commits
 // before them. With permitted, it leaves out a group that is listed and may not be described.
 func (a *Admin) EveryCommit(ctx context.Context, permitted bool) (map[string]Commits, error) {
+	patience := client.StallAfter / 2
 	return Ask(ctx, a.cluster, "read the commits of the groups", func(ctx context.Context) (map[string]Commits, error) {
+		// Every broker is asked, and one that has just failed would take up a whole try.
+		patience = min(2*patience, time.Minute)
+		ctx, cancel := a.cluster.WithTimeout(ctx, patience)
+		defer cancel()
 		names, err := a.GroupNames(ctx)
 		groups, all := make([]topology.Group, len(names)), make(map[string]Commits)
 		for i, name := range names {
