@@ -13,8 +13,11 @@ import (
 var binary string
 
 // Build builds ksteady for Ksteady to run. Call it from TestMain, and the
-// function that it returns after the tests.
+// function that it returns after the tests. $TEST_BINARY may name one that is built already.
 func Build() (remove func()) {
+	if binary = os.Getenv("TEST_BINARY"); binary != "" {
+		return func() {}
+	}
 	dir, err := os.MkdirTemp("", "ksteady-test-*")
 	var out []byte
 	if err == nil {
