@@ -52,6 +52,18 @@ var smokeSteps = []step{
 	{run: `ksteady copy orders mirror --verify`},
 	{run: `ksteady consume mirror -g billing --no-commit -e | wc -l`, out: `^41\n`},
 
+	{run: `ksteady copy -r 'orders|imported' 'dr.$0' --create --job dr -e --all-groups; ksteady copy -r 'orders|imported' 'dr.$0' --verify`},
+	{run: `ksteady consume dr.orders -g billing --no-commit -e | wc -l`, out: `^41\n`},
+
+	{run: `ksteady backup vault orders imported; ksteady backup vault --verify`},
+	{run: `ksteady restore vault orders --as restored --groups billing; ksteady restore vault orders --as restored --verify`},
+	{run: `ksteady consume restored -g billing --no-commit -e | wc -l`, out: `^41\n`},
+
+	{run: `ksteady consume orders imported -e --find k77 --sort time --jq .topic`, out: `^orders\nimported\n$`},
+	{run: `ksteady stats orders -J`, out: `"records":101,`},
+	{run: `trap 'tmux -S tmux kill-server' EXIT; tmux -S tmux new-session -d 'ksteady browse orders'
+		until [[ $(tmux -S tmux capture-pane -p) == *again* ]]; do sleep 0.1; done`},
+
 	{run: `ksteady watch-metadata -g billing --until healthy,safe-to-stop=1 --timeout 1m`},
 	{run: `ksteady watch-metadata --once -J`, out: `"event":"snapshot"`},
 	{run: `ksteady roll --dry-run`, out: `broker 3`},
