@@ -63,6 +63,8 @@ const (
 type Part struct {
 	Kind Kind
 	Data []byte
+	// Repeats is true where an object in it has a name twice. Only the last such member is shown.
+	Repeats bool
 
 	name, base64Name string
 	doc              *record.Document
@@ -153,7 +155,9 @@ func (v *View) interpret(p *Part) (Kind, Value) {
 		if v.Only != nil && p == &v.Value {
 			fields = v.Only.Fields
 		}
+		first := v.used
 		if parsed, ok := v.Parse(p.Data, fields); ok {
+			p.Repeats = v.repeats && slices.ContainsFunc(v.objects[first:v.used], func(o *node) bool { return len(o.names) > len(o.members) })
 			return Parsed, parsed
 		}
 	}

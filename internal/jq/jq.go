@@ -26,7 +26,10 @@ const maxResults, maxOutput = 1 << 18, 256 << 20
 
 var envelopeMembers = []string{"topic", "partition", "offset", "timestamp", "key", "value", "headers"}
 
-var errBrokenJSON = errors.New("the value is not valid JSON, so the filter cannot see its fields")
+var (
+	errBrokenJSON = errors.New("the value is not valid JSON, so the filter cannot see its fields")
+	errRepeats    = errors.New("the value has a name twice in one object, so the filter cannot see all of its fields")
+)
 
 // Program is a filter that compiles. It is safe for concurrent use.
 type Program struct {
@@ -162,8 +165,10 @@ func (r *Runner) Records(ctx context.Context, rec *record.Record) (records []rec
 	r.view.Only = nil
 	err = r.run(ctx, rec, func(result format.Value) (int, error) {
 		made, err := r.view.Record(result)
-		if err == nil && r.view.Value.Kind == format.BrokenJSON && r.reads(&r.view.Value) && slices.Equal(made.Value, rec.Value) {
-			err = errBrokenJSON
+		if value := &r.view.Value; err == nil && (value.Kind == format.BrokenJSON || value.Repeats) && r.reads(value) && slices.Equal(made.Value, rec.Value) {
+			if err = errBrokenJSON; value.Repeats {
+				err = errRepeats
+			}
 		}
 		records, total = append(records, made), total+made.Size()
 		return total, err
@@ -194,7 +199,7 @@ func (r *Runner) run(ctx context.Context, rec *record.Record, take func(format.V
 			return nil
 		}
 		if err, failed := result.(error); failed {
-			return r.explain(err)
+			return r.explain(fmt.Errorf("%w", err)) // gojq words it late, from values that the next record overwrites
 		}
 		if size, err := take(result); err != nil {
 			return err

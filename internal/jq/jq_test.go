@@ -2,6 +2,7 @@ package jq
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
@@ -122,5 +123,24 @@ func TestLeavesOutOnlyWhatIsNotRead(t *testing.T) {
 		if want, _ := all.Print(t.Context(), nil, r, Style{}); err != nil || string(got) != string(want) {
 			t.Errorf("%s gives %s and %v, want %s", filter, got, err, want)
 		}
+	}
+}
+
+func TestMaskFailsWhereARepeatedNameHidesAField(t *testing.T) {
+	runner := runnerOf(t, `(.value | .. | objects | select(has("email")) | .email) = "hidden"`)
+	if got, err := runner.Records(t.Context(), &record.Record{Value: []byte(`{"u":{"email":"x"},"u":{}}`)}); !errors.Is(err, errRepeats) {
+		t.Errorf("got %+v and %v", got, err)
+	}
+	if _, err := runner.Records(t.Context(), &record.Record{Key: []byte(`{"k":1,"k":2}`), Value: []byte(`{"u":{}}`)}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestErrorShowsItsOwnRecord(t *testing.T) {
+	runner := runnerOf(t, `.value + 1`)
+	_, err := runner.Records(t.Context(), &record.Record{Value: []byte(`{"first":1}`)})
+	_, _ = runner.Records(t.Context(), &record.Record{Value: []byte(`{"second":1}`)})
+	if err == nil || !strings.Contains(err.Error(), "first") {
+		t.Error(err)
 	}
 }
