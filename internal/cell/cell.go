@@ -38,6 +38,8 @@ type Field struct {
 	Name     string
 	Kind     Kind
 	Nullable bool
+	// Exact is true of a Number that keeps all of its digits.
+	Exact bool
 	// Symbols are those of an Enum.
 	Symbols []string
 }
@@ -47,7 +49,7 @@ type Locale struct {
 	Decimal   DecimalMark
 	DateOrder DateOrder
 	Zone      *time.Location
-	// PointByDefault reads 1.234 as a fraction, where Decimal is not set.
+	// PointByDefault reads 1.234 as a fraction, where Decimal is not set. A decimal comma then gives ErrDecimalComma.
 	PointByDefault bool
 }
 
@@ -83,7 +85,7 @@ func (l *Locale) read(f *Field, text string) (v Value, err error) {
 		v.Text = "null"
 	case text == "":
 	case f.Kind == Integer, f.Kind == Number:
-		return l.number(text, f.Kind)
+		return l.number(text, f)
 	case f.Kind == Boolean:
 		v.Text, err = boolean(text)
 	case f.Kind == Enum:

@@ -33,6 +33,8 @@ func TestCellsAsPeopleWriteThem(t *testing.T) {
 		{open, Number, "1,2,3", "!not a number"},
 		{open, Number, "5%", "!not a number"},
 		{american, Number, "1.234", "1.234"},
+		{american, Integer, "2.000", "!could be"},
+		{american, Number, "1,5", "!decimal comma"},
 		{american, Number, "1,234", "!could be"},
 		{german, Number, "1.234", "1234"},
 		{german, Number, "1.5", "!with a decimal comma"},

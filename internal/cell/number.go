@@ -58,11 +58,14 @@ func keepDigit(r rune) rune {
 
 func isDigits(text string) bool { return strings.Trim(text, "0123456789") == "" }
 
-func (l *Locale) number(text string, kind Kind) (Value, error) {
+// ErrDecimalComma is that of a cell which shows PointByDefault to be wrong.
+var ErrDecimalComma = errors.New("is written for a decimal comma, unlike the first rows")
+
+func (l *Locale) number(text string, f *Field) (Value, error) {
 	if isDigits(text) {
 		return Value{Text: cmp.Or(strings.TrimLeft(text, "0"), "0")}, nil
 	}
-	if kind == Number && (text == "NaN" || strings.TrimPrefix(text, "-") == "Infinity") {
+	if f.Kind == Number && (text == "NaN" || strings.TrimPrefix(text, "-") == "Infinity") {
 		return Value{text, true}, nil
 	}
 	if m := accounted().FindStringSubmatch(text); m != nil {
@@ -80,9 +83,11 @@ func (l *Locale) number(text string, kind Kind) (Value, error) {
 		return Value{}, errors.New("is not a number with a decimal " + string(l.Decimal))
 	case number == "":
 		return Value{}, errors.New("is not a number")
-	case point != "" && comma != "" && point != comma && (!l.PointByDefault || point != strings.TrimPrefix(text, "+")):
+	case point == "" && l.Decimal == "" && l.PointByDefault:
+		return Value{}, hint.With(ErrDecimalComma, "say which mark stands before a fraction, with {decimal} point or comma")
+	case point != "" && comma != "" && point != comma && (!l.PointByDefault || f.Kind == Integer || point != strings.TrimPrefix(text, "+")):
 		return Value{}, ambiguous("could be "+point+" or "+comma, "say which mark stands before a fraction, with {decimal} point or comma")
-	case kind == Integer && strings.ContainsAny(number, "eE"):
+	case f.Kind == Integer && strings.ContainsAny(number, "eE"), f.Exact && strings.Contains(number, "E+"):
 		return Value{}, hint.With(errors.New("may have lost digits"), "a spreadsheet shortens long numbers like this; format the column as text, and save it again")
 	default:
 		return Value{Text: number}, nil

@@ -73,7 +73,7 @@ func (l *Locale) date(text string) (time.Time, error) {
 
 func (l *Locale) moment(text string, kind Kind) (Value, error) {
 	if (kind == Instant || kind == LocalTime) && len(text) >= epochDigits && isDigits(text) && !looksLikeCompactTime(text) {
-		return l.number(text, Integer)
+		return l.number(text, &Field{Kind: Integer})
 	}
 	m := momentText().FindStringSubmatch(strings.ToUpper(strings.Join(strings.Fields(text), " ")))
 	date, zone := m[1], m[3]

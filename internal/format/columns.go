@@ -211,7 +211,7 @@ func (cs Columns) CSV(terminal, marked bool) (header []byte, rows Format) {
 			case field[0] == '"':
 				cells[i] = textCell(string(Unquote(field)))
 			default:
-				cells[i] = string(field)
+				cells[i] = afterSemicolons(string(field))
 			}
 		}
 		return appendRow(dst)
@@ -221,8 +221,20 @@ func (cs Columns) CSV(terminal, marked bool) (header []byte, rows Format) {
 // negative matches a number that is in a string, as the decimals of Avro and the longs of Protobuf are.
 var negative = regexp.MustCompile(`^-\d+(\.\d+)?$`)
 
+// innerFormula matches a semicolon, and after it an equals sign, or another sign that leads to a call.
+var innerFormula = regexp.MustCompile(`;([ "]*(?:=|[-+@][^;]*[(|]))`)
+
+// afterSemicolons is textCell for a spreadsheet whose locale has it cut rows at semicolons, whatever is in quotes.
+func afterSemicolons(text string) string {
+	if !strings.Contains(text, ";") {
+		return text
+	}
+	return innerFormula.ReplaceAllString(text, ";'$1")
+}
+
 // textCell puts an apostrophe before text that a spreadsheet would take for a formula.
 func textCell(text string) string {
+	text = afterSemicolons(text)
 	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(text, " "))
 	if strings.ContainsRune("=+-@\t\r\n＝＋－＠", first) && !negative.MatchString(text) {
 		return "'" + text

@@ -19,6 +19,8 @@ type CSVLayout struct {
 	// Padded is true where a space follows each separator, and CR where lines end in CR alone.
 	Padded bool `json:"padded,omitempty"`
 	CR     bool `json:"cr,omitempty"`
+	// DecimalComma is true where a number has one, although commas separate the cells.
+	DecimalComma bool `json:"decimal_comma,omitempty"`
 	// Columns has "" for a column that the header does not name.
 	Columns []string `json:"columns"`
 }
@@ -210,7 +212,7 @@ func (r *reading) check(chosen bool) error {
 	case h.cells == nil:
 		return hint.With(fmt.Errorf("the header on line %d has a quote out of place", h.line), quoteHint)
 	case chosen:
-	case dataText().MatchString(h.cells[h.first]), h.hasData() && (r.doubtful || h.gap):
+	case dataText().MatchString(h.cells[h.first]), h.hasData() && (r.doubtful || h.gap || len(r.body) > 0 && r.body[0].filled >= h.filled && !r.body[0].hasData()):
 		return hint.With(fmt.Errorf("line %d looks like data, and not like a header: %.60q", h.line, strings.Join(h.cells, r.Separator)), headerHint)
 	case r.Padded && len(r.title) == 1 && len(r.title[0].cells) == 1 && !r.title[0].gap:
 		return hint.With(fmt.Errorf("line %d could be a title, or the header of a single column", r.title[0].line), "{header-line} N says which line is the header, and {separator} what divides the cells")

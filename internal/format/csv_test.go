@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"ksteady/internal/cell"
+	"ksteady/internal/record"
 	"ksteady/internal/text"
 )
 
@@ -68,6 +70,7 @@ func TestCSVThatIsOddOrWrong(t *testing.T) {
 		"price\n1,5\n2,5\n":               `line 2 looks like data, and not like a header: "1,5"`,
 		"name\nLee, Ann\nDoe, Jo\n":       "line 1 could be a title, or the header of a single column",
 		",a,b\n0,x,y\n1,z,w\n":            "column 1 has a value, and no name in the header on line 1",
+		"Saved,2026-01-01\nid,a\n1,x\n":   `line 1 looks like data, and not like a header: "Saved,2026-01-01"`,
 		"a,a\n1,2\n":                      `the header on line 1 has two columns named "a"`,
 		"Saved,2026-01-01\n\nid,a\n1,x\n": `line 1 looks like data, and not like a header: "Saved,2026-01-01"`,
 	} {
@@ -101,6 +104,45 @@ func TestCSVResumesAfterEveryRow(t *testing.T) {
 		}
 		if got != want || !errors.Is(err, io.EOF) {
 			t.Errorf("%+v: %s %v", c, got, err)
+		}
+	}
+}
+
+func TestCSVNumbersAreNotGuessed(t *testing.T) {
+	opts := ReadOptions{CSV: CSVOptions{Fields: []cell.Field{{Name: "n", Kind: cell.Number, Exact: true}}}}
+	for rows, want := range map[string]string{
+		"a,2.500\nb,1.5\n":     `{"id":"a","n":2.500}` + "\n" + `{"id":"b","n":1.5}` + "\n",
+		"a,\"1,5\"\n":          `{"id":"a","n":1.5}` + "\n",
+		"a,2.500\nb,\"1,5\"\n": `line 2: n: "2.500" could be 2.500 or 2500`,
+		"a,1.23E+15\n":         `2: n: "1.23E+15" may have lost digits` + "\n",
+	} {
+		if got := csvValues(strings.NewReader("id,n\n"+rows), opts); got != want {
+			t.Errorf("%q:\n%s", rows, got)
+		}
+	}
+}
+
+func TestCSVCellsStayText(t *testing.T) {
+	_, row := Columns{NewColumn("a", "a")}.CSV(false, false)
+	for value, want := range map[string]string{
+		`"x;=1+1;@SUM(A1)"`:  `x;'=1+1;'@SUM(A1)`,
+		`["x;=1;"]`:          `"[""x;'=1;""]"`,
+		`"1;-2;@ann;q=1"`:    `1;-2;@ann;q=1`,
+		`"\u003d1 \ud83d\/"`: "'=1 \ufffd/",
+	} {
+		if got := row(nil, &record.Record{Value: []byte(`{"a":` + value + `}`)}); string(got) != want+"\n" {
+			t.Errorf("%s gives %s", value, got)
+		}
+	}
+}
+
+func TestBytesOutsideTheCharsetAreRefused(t *testing.T) {
+	charset, _ := text.ParseCharset("shift_jis")
+	for _, framing := range []Framing{Lines, Envelopes, JSONDocuments} {
+		input := strings.NewReader("{\"value\":\"\x83 \"}\n{\"value\":\"\x83\x5c\\ufffd\"}\n")
+		batch, err := NewReader(input, "", ReadOptions{Framing: framing, Charset: charset}).Next(2)
+		if e := batch.Entries; err != nil || len(e) != 2 || fmt.Sprint(e[0].Err) != "the record is not Shift_JIS" || e[1].Err != nil {
+			t.Errorf("%q: %+v, %v", framing, e, err)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/transform"
 
@@ -84,6 +85,15 @@ func (s *source) startUTF16(order ByteOrder) {
 func (s *source) startCharset() {
 	s.transcript = &transcript{decoder: s.charset.NewDecoder()}
 	s.src = s.charset.NewReader(io.TeeReader(s.unread(), &s.transcript.raw))
+}
+
+// misread reports whether the character set that was named lacked some of the bytes that became text.
+func (s *source) misread(text []byte) bool {
+	return s.transcript != nil && bytes.ContainsRune(text, utf8.RuneError)
+}
+
+func (s *source) errMisread() error {
+	return hint.With(errors.New("the record is not "+s.charset.Name), "name the character set of the input with {encoding}")
 }
 
 // unread gives up what is pending, and returns a reader of that and the rest.

@@ -165,13 +165,14 @@ func valueEnd(text []byte, i int) int {
 	return c.pos
 }
 
-// unescape leaves a string that holds half of a character as it is written.
+// unescape makes U+FFFD of half a character.
 func unescape(raw []byte) []byte {
-	if text, err := appendUnescaped(nil, raw); err == nil {
-		return text
-	}
-	return raw
+	text, _ := appendUnescaped(nil, raw)
+	return text
 }
+
+// UnquoteExactly is Unquote into new memory, and fails where the string holds half of a character.
+func UnquoteExactly(field []byte) ([]byte, error) { return appendUnescaped(nil, field[1:len(field)-1]) }
 
 // Unquote returns the content of a JSON string that In has found.
 func Unquote(field []byte) []byte {

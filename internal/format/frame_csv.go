@@ -178,8 +178,8 @@ func (f *csvFramer) adopt(layout *CSVLayout) error {
 			return hint.With(fmt.Errorf("it has no column %q to take the keys from", o.Key), "its columns are %.200q", strings.Join(layout.Columns, ", "))
 		}
 	}
-	// Where a comma is the decimal mark, spreadsheets separate cells with something else.
-	f.layout, f.rows, o.Locale.PointByDefault = layout, newRowReader(layout), layout.Separator == ","
+	// Where a comma is the decimal mark, most spreadsheets separate cells with something else.
+	f.layout, f.rows, o.Locale.PointByDefault = layout, newRowReader(layout), layout.Separator == "," && !layout.DecimalComma
 	return nil
 }
 
@@ -188,7 +188,10 @@ func (f *csvFramer) checkLocale(sample []sampleRow) error {
 	for _, row := range sample {
 		for i := 0; i < len(row.cells) && fits(f.layout.Columns, row.cells); i++ {
 			_, err := f.opts.CSV.Locale.Read(&f.fields[i], row.cells[i])
-			if _, ambiguous := errors.AsType[cell.AmbiguousError](err); ambiguous {
+			if errors.Is(err, cell.ErrDecimalComma) {
+				f.layout.DecimalComma, f.opts.CSV.Locale.PointByDefault = true, false
+				return f.checkLocale(sample)
+			} else if _, ambiguous := errors.AsType[cell.AmbiguousError](err); ambiguous {
 				return fmt.Errorf("line %d: %w", row.line, err)
 			}
 		}
@@ -198,7 +201,7 @@ func (f *csvFramer) checkLocale(sample []sampleRow) error {
 
 // decoded reports whether text is in the character set that it was taken to be in.
 func (f *csvFramer) decoded(text []byte) bool {
-	return utf8.Valid(text) && (f.in.transcript == nil || !bytes.ContainsRune(text, utf8.RuneError))
+	return utf8.Valid(text) && !f.in.misread(text)
 }
 
 func (f *csvFramer) undecoded(what string) error {

@@ -94,13 +94,18 @@ func (f *jsonFramer) next(e *record.Entry) bool {
 }
 
 // decode sets r from the JSON that starts text, and returns its length.
-func (f *jsonFramer) decode(text []byte, r *record.Record) (int, error) {
+func (f *jsonFramer) decode(text []byte, r *record.Record) (n int, err error) {
 	if f.opts.Framing == Envelopes {
-		return f.decoder.decode(text, r)
+		n, err = f.decoder.decode(text, r)
+	} else {
+		c := cursor{text: text}
+		r.Value = c.value()
+		n, err = c.pos, c.err
 	}
-	c := cursor{text: text}
-	r.Value = c.value()
-	return c.pos, c.err
+	if err == nil && f.in.misread(text[:n]) {
+		err = f.in.errMisread()
+	}
+	return n, err
 }
 
 func (f *jsonFramer) take(n int) frame {

@@ -33,10 +33,7 @@ func appendPlainLine(dst, line []byte) []byte {
 
 // appendContent takes a string that has escapes.
 func appendContent(dst, raw []byte) []byte {
-	plain, err := appendUnescaped(dst, raw)
-	if err != nil {
-		return append(dst, raw...)
-	}
+	plain, _ := appendUnescaped(dst, raw) // half of a character does not hide the rest
 	if content := plain[len(dst):]; (content[0] == '{' || content[0] == '[') && bytes.IndexByte(content, '\\') >= 0 {
 		return AppendPlain(dst, bytes.Clone(content))
 	}

@@ -267,13 +267,13 @@ func plainRun(text []byte, i int, also uint64) int {
 
 // appendUnescaped appends the bytes that raw, from str, stands for. They are
 // never more than raw's. Bytes that are not UTF-8 pass as they are, which is
-// how kcat writes them.
-func appendUnescaped(dst, raw []byte) ([]byte, error) {
+// how kcat writes them. Half of a character becomes U+FFFD, and gives an error too.
+func appendUnescaped(dst, raw []byte) (_ []byte, err error) {
 	for i := 0; ; {
 		end := plainRun(raw, i, 0)
 		dst = append(dst, raw[i:end]...)
 		if i = end; i == len(raw) {
-			return dst, nil
+			return dst, err
 		}
 		if raw[i+1] != 'u' {
 			dst = append(dst, unescaped[raw[i+1]])
@@ -287,7 +287,9 @@ func appendUnescaped(dst, raw []byte) ([]byte, error) {
 				low = hexRune(raw[i+8:])
 			}
 			if r, size = utf16.DecodeRune(r, low), 12; r == utf8.RuneError {
-				return nil, fmt.Errorf("the escape %s is half of a character", raw[i:i+6])
+				if size = 6; err == nil {
+					err = fmt.Errorf("the escape %s is half of a character", raw[i:i+6])
+				}
 			}
 		}
 		dst = utf8.AppendRune(dst, r)

@@ -163,6 +163,10 @@ func (s *source) setPlain(e *record.Entry, f frame, opts *ReadOptions) {
 		reject(e, f, opts.tooLarge(size))
 		return
 	}
+	if s.misread(f.data) {
+		reject(e, f, s.errMisread())
+		return
+	}
 	e.Value = f.data
 	if len(opts.KeyDelimiter) > 0 {
 		if i := bytes.Index(f.data, opts.KeyDelimiter); i >= 0 {

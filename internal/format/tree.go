@@ -140,13 +140,13 @@ func (p *parser) parseString() (s string) {
 	if !escaped {
 		return p.copy[start+1 : start+1+len(raw)]
 	}
-	if text, err := appendUnescaped(nil, raw); err == nil {
-		return string(text)
+	text, err := appendUnescaped(nil, raw)
+	if s = string(text); err == nil {
+		return s
 	}
 	if p.tree.halves == nil {
 		p.tree.halves = make(map[string][]byte)
 	}
-	_ = json.Unmarshal(p.text[start:p.pos], &s) // it is a string, whose half becomes U+FFFD
 	p.tree.halves[s] = p.text[start:p.pos]
 	return s
 }

@@ -57,7 +57,7 @@ func (t *avroType) cell(name string) cell.Field {
 	case timed:
 		f.Kind = cell.LocalTime
 	case t.isDecimal(), t.isFloat():
-		f.Kind = cell.Number
+		f.Kind, f.Exact = cell.Number, t.isDecimal()
 	case t.kind == avroInt, t.kind == avroLong:
 		f.Kind = cell.Integer
 	case t.kind == avroBoolean:

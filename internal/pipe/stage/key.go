@@ -1,7 +1,6 @@
 package stage
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +20,12 @@ func KeyFrom(field *format.Field, name string) pipe.Stage {
 		case len(found) > 1:
 			e.Refuse(fmt.Errorf("%s leads to %d values, and a record has one key", name, len(found)))
 		case len(found) == 1 && string(found[0]) != "null" && string(found[0]) != `""`:
-			if e.Key = format.Compact(found[0]); e.Key[0] == '"' {
-				e.Key = bytes.Clone(format.Unquote(e.Key))
+			if found[0][0] != '"' {
+				e.Key = format.Compact(found[0])
+			} else if key, err := format.UnquoteExactly(found[0]); err == nil {
+				e.Key = key
+			} else {
+				e.Refuse(fmt.Errorf("%s can be no key: %w", name, err))
 			}
 			if e.Documents != nil {
 				e.Documents.Key = record.Document{}
