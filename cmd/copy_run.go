@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"errors"
-	"fmt"
 
 	"golang.org/x/sync/errgroup"
 
@@ -53,9 +52,6 @@ func (a *app) copy(o *copyOptions) error {
 	moved, err := c.Run(a.signals.Stop, func() error { return a.move(p, r) })
 	if len(moved.Set) > 0 {
 		a.console.Note("on the target, the commits of " + topology.NameGroups(moved.Set) + " are set")
-	}
-	for _, group := range moved.Running {
-		a.console.Alert(fmt.Errorf("group %s has members on the target, and was left alone", group))
 	}
 	return err
 }

@@ -8,15 +8,14 @@ import (
 
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
+	"ksteady/internal/topology"
 )
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
-
 func checkTopic(name string) error {
-	if topic, partition, _ := strings.Cut(name, "/"); topicName.MatchString(topic) && partition != "" && strings.Trim(partition, "0123456789") == "" {
+	if topic, partition, _ := strings.Cut(name, "/"); topology.IsTopicName(topic) && partition != "" && strings.Trim(partition, "0123456789") == "" {
 		return hint.With(fmt.Errorf("%q is not a topic name", name), "where a command takes partitions, write %s -p %s", topic, partition)
 	}
-	if len(name) > 249 || !topicName.MatchString(name) {
+	if !topology.IsTopicName(name) {
 		return hint.With(fmt.Errorf("%q is not a topic name", name), "names hold letters, digits, dots, dashes and underscores; where a command takes patterns, they need -r")
 	}
 	return nil

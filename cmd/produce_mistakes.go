@@ -11,6 +11,7 @@ import (
 
 	"ksteady/internal/hint"
 	"ksteady/internal/stream"
+	"ksteady/internal/topology"
 )
 
 // checkLikelyMistakes refuses a command line that is well formed, and almost surely not what was meant.
@@ -28,7 +29,7 @@ func (o *produceOptions) checkLikelyMistakes(cmd *cobra.Command) error {
 			return hint.With(fmt.Errorf("the header %q has no value", h.Key), "write -H NAME=VALUE")
 		}
 	}
-	if o.topicFromInput && len(o.input.Names) > 0 && o.input.Names[0] != stream.Stdin && topicName.MatchString(o.input.Names[0]) {
+	if o.topicFromInput && len(o.input.Names) > 0 && o.input.Names[0] != stream.Stdin && topology.IsTopicName(o.input.Names[0]) {
 		if _, err := os.Stat(o.input.Names[0]); err != nil {
 			return hint.With(stream.ReadError(o.input.Names[0], err), "with --topic-from-input, give no TOPIC")
 		}

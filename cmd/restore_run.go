@@ -75,9 +75,6 @@ func (a *app) restore(o *restoreOptions) error {
 	if len(moved.Set) > 0 {
 		a.console.Note("the commits of " + topology.NameGroups(moved.Set) + " are set")
 	}
-	if len(moved.Running) > 0 {
-		err = cmp.Or(err, hint.With(fmt.Errorf("the records are restored, but not the commits of %s, since there are members", topology.NameGroups(moved.Running)), "stop them, and run this again"))
-	}
 	if err != nil && incomplete != nil {
 		a.console.Error(err)
 	}

@@ -115,7 +115,7 @@ func (w *writing) check(cmd *cobra.Command) error {
 	case w.partitions > math.MaxInt32 || w.replicas > math.MaxInt16:
 		return errors.New("--partitions or --replicas is larger than Kafka allows")
 	case w.job == "":
-	case len(w.job) > maxJobName || !topicName.MatchString(w.job):
+	case len(w.job) > maxJobName || !topology.IsTopicName(w.job):
 		return hint.With(fmt.Errorf("%q is not a job name", w.job), "names hold up to %d letters, digits, dots, dashes and underscores", maxJobName)
 	case p.Topic == w.jobTopic:
 		return errors.New("a job cannot write its records to the topic that keeps its checkpoint")

@@ -2,6 +2,7 @@ package topology
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -120,3 +121,8 @@ func NameBrokers(ids []int32) string {
 	}
 	return "brokers " + IDs(ids)
 }
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+// IsTopicName reports whether Kafka allows a topic to have this name.
+func IsTopicName(name string) bool { return topicName.MatchString(name) && name != "." && name != ".." }

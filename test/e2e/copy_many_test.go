@@ -60,7 +60,7 @@ func TestShardsCopyManyTopicsAndKeepAGroupReadyForTheCutOver(t *testing.T) {
 			fill(t, first, int32(i), "last")
 		}
 		for _, which := range []string{"0/2", "1/2"} {
-			says(t, shard(which, "-e").Expect(0), "was left alone")
+			says(t, shard(which, "-e").Expect(1), "was left alone")
 		}
 		inOrder(t, "records after the cut-over", interrupt(member), seq(7, 8))
 		start(t, append(args, "--verify")...).Expect(0)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +18,7 @@ import (
 	"ksteady/internal/event"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe/archive/store"
+	"ksteady/internal/topology"
 )
 
 const (
@@ -174,11 +174,9 @@ func loadManifest(ctx context.Context, s store.Store, shard int) (*manifest, err
 	}
 }
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
-
 func malformed(t *Topic) bool {
 	const maxPartitions = 1 << 20
-	if t == nil || !topicName.MatchString(t.Name) || t.Generation < 1 || t.PartitionCount < 1 || t.PartitionCount > maxPartitions {
+	if t == nil || !topology.IsTopicName(t.Name) || t.Generation < 1 || t.PartitionCount < 1 || t.PartitionCount > maxPartitions {
 		return true
 	}
 	for i, p := range t.Partitions {

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"ksteady/internal/client"
 	"ksteady/internal/client/inspect"
@@ -18,6 +21,9 @@ import (
 
 // keepEvery is how often the commits on the target are brought up to date while a copy follows.
 const keepEvery = 2 * time.Second
+
+// groupsAtOnce is how many are placed side by side, since each takes several round trips.
+const groupsAtOnce = 8
 
 // Groups carries the commits of groups from a source to the target.
 type Groups struct {
@@ -31,6 +37,8 @@ type Groups struct {
 	Warn func(error)
 
 	admin *inspect.Admin
+	// mu guards earlier and said while groups are committed.
+	mu sync.Mutex
 	// earlier has the last move of each group in each topic, with the commits that it left.
 	earlier map[[2]string]*move
 	said    map[string]bool
@@ -44,7 +52,7 @@ type Group struct {
 }
 
 // Moved names the groups whose commits are set, and those that have members on the target.
-type Moved struct{ Set, Running []string }
+type Moved struct{ Set, running []string }
 
 // Check refuses, before the copy, groups that could not be moved after it.
 func (g *Groups) Check(ctx context.Context) error {
@@ -55,8 +63,11 @@ func (g *Groups) Check(ctx context.Context) error {
 // Move sets the commits, after a copy that has come to its end with this checkpoint.
 func (g *Groups) Move(ctx context.Context, copied topic.Checkpoint) (Moved, error) {
 	moved, refusals, err := g.carry(ctx, copied, false)
-	if err != nil || len(refusals) == 0 {
+	if err != nil || len(refusals)+len(moved.running) == 0 {
 		return moved, err
+	}
+	for _, name := range moved.running {
+		refusals[name] = hint.With(fmt.Errorf("group %s has members on the target, and was left alone", name), "unless it has been moved already, stop them and run this again")
 	}
 	names := slices.Sorted(maps.Keys(refusals))
 	if g.Named {
@@ -65,7 +76,7 @@ func (g *Groups) Move(ctx context.Context, copied topic.Checkpoint) (Moved, erro
 	for _, name := range names {
 		g.Warn(refusals[name])
 	}
-	return moved, hint.With(fmt.Errorf("the records are copied, but not all commits of %s are set", topology.NameGroups(names)), "all other groups were moved; {groups} moves only those that it names")
+	return moved, hint.With(fmt.Errorf("the records are written, but not all commits of %s are set", topology.NameGroups(names)), "all other groups were moved; {groups} moves only those that it names")
 }
 
 // Keep brings the commits up to date with a copy that goes on, until ctx ends. It tells of each fault once.
@@ -97,6 +108,8 @@ func (g *Groups) Keep(ctx context.Context, copied func() topic.Checkpoint) {
 }
 
 func (g *Groups) news(what string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	said := g.said[what]
 	g.said[what] = true
 	return !said
@@ -134,7 +147,7 @@ func (g *Groups) survey(ctx context.Context) (groups map[string]Group, running [
 // carry is one round. It returns a refusal for each group that has no safe place in some topic.
 func (g *Groups) carry(ctx context.Context, copied topic.Checkpoint, following bool) (moved Moved, refusals map[string]error, err error) {
 	var groups map[string]Group
-	if groups, moved.Running, err = g.survey(ctx); err != nil {
+	if groups, moved.running, err = g.survey(ctx); err != nil {
 		return moved, nil, err
 	}
 	refusals = make(map[string]error)
@@ -162,18 +175,21 @@ func (g *Groups) carry(ctx context.Context, copied topic.Checkpoint, following b
 	if all := slices.Concat(slices.Collect(maps.Values(moves))...); len(all) > 0 {
 		err = r.measure(ctx, all)
 	}
-	for i := 0; i < len(names) && err == nil; i++ {
-		err = r.plan(ctx, moves[names[i]])
-		for _, m := range moves[names[i]] {
-			refusals[m.group] = cmp.Or(refusals[m.group], m.refusal)
+	if err == nil {
+		err = cmp.Or(forEach(names, func(name string) error { return r.plan(ctx, moves[name]) })...)
+	}
+	for _, name := range names {
+		for _, m := range moves[name] {
+			refusals[name] = cmp.Or(refusals[name], m.refusal)
 		}
 	}
 	maps.DeleteFunc(refusals, func(_ string, err error) bool { return err == nil })
 	if err != nil || g.Named && !following && len(refusals) > 0 {
 		return moved, refusals, err
 	}
-	for _, name := range names {
-		switch err := g.Target.Config().Blame(g.commit(ctx, name, moves[name], following)); {
+	errs := forEach(names, func(name string) error { return g.commit(ctx, name, moves[name], following) })
+	for i, name := range names {
+		switch err := g.Target.Config().Blame(errs[i]); {
 		case err != nil && (g.Named || ctx.Err() != nil):
 			return moved, nil, err
 		case err != nil:
@@ -183,6 +199,21 @@ func (g *Groups) carry(ctx context.Context, copied topic.Checkpoint, following b
 		}
 	}
 	return moved, refusals, nil
+}
+
+// forEach returns the error of each group.
+func forEach(groups []string, do func(group string) error) []error {
+	errs := make([]error, len(groups))
+	var running errgroup.Group
+	running.SetLimit(groupsAtOnce)
+	for i, group := range groups {
+		running.Go(func() error {
+			errs[i] = do(group)
+			return nil
+		})
+	}
+	_ = running.Wait()
+	return errs
 }
 
 // recall gives a move its history, and reports whether nothing has changed since the last.
@@ -227,6 +258,8 @@ func (g *Groups) commit(ctx context.Context, group string, moves []*move, follow
 	}
 	g.Target.Publish(events...)
 	set := byTopic(changed)
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	for _, m := range moves {
 		left := &move{from: m.from, before: make(inspect.Commits), history: m.history, pastEnd: m.pastEnd, partitions: m.partitions}
 		maps.Copy(left.before, m.before)

@@ -88,11 +88,9 @@ func (m *Mapping) reserved(name string) string {
 	return ""
 }
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
-
 // checkTarget refuses a name that a pattern or a header has given.
 func (m *Mapping) checkTarget(name string) error {
-	if !topicName.MatchString(name) || name == "." || name == ".." {
+	if !topology.IsTopicName(name) {
 		return fmt.Errorf("%.260q is not a topic name", name)
 	}
 	if why := m.reserved(name); why != "" {

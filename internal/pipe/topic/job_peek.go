@@ -11,6 +11,7 @@ import (
 	"ksteady/internal/client"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe"
+	"ksteady/internal/topology"
 )
 
 // Peek returns the checkpoint of each shard of the job that has one, as they were when it was first
@@ -48,7 +49,7 @@ func (j *Job) Peek(ctx context.Context) ([]Checkpoint, error) {
 func (j *Job) Check(ctx context.Context, source pipe.Subject, topics ...string) error {
 	missing := make(map[string]string) // the source of each target
 	for _, name := range append([]string{""}, topics...) {
-		if target := j.targetOf(name); target != "" && !j.Afresh && j.Cluster.Snapshot().Topic(target) == nil {
+		if target := j.targetOf(name); target != "" && j.Cluster.Snapshot().Topic(target) == nil {
 			missing[target] = name
 		}
 	}
@@ -64,7 +65,12 @@ func (j *Job) Check(ctx context.Context, source pipe.Subject, topics ...string) 
 			err = c.checkTarget(j.identity())
 		}
 		for _, target := range slices.Sorted(maps.Keys(missing)) {
-			if err == nil && (j.Naming == nil || c.Copies[missing[target]].Target.Name != "") {
+			written := c.Copies[missing[target]].Target
+			needed := j.Naming == nil || written.Name != ""
+			if j.Afresh { // it starts over in a new topic, which only an ID tells from the old
+				needed = written.Name != "" && written.ID == topology.TopicID{}
+			}
+			if err == nil && needed {
 				_, err = j.Cluster.RequireTopic(ctx, target) // the snapshot may be a lagging broker's
 			}
 		}

@@ -25,7 +25,7 @@ func (j *Job) load() (err error) {
 	if j.from, j.unwritten, err = decodeCheckpoint(j.key(), records); err != nil {
 		return unreadable(j.key(), j.Topic, err)
 	}
-	if j.Afresh && !j.rewound {
+	if j.Afresh {
 		j.forgetReplaced(records)
 	}
 	if len(j.from.Position) == 0 { // its first transaction was lost
