@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ksteady/internal/event"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/pipe/archive"
@@ -21,6 +22,8 @@ import (
 type archiveFlags struct {
 	location   string
 	generation int64
+	// within, where it is set, encloses all that will be read.
+	within archive.Range
 }
 
 func (f *archiveFlags) register(cmd *cobra.Command) {
@@ -59,7 +62,7 @@ func (a *app) openLog(f *archiveFlags, scope metadata.Scope, until time.Time) (*
 	if err != nil {
 		return nil, err
 	}
-	s := archive.Selection{Names: scope.Topics, Generation: int(f.generation), Until: until, Warn: a.console.Alert}
+	s := archive.Selection{Names: scope.Topics, Generation: int(f.generation), Until: until, Range: f.within, Warn: a.console.Alert}
 	if scope.Match != nil {
 		s.Match = takerOf(scope)
 	}
@@ -67,7 +70,7 @@ func (a *app) openLog(f *archiveFlags, scope metadata.Scope, until time.Time) (*
 	if err != nil {
 		return nil, err
 	}
-	log.PassDamage = a.moving.waives(waiveDamaged)
+	log.PassDamage, log.OnPassed = a.moving.waives(waiveDamaged), func(g event.Gap) { a.account.Miss(g, nil) }
 	return log, nil
 }
 

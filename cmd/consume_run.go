@@ -58,6 +58,9 @@ func (a *app) consumeArchive(o *consumeOptions) error {
 
 // savedLog opens the topics of an archive, and has them decoded with its schemas.
 func (a *app) savedLog(o *consumeOptions) (*archive.Log, error) {
+	if o.appendTo == "" { // which goes on from its position
+		o.archive.within = archive.Range{Start: o.consumer.Start, End: o.consumer.End}
+	}
 	log, err := a.openLog(&o.archive, o.scope, o.until())
 	if err != nil {
 		return nil, err

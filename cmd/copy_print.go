@@ -52,7 +52,9 @@ func (a *app) verify(o *copyOptions, c *copier.Copier, r *report) error {
 		return text.String()
 	})
 	differing := slices.DeleteFunc(slices.Clone(results), func(r topology.Comparison) bool { return r.Difference == "" })
-	if len(differing) == 0 {
+	if missing := r.missing(a.account.Totals()); len(differing) == 0 && err == nil && missing != nil {
+		return codedError{missing, exitIncomplete}
+	} else if len(differing) == 0 {
 		return err
 	}
 	subject := "the target " + o.mapping.Target + " differs from its source"

@@ -191,12 +191,12 @@ func (r *report) missing(t pipe.Totals) error {
 		return hint.With(err, "a read that keeps its place stops at the first record past --until, and a later --until goes on from there; --waive late accepts that")
 	}
 	if r.stopsAtDamage && slices.ContainsFunc(gaps, func(g event.Gap) bool { return g.Cause == event.Damaged }) {
-		return hint.With(err, "each such partition has stopped before the damage, and all others are whole; put the file back and run this again, or go past it with {waive} damaged")
+		return hint.With(err, "a partition stops before damage, and all others are whole; put the file back and run this again, or go past it with {waive} damaged. What an earlier run went past stays missing until you begin anew")
 	}
 	if gaps[0].File != "" || gaps[0].Cause == event.ShardBehind {
 		return err
 	}
-	if gaps[0].Cause == event.NotSaved {
+	if gaps[0].Cause == event.NotSaved || gaps[0].Cause == event.Pruned {
 		return hint.With(err, "all else was read; {on-out-of-range} earliest accepts that")
 	}
 	return hint.With(err, "all else was read; {on-out-of-range} fail stops at such a gap, and earliest accepts it")

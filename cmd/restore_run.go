@@ -89,6 +89,13 @@ func (a *app) openRestored(o *restoreOptions) (*archive.Log, error) {
 	if matches := o.scope.Match; matches != nil {
 		o.scope.Match = func(name string, _ bool) bool { return matches(name, false) && !o.mapping.Exclude(name) }
 	}
+	// A job goes on from its position, and is held only to its times.
+	if o.consumer.Start.Kind == consume.AtTime && !a.moving.waives(waiveChanged) {
+		o.archive.within.Start = o.consumer.Start
+	}
+	if !o.asOf.IsZero() {
+		o.archive.within.End = consume.Position{Kind: consume.AtTime, Time: o.asOf}
+	}
 	log, err := a.openLog(&o.archive, o.scope, o.asOf)
 	if err != nil {
 		return nil, err

@@ -52,6 +52,8 @@ const (
 	Damaged Cause = "damaged"
 	// NotSaved offsets were gone before a backup could save them.
 	NotSaved Cause = "not_saved"
+	// Pruned offsets were in an archive, until a backup dropped them for their age.
+	Pruned Cause = "pruned"
 	// ShardBehind is a partition that an archive lacks, since its shard of the backup has yet to save it.
 	ShardBehind Cause = "shard_behind"
 	// Rotated is a followed file whose lines were gone before they could be read.

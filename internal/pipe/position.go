@@ -13,6 +13,7 @@ import (
 
 	"ksteady/internal/client/consume"
 	"ksteady/internal/client/flow"
+	"ksteady/internal/event"
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe/logfile"
@@ -95,6 +96,13 @@ type PartitionPosition struct {
 	Offset int64 `json:"offset"`
 	// Epoch is the leader epoch of the record before Offset, or -1.
 	Epoch int32 `json:"leader_epoch"`
+	// Passed has the damaged offsets of an archive that the reading has gone past. They stay missing, even once the archive is mended.
+	Passed []event.Gap `json:"passed,omitempty"`
+}
+
+// Equal reports whether two are at the same place. Passed changes only with that.
+func (at PartitionPosition) Equal(other PartitionPosition) bool {
+	return at.Partition == other.Partition && at.Start == other.Start && at.Offset == other.Offset && at.Epoch == other.Epoch
 }
 
 // Apply enters the entries that have moved.
@@ -178,7 +186,7 @@ func (v1 PartitionsV1) Position(starts map[int32]int64, stored time.Time) Positi
 	p := make(Position)
 	for _, next := range v1 { // they are in order
 		t := cmp.Or(p[next.Topic].Topic, &TopicPosition{ID: next.ID, Current: stored})
-		t.Partitions = append(t.Partitions, PartitionPosition{next.Partition, starts[next.Partition], next.Offset, next.Epoch})
+		t.Partitions = append(t.Partitions, PartitionPosition{Partition: next.Partition, Start: starts[next.Partition], Offset: next.Offset, Epoch: next.Epoch})
 		p[next.Topic] = Entry{Topic: t}
 	}
 	return p

@@ -21,6 +21,7 @@ var gapCauses = map[event.Cause]string{
 	event.Late:          "behind a record that is past the end of the time range",
 	event.Damaged:       "damaged or missing",
 	event.NotSaved:      "gone before the backup could save them",
+	event.Pruned:        "dropped from the archive by --keep",
 	event.ShardBehind:   "its shard of the backup has yet to save it",
 	event.Rotated:       "lost in a rotation",
 	event.Compacted:     "compacted, perhaps with a tombstone",

@@ -100,7 +100,7 @@ func (j *backupJob) finish(t *testing.T) {
 	if !maps.EqualFunc(byPartition(original), byPartition(saved), slices.Equal) {
 		t.Error("the records have other offsets in the archive")
 	}
-	if stored := j.files("topics/*/*/*"); len(stored) != segments || len(j.files("manifests/*")) != 1 {
+	if stored := j.files("topics/*/*/*"); len(stored) != segments || len(j.files("manifests/*")) != 2 {
 		t.Errorf("rubbish is left: %d files for %d segments, and %s", len(stored), segments, j.files("manifests/*"))
 	}
 }

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ type Archive struct {
 	store  store.Store
 	head   head
 	shards []*manifest
+	// lost says, of each shard whose manifest cannot be read, why. That shard has an empty one.
+	lost []*damage
 
 	// newer has the manifests that a backup has written since, once one has been needed.
 	mu    sync.Mutex
@@ -35,15 +38,22 @@ func Open(ctx context.Context, s store.Store) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Archive{store: s, head: h, shards: make([]*manifest, h.Shards)}
+	a := &Archive{store: s, head: h, shards: make([]*manifest, h.Shards), lost: make([]*damage, h.Shards)}
 	err = each(ctx, a.shardNumbers(), func(ctx context.Context, shard int) (err error) {
 		a.shards[shard], err = loadManifest(ctx, s, shard)
+		if harm, damaged := errors.AsType[damage](err); damaged {
+			a.shards[shard], a.lost[shard], err = new(manifest), &harm, nil
+		}
 		return err
 	})
+	shows := err == nil && slices.ContainsFunc(a.shards, (*manifest).shows)
+	if harm := cmp.Or(a.lost...); err == nil && !shows && harm != nil {
+		err = *harm
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the archive %s: %w", s, err)
 	}
-	if a.newer = slices.Clone(a.shards); !slices.ContainsFunc(a.shards, (*manifest).shows) {
+	if a.newer = slices.Clone(a.shards); !shows {
 		return nil, hint.With(fmt.Errorf("no backup to %s has come to its end, or its manifest is lost", s), "run the backup again; it goes on from where it was")
 	}
 	return a, nil
@@ -144,6 +154,9 @@ func (a *Archive) commits(ctx context.Context, shard int, before time.Time) (com
 				commits, err = load[[]commit](ctx, a.store, files[len(files)-1])
 			}
 			return err
+		}
+		if m.GroupsPruned && len(m.Groups) > 0 {
+			return hint.With(fmt.Errorf("it has kept them only from %s on", m.Groups[0].SavedAt.Format(time.RFC3339)), "give a later {until}, or restore without groups and place them with 'ksteady seek'")
 		}
 		return nil
 	})

@@ -52,12 +52,14 @@ func (c *Check) Read(f *pipe.Flow) error {
 		if !c.Shard.Whole() && shard != c.Shard.Index {
 			continue
 		}
-		if !m.shows() {
+		if harm := c.lost[shard]; harm != nil {
+			f.Account.Miss(harm.gap(), harm)
+		} else if !m.shows() {
 			f.Account.Miss(event.Gap{File: shardFolder(shard), Cause: event.ShardBehind}, fmt.Errorf("shard %d/%d has finished no backup, or its manifest is lost", shard, len(c.shards)))
 		}
 		more, err := c.checkIndexes(f.Stop, shard)
 		if err == nil {
-			err = c.checkExtras(f.Stop, shard)
+			err = cmp.Or(c.checkManifest(f.Stop, shard), c.checkExtras(f.Stop, shard))
 		}
 		if cursors = append(cursors, more...); err != nil {
 			return err
@@ -78,10 +80,12 @@ func (c *Check) Read(f *pipe.Flow) error {
 	return context.Cause(f.Stop)
 }
 
-// note enters damage as a gap, and returns any other error.
+// note enters damage as a gap, and returns any other error. What has been pruned meanwhile is no part of the archive.
 func (c *Check) note(err error, g event.Gap) error {
 	harm, damaged := errors.AsType[damage](err)
-	if !damaged {
+	if errors.Is(err, errPruned) {
+		return nil
+	} else if !damaged {
 		return err
 	}
 	g.File, g.Cause = harm.name, event.Damaged
@@ -99,16 +103,16 @@ func (c *Check) checkIndexes(ctx context.Context, shard int) (cursors []*cursor,
 	}
 	err = each(ctx, held, func(ctx context.Context, h *holding) error {
 		whole, shards := h.Topic, make([]*Topic, len(c.shards))
-		whole.Partitions, shards[shard] = nil, &whole
+		whole.Partitions, whole.Continues, shards[shard] = nil, false, &whole
 		for _, p := range h.Partitions {
 			whole.Partitions = append(whole.Partitions, new(*p))
 			whole.Partitions[len(whole.Partitions)-1].End = max(p.End, p.Next)
 		}
-		found, err := c.hold(ctx, shards)
+		found, err := c.hold(ctx, shards, Range{})
 		if err == nil {
 			*h = *found
 		}
-		return err
+		return c.note(err, event.Gap{})
 	})
 	var gaps []event.Gap
 	for _, h := range held {
@@ -130,6 +134,21 @@ func (c *Check) checkIndexes(ctx context.Context, shard int) (cursors []*cursor,
 		c.Warn(gaps)
 	}
 	return cursors, err
+}
+
+// checkManifest reads a manifest and its copy, which a run that was killed may not have written.
+func (c *Check) checkManifest(ctx context.Context, shard int) error {
+	return c.note(c.reread(ctx, shard, func(m *manifest) error {
+		if m.Number == 0 {
+			return nil
+		}
+		names := manifestNames(shard, m.Number)
+		_, err := readManifest(ctx, c.store, names[0], m.Number)
+		if _, copyErr := readManifest(ctx, c.store, names[1], m.Number); err == nil && !errors.Is(copyErr, damage{names[1], isMissing}) {
+			return copyErr
+		}
+		return err
+	}), event.Gap{})
 }
 
 // checkExtras reads the schemas and all commits.
@@ -156,7 +175,12 @@ func (c *Check) checkExtras(ctx context.Context, shard int) error {
 	}
 	return each(ctx, files, func(ctx context.Context, f file) error {
 		_, err := load[[]commit](ctx, c.store, f)
-		return c.note(err, event.Gap{})
+		return c.note(c.reread(ctx, shard, func(m *manifest) error {
+			if len(m.Groups) > 0 && f.SavedAt.Before(m.Groups[0].SavedAt) {
+				return errPruned
+			}
+			return err
+		}), event.Gap{})
 	})
 }
 

@@ -152,7 +152,10 @@ func read[T any](ctx context.Context, d *draft, f file) (document T, whole bool,
 }
 
 func putIndex[E entry](ctx context.Context, d *draft, folder string, entries []E) (index, error) {
-	x := index{file{Name: d.name(folder, fmt.Sprint("index-", d.indexes.Add(1)), "json.zst"), SavedAt: entries[0].stored().SavedAt}, len(entries)}
+	x := index{file: file{Name: d.name(folder, fmt.Sprint("index-", d.indexes.Add(1)), "json.zst"), SavedAt: entries[0].stored().SavedAt}, Entries: len(entries)}
+	for _, e := range entries {
+		x.Bounds = e.widen(x.Bounds)
+	}
 	err := d.put(ctx, &x.file, encode(entries))
 	return x, err
 }
@@ -181,7 +184,8 @@ func extend[E entry](ctx context.Context, d *draft, folder string, indexes *[]in
 // publish stores the manifest, unless another writer has stored one since the last.
 func (d *draft) publish(ctx context.Context) error {
 	d.Number, d.Writer = d.Number+1, d.writer
-	err := d.store.Put(ctx, manifestName(d.shard, d.Number), encode(d.manifest))
+	names, data := manifestNames(d.shard, d.Number), encode(d.manifest)
+	err := d.store.Put(ctx, names[0], data)
 	if errors.Is(err, fs.ErrExist) {
 		return ErrOtherWriter
 	} else if err != nil {
@@ -192,8 +196,11 @@ func (d *draft) publish(ctx context.Context) error {
 	if err := d.checkAlone(ctx); err != nil {
 		return err
 	}
+	if err := d.store.Put(ctx, names[1], data); err != nil {
+		return err
+	}
 	if d.Number > 1 {
-		d.drop(manifestName(d.shard, d.Number-1))
+		d.dropped = append(d.dropped, manifestNames(d.shard, d.Number-1)...)
 	}
 	dropped := d.dropped
 	d.dropped = nil
@@ -203,7 +210,9 @@ func (d *draft) publish(ctx context.Context) error {
 // tidy follows a publish. It removes our marker, and those of writers that were killed or have lost, with their rubbish.
 func (d *draft) tidy(ctx context.Context) error {
 	_, names, err := listManifests(ctx, d.store, d.shard)
-	names = slices.DeleteFunc(names, func(name string) bool { return !d.past(name) || name == manifestName(d.shard, d.Number) })
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return !d.past(name) || slices.Contains(manifestNames(d.shard, d.Number), name)
+	})
 	if err == nil && slices.ContainsFunc(names, func(name string) bool { return name != d.marker }) {
 		err = d.sweep(ctx)
 	}

@@ -24,8 +24,7 @@ func (w *Writer) saveGroups(ctx context.Context) error {
 		}
 	}
 	all := slices.DeleteFunc(append([]commit{}, before...), func(c commit) bool {
-		_, kept := slices.BinarySearchFunc(d.Topics, &Topic{Name: c.Topic, Generation: c.Generation}, (*Topic).compare)
-		return !kept || w.topics[c.Topic] != nil && w.topics[c.Topic].Generation == c.Generation
+		return d.generation(c.Topic, c.Generation) == nil || w.topics[c.Topic] != nil && w.topics[c.Topic].Generation == c.Generation
 	})
 	for group, commits := range w.commits {
 		for tp, c := range commits {
@@ -61,7 +60,7 @@ func (w *Writer) saveSchemas(ctx context.Context) (err error) {
 	if err != nil || known != nil && len(all) == len(known) {
 		return err
 	}
-	f := file{Name: d.name(shardFolder(d.shard), "schemas", "json.zst"), SavedAt: now()}
+	f := file{Name: d.name(shardFolder(d.shard), "schemas", "json.zst"), SavedAt: w.now()}
 	if w.broken = d.put(ctx, &f, encode(all)); w.broken == nil && d.Schemas != nil {
 		d.drop(d.Schemas.Name)
 	}

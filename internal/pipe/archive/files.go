@@ -45,6 +45,8 @@ func newEncoder() *zstd.Encoder {
 // damage is the error of a file that is missing, or is not as it was written.
 type damage struct{ name, fault string }
 
+const isMissing = "is missing"
+
 func (d damage) Error() string { return d.name + " " + d.fault }
 
 func (d damage) gap() event.Gap { return event.Gap{File: d.name, Cause: event.Damaged} }
@@ -61,7 +63,7 @@ func (f file) get(ctx context.Context, s store.Store, size int64) ([]byte, error
 	}
 	switch data, err := s.Get(ctx, f.Name); {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, damage{f.Name, "is missing"}
+		return nil, damage{f.Name, isMissing}
 	case err != nil:
 		return nil, err
 	case int64(len(data)) != f.Size:
@@ -138,7 +140,7 @@ func loadHead(ctx context.Context, s store.Store) (h head, err error) {
 // listManifests returns the highest number of a shard's manifests, or 0, and all files in their folder.
 func listManifests(ctx context.Context, s store.Store, shard int) (newest int64, names []string, err error) {
 	err = s.List(ctx, manifestFolder(shard), func(name string) error {
-		if number, _ := numberOf(name); name == manifestName(shard, number) {
+		if number, _ := numberOf(name); slices.Contains(manifestNames(shard, number), name) {
 			newest = max(newest, number)
 		}
 		names = append(names, name)
@@ -154,24 +156,36 @@ func loadManifest(ctx context.Context, s store.Store, shard int) (*manifest, err
 		if err != nil || number == 0 {
 			return new(manifest), err
 		}
-		name := manifestName(shard, number)
-		data, err := s.Get(ctx, name)
-		if errors.Is(err, fs.ErrNotExist) && number != tried { // a writer has replaced it
-			tried = number
-			continue
+		names := manifestNames(shard, number)
+		m, err := readManifest(ctx, s, names[0], number)
+		if _, damaged := errors.AsType[damage](err); !damaged {
+			return m, err
 		}
-		if err == nil {
-			data, err = decompress(name, data, 0)
-		}
-		if err != nil {
+		m, copyErr := readManifest(ctx, s, names[1], number)
+		if _, damaged := errors.AsType[damage](copyErr); !damaged {
+			return m, copyErr
+		} else if number == tried {
 			return nil, err
 		}
-		m, err := parse[manifest](name, data)
-		if err == nil && (m.Number != number || slices.ContainsFunc(m.Topics, malformed) || !slices.IsSortedFunc(m.Topics, (*Topic).compare)) {
-			err = damage{name, "is not a manifest that ksteady wrote"}
-		}
-		return &m, err
+		tried = number // a writer may have replaced it
 	}
+}
+
+func readManifest(ctx context.Context, s store.Store, name string, number int64) (*manifest, error) {
+	data, err := s.Get(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = damage{name, isMissing}
+	} else if err == nil {
+		data, err = decompress(name, data, 0)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m, err := parse[manifest](name, data)
+	if err == nil && (m.Number != number || slices.ContainsFunc(m.Topics, malformed) || !slices.IsSortedFunc(m.Topics, (*Topic).compare)) {
+		err = damage{name, "is not a manifest that ksteady wrote"}
+	}
+	return &m, err
 }
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)

@@ -41,8 +41,10 @@ type manifest struct {
 	// Topics are in the order of their names, and then of their generations.
 	Topics []*Topic `json:"topics"`
 	// Groups lists the files of commits, oldest first.
-	Groups  []index `json:"groups,omitempty"`
-	Schemas *file   `json:"schemas,omitempty"`
+	Groups []index `json:"groups,omitempty"`
+	// GroupsPruned is true once the oldest of those have been dropped.
+	GroupsPruned bool  `json:"groups_pruned,omitempty"`
+	Schemas      *file `json:"schemas,omitempty"`
 }
 
 // Topic is one generation of a topic: what it held for as long as its offsets kept their meaning.
@@ -58,6 +60,10 @@ type Topic struct {
 	Diverged bool `json:"diverged,omitempty"`
 	// Restarts counts the earlier generations that had the same ID.
 	Restarts int `json:"restarts,omitempty"`
+	// Continues is true where it follows a truncation. What lies before the start of each partition is then in the generation before it.
+	Continues bool `json:"continues,omitempty"`
+	// Horizon is the time from which the last run that pruned was to keep it.
+	Horizon time.Time `json:"horizon,omitzero"`
 	// Compacted is true where it ever was.
 	Compacted bool `json:"compacted,omitempty"`
 
@@ -80,8 +86,15 @@ type partition struct {
 	Next int64 `json:"next"`
 	Goal int64 `json:"goal"`
 	// Epoch is the leader epoch of the record before Next, or -1.
-	Epoch int32 `json:"leader_epoch"`
-	Gaps  []gap `json:"gaps,omitempty"`
+	Epoch  int32   `json:"leader_epoch"`
+	Gaps   []gap   `json:"gaps,omitempty"`
+	Pruned *pruned `json:"pruned,omitempty"`
+}
+
+// pruned is the records that were saved and have been dropped, which reach up to the start of their partition.
+type pruned struct {
+	From    int64 `json:"from"`
+	MaxTime int64 `json:"max_time"`
 }
 
 // gap is offsets that were gone before they could be saved.
@@ -109,14 +122,29 @@ type file struct {
 
 func (f file) stored() file { return f }
 
+func (file) widen(*bounds) *bounds { return nil }
+
 // index is a file that lists segments, or files of commits.
 type index struct {
 	file
-	Entries int `json:"entries"`
+	Entries int     `json:"entries"`
+	Bounds  *bounds `json:"bounds,omitempty"`
+}
+
+// bounds enclose the segments of an index, whatever their partitions, so that their size does not grow with those.
+type bounds struct {
+	From    int64  `json:"from"`
+	To      int64  `json:"to"`
+	MinTime *int64 `json:"min_time,omitempty"`
+	MaxTime int64  `json:"max_time"`
 }
 
 // entry is what an index lists.
-type entry interface{ stored() file }
+type entry interface {
+	stored() file
+	// widen returns bounds that enclose it too.
+	widen(*bounds) *bounds
+}
 
 // segment is a file of batches of one partition.
 type segment struct {
@@ -133,6 +161,17 @@ type segment struct {
 	MaxTime   int64  `json:"max_time"`
 }
 
+func (s segment) widen(b *bounds) *bounds {
+	if b == nil {
+		return &bounds{s.From, s.To, s.MinTime, s.MaxTime}
+	}
+	b.From, b.To, b.MaxTime = min(b.From, s.From), max(b.To, s.To), max(b.MaxTime, s.MaxTime)
+	if s.MinTime == nil || b.MinTime != nil && *s.MinTime < *b.MinTime {
+		b.MinTime = s.MinTime
+	}
+	return b
+}
+
 // commit is a group's place. A file of commits has all that were known at one time.
 type commit struct {
 	Group      string `json:"group"`
@@ -145,6 +184,14 @@ type commit struct {
 
 func (t *Topic) compare(other *Topic) int {
 	return cmp.Or(cmp.Compare(t.Name, other.Name), cmp.Compare(t.Generation, other.Generation))
+}
+
+// generation returns nil for one that the manifest lacks.
+func (m *manifest) generation(name string, number int) *Topic {
+	if i, found := slices.BinarySearchFunc(m.Topics, &Topic{Name: name, Generation: number}, (*Topic).compare); found {
+		return m.Topics[i]
+	}
+	return nil
 }
 
 func (t *Topic) at(p int32) topology.TopicPartition {
@@ -162,6 +209,11 @@ func groupFolder(shard int) string    { return path.Join(shardFolder(shard), "gr
 
 func manifestName(shard int, number int64) string {
 	return fmt.Sprintf("%s/%020d.json.zst", manifestFolder(shard), number)
+}
+
+// manifestNames returns that of a manifest, and that of its copy.
+func manifestNames(shard int, number int64) []string {
+	return []string{manifestName(shard, number), manifestName(shard, number) + ".copy"}
 }
 
 // folder differs between any two topics, also where a file system ignores case or limits a name to 255 bytes.

@@ -2,8 +2,10 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -16,6 +18,34 @@ type lane struct {
 	cursor *cursor
 	data   []byte
 	err    error
+}
+
+// errPruned is the error of a file that has been dropped since the archive was opened.
+var errPruned = errors.New("a backup with --keep has just dropped it")
+
+// fetch returns the batches of a segment. One that is gone is damage only if the newest manifest still has its offsets.
+func (a *Archive) fetch(ctx context.Context, topic string, s segment) ([]byte, error) {
+	data, err := s.get(ctx, a.store, s.Bytes)
+	if _, damaged := errors.AsType[damage](err); !damaged {
+		return data, err
+	}
+	for shard, opened := range a.shards {
+		for _, t := range opened.generations(topic) {
+			if !strings.HasPrefix(s.Name, t.folder(shard)+"/") {
+				continue
+			}
+			return nil, a.reread(ctx, shard, func(m *manifest) error {
+				newer := m.generation(topic, t.Generation)
+				if newer == nil {
+					return errPruned
+				} else if i, known := newer.find(s.Partition); known && newer.Partitions[i].Start >= s.To {
+					return errPruned
+				}
+				return err
+			})
+		}
+	}
+	return nil, err
 }
 
 // load takes the cursors' unread segments, and yields them fetched and checked. Each
@@ -37,7 +67,7 @@ func (l *Log) load(ctx context.Context, cursors []*cursor) iter.Seq[[]*lane] {
 				if lanes, waiting, cur.unread = append(lanes, next), waiting[1:], cur.unread[1:]; len(cur.unread) > 0 {
 					waiting = append(waiting, cur)
 				}
-				loading.Go(func() { next.data, next.err = next.get(ctx, l.store, next.Bytes) })
+				loading.Go(func() { next.data, next.err = l.fetch(ctx, cur.tp.Topic, next.segment) })
 			}
 			return lanes
 		}

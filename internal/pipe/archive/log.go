@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -26,9 +27,13 @@ type Log struct {
 	// Restoring, where set, is where a read that goes on from a position starts in the partitions that this
 	// lacks. Such a read also tells again of what the backup could not save before its position.
 	Restoring *consume.Position
-	// PassDamage lets a read go past a damaged file where it keeps a position, or has nobody to tell.
+	// PassDamage lets a read go past a damaged file where it keeps a position, or has nobody to tell
+	// but OnPassed, which must then be set.
 	PassDamage bool
+	OnPassed   func(event.Gap)
 
+	// open is true where a pattern has chosen the topics, so that a shard which is lost may have had more.
+	open     bool
 	names    []string
 	topics   map[string]*holding
 	listing  sync.Once
@@ -92,6 +97,11 @@ func (p *partitionLog) offset(pos consume.Position, otherwise int64) int64 {
 func (l *Log) Measure(_ context.Context, opts consume.Options) (consume.Spans, error) {
 	partitions, err := l.partitions(&opts)
 	spans := make(consume.Spans, len(partitions))
+	for _, harm := range l.lost {
+		if tell := l.teller(opts.OnMissing); harm != nil && l.open && tell != nil {
+			tell(harm.gap())
+		}
+	}
 	for _, tp := range partitions {
 		p := l.partition(tp)
 		span := consume.Span{Start: p.offset(opts.Start, p.Start), End: p.offset(opts.End, p.End)}
@@ -117,17 +127,29 @@ func (p *partitionLog) checkHeld(tp topology.TopicPartition, from int64, opts *c
 	return nil
 }
 
+// teller returns whom to tell of damage, given whom a read has named. It is nil where there is nobody.
+func (l *Log) teller(named func(event.Gap)) func(event.Gap) {
+	if named == nil && l.PassDamage {
+		return l.OnPassed
+	}
+	return named
+}
+
 // checkIndexed tells of a partition whose segments are not all known, or fails where there is nobody to tell.
 func (l *Log) checkIndexed(tp topology.TopicPartition, tell func(event.Gap)) error {
 	harm, damaged := l.topics[tp.Topic].damaged[tp.Partition]
 	switch p := l.partition(tp); {
-	case p.saved && !damaged, tell == nil && damaged && l.PassDamage:
-	case tell == nil && damaged:
+	case p.saved && !damaged:
+	case damaged && l.teller(tell) == nil:
 		return harm
+	case damaged:
+		g := event.Gap{Topic: tp.Topic, Partition: tp.Partition, File: harm.name, From: p.Start, Cause: event.Damaged}
+		if p.saved {
+			g.To = &p.End
+		}
+		l.teller(tell)(g)
 	case tell == nil:
 		return fmt.Errorf("the archive lacks %s, which its shard of the backup has yet to save", tp)
-	case damaged:
-		tell(event.Gap{Topic: tp.Topic, Partition: tp.Partition, File: harm.name, From: p.Start, To: &p.End, Cause: event.Damaged})
 	default:
 		tell(event.Gap{Topic: tp.Topic, Partition: tp.Partition, Cause: event.ShardBehind})
 	}
@@ -164,6 +186,13 @@ func (l *Log) firstAt(ctx context.Context, partitions []topology.TopicPartition,
 			found[tp], opts.Spans[tp] = s.To, consume.Span{Start: s.From, End: s.To}
 		}
 	}
+	if opts.OutOfRange = consume.ResetFail; l.PassDamage { // the read that follows then meets the damage, and tells of it
+		opts.OnMissing = func(g event.Gap) {
+			if g.Cause == event.Damaged {
+				found[topology.TopicPartition{Topic: g.Topic, Partition: g.Partition}] = g.From
+			}
+		}
+	}
 	r, err := l.Open(ctx, opts)
 	if err != nil {
 		return nil, err
@@ -173,6 +202,22 @@ func (l *Log) firstAt(ctx context.Context, partitions []topology.TopicPartition,
 		found[tp] = min(found[tp], r.Offset)
 		return nil
 	}))
+}
+
+// Pruned returns the offsets of a partition, from one on, that were saved and have been dropped.
+func (l *Log) Pruned(tp topology.TopicPartition, from int64) (g event.Gap, some bool) {
+	if h := l.topics[tp.Topic]; int(tp.Partition) >= len(h.logs) || l.partition(tp).Pruned == nil {
+		return g, false
+	}
+	p := l.partition(tp)
+	g = gap{From: max(from, p.Pruned.From), To: p.Start, Cause: event.Pruned}.in(tp)
+	return g, g.From < p.Start
+}
+
+// prunedIn reports whether a read asks for records that have been dropped: its times end
+// before the horizon, or begin among them. Any other is content with what is kept.
+func (p *partitionLog) prunedIn(w window) bool {
+	return p.Pruned != nil && p.Pruned.From < p.Start && w.since <= p.Pruned.MaxTime && (w.since > math.MinInt64 || w.until <= p.horizon.UnixMilli())
 }
 
 // gaps returns the offsets of a span that were gone before they could be saved.

@@ -156,7 +156,7 @@ func (w *Writer) generation(last *Topic, live *topology.Topic) *Topic {
 		switch {
 		case live.ID.Replaces(last.ID), last.ID == topology.TopicID{} && (last.Gone || len(live.Partitions) < int(last.PartitionCount)):
 		case last.Diverged:
-			why = "has lost records that were saved, and reuses their offsets"
+			why, next.Continues = "has lost records that were saved, and reuses their offsets", true
 		default:
 			return last
 		}
@@ -218,15 +218,28 @@ func (t *Topic) current() time.Time {
 	return since
 }
 
+// firstOwed returns where a generation begins in a partition whose log now starts at an offset.
+// What has been written and removed since an earlier run is thus found missing.
+func (w *Writer) firstOwed(t *Topic, number int32, start int64) int64 {
+	if t.Generation == 1 && t.Finished.IsZero() {
+		return start
+	}
+	for _, earlier := range w.draft.Topics {
+		if t.Continues && earlier.Name == t.Name && earlier.Generation == t.Generation-1 {
+			if i, known := earlier.find(number); known {
+				return min(start, earlier.Partitions[i].End)
+			}
+		}
+	}
+	return 0
+}
+
 // partition returns the entry of one, ready for this round.
 func (w *Writer) partition(t *Topic, tp topology.TopicPartition, f findings) *partition {
 	i, known := t.find(tp.Partition)
 	if !known {
-		p := &partition{Partition: tp.Partition, Epoch: -1}
-		if t.Finished.IsZero() { // one that was added later has lost whatever lay before its start
-			p.Start, p.End, p.Next = f.start[tp], f.start[tp], f.start[tp]
-		}
-		t.Partitions = slices.Insert(t.Partitions, i, p)
+		start := w.firstOwed(t, tp.Partition, f.start[tp])
+		t.Partitions = slices.Insert(t.Partitions, i, &partition{Partition: tp.Partition, Start: start, End: start, Next: start, Epoch: -1})
 	}
 	p := t.Partitions[i]
 	// A topic that is back was only left out of a listing.

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -23,6 +24,8 @@ func (w *Writer) prune(ctx context.Context, before time.Time) error {
 				return false
 			}
 			p := t.Partitions[at]
+			p.Pruned = cmp.Or(p.Pruned, &pruned{p.Start, s.MaxTime})
+			p.Pruned.MaxTime = max(p.Pruned.MaxTime, s.MaxTime)
 			p.Start, p.Gaps = s.To, slices.DeleteFunc(p.Gaps, func(g gap) bool { return g.To <= s.To })
 			return true
 		})
@@ -30,19 +33,40 @@ func (w *Writer) prune(ctx context.Context, before time.Time) error {
 	if err != nil {
 		return err
 	}
+	had := d.Topics
+	d.Topics = nil
+	var next *Topic
+	for _, t := range slices.Backward(had) {
+		if w.Takes(t.Name) && t.Horizon.Before(before) {
+			t.Horizon = before
+		}
+		continued := next != nil && next.Name == t.Name && next.Continues
+		if continued || !w.Takes(t.Name) || !t.Gone || len(t.Indexes) > 0 || !t.Finished.Before(before) {
+			d.Topics, next = append(d.Topics, t), t
+		}
+	}
+	slices.Reverse(d.Topics)
+	err = d.pruneGroups(ctx, before)
+	w.dirty = w.dirty || len(d.dropped) > 0 || len(d.Topics) < len(had)
+	return err
+}
+
+// pruneGroups drops the files of commits that no topic needs. Each has the commits of all topics.
+func (d *draft) pruneGroups(ctx context.Context, before time.Time) error {
+	for _, t := range d.Topics {
+		if t.Horizon.Before(before) {
+			before = t.Horizon
+		}
+	}
 	// The commits as of that time are those of the last file before it.
-	groups := slices.Clone(d.Groups)
-	err = shorten(ctx, d, groupFolder(d.shard), &d.Groups, before, func(files []file, i int) bool {
+	groups, dropped := slices.Clone(d.Groups), len(d.dropped)
+	err := shorten(ctx, d, groupFolder(d.shard), &d.Groups, before, func(files []file, i int) bool {
 		if i+1 < len(files) {
 			return files[i+1].SavedAt.Before(before)
 		}
 		return slices.ContainsFunc(groups, func(x index) bool { return x.SavedAt.After(files[i].SavedAt) && x.SavedAt.Before(before) })
 	})
-	had := len(d.Topics)
-	d.Topics = slices.DeleteFunc(d.Topics, func(t *Topic) bool {
-		return w.Takes(t.Name) && t.Gone && len(t.Indexes) == 0 && t.Finished.Before(before)
-	})
-	w.dirty = w.dirty || len(d.dropped) > 0 || len(d.Topics) < had
+	d.GroupsPruned = d.GroupsPruned || len(d.dropped) > dropped
 	return err
 }
 

@@ -155,11 +155,17 @@ func (r *reader) spans(ctx context.Context) (consume.Spans, error) {
 
 func (r *reader) tellGaps(spans consume.Spans) {
 	w := r.window
-	if start := *cmp.Or(r.log.Restoring, &r.opts.Start); start.Kind == consume.AtTime {
+	start := *cmp.Or(r.log.Restoring, &r.opts.Start)
+	if start.Kind == consume.AtTime {
 		w.since = start.Time.UnixMilli()
 	}
 	for _, tp := range slices.SortedFunc(maps.Keys(spans), topology.TopicPartition.Compare) {
-		for _, g := range r.log.partition(tp).gaps(tp, spans[tp], w) {
+		p := r.log.partition(tp)
+		if fromStart := start.Kind <= consume.AtStart || start.Kind == consume.AtTime; fromStart && spans[tp].Start <= p.Start && p.prunedIn(w) {
+			g, _ := r.log.Pruned(tp, 0)
+			r.miss(g)
+		}
+		for _, g := range p.gaps(tp, spans[tp], w) {
 			r.miss(g)
 		}
 	}
@@ -238,10 +244,15 @@ func (r *reader) open(l *lane) ([]*fetch.Item, error) {
 		return nil, nil
 	case l.err == nil:
 		return r.unpacker.Items(cur.tp, l.data, from)
+	case errors.Is(l.err, errPruned) && r.opts.OnMissing != nil && r.opts.OutOfRange != consume.ResetFail:
+		r.miss(gap{From: from, To: min(l.To, cur.span.End), Cause: event.Pruned}.in(cur.tp))
+		return nil, nil
+	case errors.Is(l.err, errPruned):
+		return nil, fmt.Errorf("cannot read %s from offset %d: %w", cur.tp, from, l.err)
 	case !damaged || r.opts.OnMissing == nil && !r.log.PassDamage:
 		return nil, l.err
 	}
-	r.miss(event.Gap{Topic: cur.tp.Topic, Partition: cur.tp.Partition, File: harm.name, From: from, To: new(min(l.To, cur.span.End)), Cause: event.Damaged})
+	r.log.teller(r.opts.OnMissing)(event.Gap{Topic: cur.tp.Topic, Partition: cur.tp.Partition, File: harm.name, From: from, To: new(min(l.To, cur.span.End)), Cause: event.Damaged})
 	if r.stopsAtDamage() {
 		r.mu.Lock()
 		defer r.mu.Unlock()

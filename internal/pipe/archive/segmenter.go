@@ -30,6 +30,7 @@ const (
 // segmenter collects batches into segments, and stores those beside the reading, in a fixed amount of memory.
 type segmenter struct {
 	draft *draft
+	now   func() time.Time
 	// ctx ends with the first segment that cannot be stored.
 	ctx  context.Context
 	fail context.CancelCauseFunc
@@ -53,9 +54,9 @@ type openSegment struct {
 	turn  int
 }
 
-func newSegmenter(ctx context.Context, d *draft) *segmenter {
+func newSegmenter(ctx context.Context, d *draft, now func() time.Time) *segmenter {
 	s := &segmenter{
-		draft: d, open: make(map[*partition]*openSegment), sealed: make(map[*Topic][]*segment),
+		draft: d, now: now, open: make(map[*partition]*openSegment), sealed: make(map[*Topic][]*segment),
 		room: semaphore.NewWeighted(storingBlocks), encoders: make(chan *zstd.Encoder, min(runtime.GOMAXPROCS(0), maxEncoders)),
 	}
 	s.ctx, s.fail = context.WithCancelCause(ctx)
@@ -108,7 +109,7 @@ func (s *segmenter) seal(p *partition) {
 	if compressed {
 		extension += ".zst"
 	}
-	o.Name, o.SavedAt = s.draft.name(fmt.Sprint(o.topic.folder(s.draft.shard), "/", p.Partition), fmt.Sprintf("%020d", o.From), extension), now()
+	o.Name, o.SavedAt = s.draft.name(fmt.Sprint(o.topic.folder(s.draft.shard), "/", p.Partition), fmt.Sprintf("%020d", o.From), extension), s.now()
 	weight := int64(min(max(len(o.blocks), storingBlocks/atOnce), storingBlocks))
 	if err := s.room.Acquire(s.ctx, weight); err != nil {
 		return
@@ -166,5 +167,3 @@ func (s *segmenter) close() {
 	s.fail(nil)
 	s.storing.Wait()
 }
-
-func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

@@ -3,14 +3,13 @@ package archive
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"ksteady/internal/client/consume"
 	"ksteady/internal/hint"
-	"ksteady/internal/topology"
 )
 
 // Selection says which topics of an archive to read.
@@ -21,26 +20,10 @@ type Selection struct {
 	// Generation, unless zero, is the one to read. Otherwise that is the newest, or the one that there was at Until.
 	Generation int
 	Until      time.Time
+	// Range must enclose every read of the Log, which may lack any record outside it.
+	Range Range
 	// Warn is told of a topic that has other generations than the one that was chosen for it.
 	Warn func(error)
-}
-
-// holding is one generation of a topic, from all shards.
-type holding struct {
-	// Topic is as the last run has described it.
-	Topic
-	// shards has the generation of each, or nil, and logs each partition by its number.
-	shards []*Topic
-	logs   []partitionLog
-	// damaged has the indexes that could not be read, by the partitions that they may have listed.
-	damaged map[int32]damage
-}
-
-type partitionLog struct {
-	// saved is false where no shard has the partition.
-	saved bool
-	partition
-	segments []segment
 }
 
 // Require refuses the name of a topic that the archive lacks.
@@ -66,7 +49,7 @@ func (a *Archive) Select(ctx context.Context, s Selection) (*Log, error) {
 	} else if err := a.Require(names); err != nil {
 		return nil, err
 	}
-	l := &Log{Archive: a, topics: make(map[string]*holding), names: slices.Sorted(slices.Values(names))}
+	l := &Log{Archive: a, open: s.Match != nil, topics: make(map[string]*holding), names: slices.Sorted(slices.Values(names))}
 	for _, name := range names {
 		l.topics[name] = new(holding)
 	}
@@ -91,113 +74,115 @@ func (m *manifest) generations(name string) (found []*Topic) {
 }
 
 func (a *Archive) choose(ctx context.Context, name string, s Selection) (*holding, error) {
-	// The shard that has last met a new one knows best.
+	// The shard that has last met a new topic knows best, and of those the one that has met the most truncations.
 	var known []*Topic
 	for _, m := range a.shards {
-		if g := m.generations(name); len(g) > 0 && (known == nil || g[len(g)-1].Seen.After(known[len(known)-1].Seen)) {
+		if g := m.generations(name); len(g) > 0 && (known == nil || g[len(g)-1].supersedes(known[len(known)-1])) {
 			known = g
 		}
 	}
-	i := len(known) - 1
-	numbers := fmt.Sprintf("%d to %d", known[0].Generation, known[i].Generation)
-	if s.Generation > 0 {
-		if i = slices.IndexFunc(known, func(t *Topic) bool { return t.Generation == s.Generation }); i < 0 {
-			return nil, fmt.Errorf("the archive has no generation %d of %s, only %s", s.Generation, name, strings.TrimPrefix(numbers, fmt.Sprintf("%d to ", known[len(known)-1].Generation)))
+	last := known[len(known)-1]
+	numbers := fmt.Sprintf("%d to %d", known[0].Generation, last.Generation)
+	var chosen *Topic
+	var err error
+	switch i := slices.IndexFunc(known, func(t *Topic) bool { return t.Generation == s.Generation }); {
+	case i >= 0:
+		chosen = known[i]
+	case s.Generation > 0:
+		return nil, fmt.Errorf("the archive has no generation %d of %s, only %s", s.Generation, name, strings.TrimPrefix(numbers, fmt.Sprintf("%d to ", last.Generation)))
+	case !s.Until.IsZero() && s.Until.Before(known[0].Seen) && known[0].Generation > 1:
+		return nil, hint.With(fmt.Errorf("%s began anew after that time, or at about it, and the archive has not kept the earlier generation", name), "{generation} %d reads the oldest that it has", known[0].Generation)
+	default:
+		if chosen, err = a.thereAt(ctx, known, s.Until); err != nil {
+			return nil, err
+		} else if len(known) > 1 {
+			s.Warn(hint.With(fmt.Errorf("the archive has generations %s of %s, which began anew with each; this is %d", numbers, name, chosen.Generation), "{generation} chooses another"))
 		}
-		return a.gather(ctx, known[i])
 	}
-	for ; i > 0 && !s.Until.IsZero() && s.Until.Before(known[i].Seen); i-- {
-		if !s.Until.After(known[i-1].Finished) {
-			continue
-		}
-		// It was replaced between two runs, and the time lies between them too.
-		if h, err := a.gather(ctx, known[i]); err != nil || h.reaches(s.Until) {
-			return nil, cmp.Or(err, hint.With(fmt.Errorf("%s began anew at about that time, and the archive cannot tell which generation is meant", name),
-				"choose the earlier with {generation} %d, or the later with {generation} %d", known[i-1].Generation, known[i].Generation))
-		}
-	}
-	if len(known) > 1 {
-		s.Warn(hint.With(fmt.Errorf("the archive has generations %s of %s, which began anew with each; this is %d", numbers, name, known[i].Generation), "{generation} chooses another"))
-	}
-	return a.gather(ctx, known[i])
-}
-
-// reaches reports whether it is known to have a record from before a time, or cannot be read whole.
-func (h *holding) reaches(t time.Time) bool {
-	return len(h.damaged) > 0 || slices.ContainsFunc(h.logs, func(l partitionLog) bool {
-		return slices.ContainsFunc(l.segments, func(s segment) bool { return s.FirstTime < t.UnixMilli() })
-	})
-}
-
-// gather joins a generation with that of each other shard which has the same ID.
-func (a *Archive) gather(ctx context.Context, chosen *Topic) (*holding, error) {
+	// A truncation begins a generation only in the shards that meet it, so each has numbers of its own.
 	shards := make([]*Topic, len(a.shards))
 	for shard, m := range a.shards {
-		for _, t := range m.generations(chosen.Name) {
-			if !t.ID.Replaces(chosen.ID) && shards[shard] != chosen {
-				shards[shard] = t
-			}
+		switch same := m.sameAs(chosen); {
+		case len(same) == 0:
+		case slices.Contains(same, chosen):
+			shards[shard] = chosen
+		case s.Generation > 0 && s.Until.IsZero():
+			shards[shard], err = beside(same, chosen)
+		default:
+			shards[shard], err = a.thereAt(ctx, same, s.Until)
 		}
-	}
-	return a.hold(ctx, shards)
-}
-
-func (a *Archive) hold(ctx context.Context, shards []*Topic) (*holding, error) {
-	h, partitions, restarts := &holding{shards: shards, damaged: make(map[int32]damage)}, int32(0), 0
-	for _, t := range shards {
-		if t == nil {
-			continue
-		}
-		if partitions, restarts = max(partitions, t.PartitionCount), restarts+t.Restarts; !t.Finished.Before(h.Finished) {
-			h.Topic = *t
-		}
-	}
-	// A position in one generation must not pass for one in another.
-	if h.PartitionCount, h.logs = partitions, make([]partitionLog, partitions); restarts > 0 || h.ID == (topology.TopicID{}) {
-		h.ID[0], h.ID[1] = ^h.ID[0], h.ID[1]^byte(restarts)
-	}
-	for shard, t := range shards {
-		if t == nil {
-			continue
-		}
-		err := a.reread(ctx, shard, func(m *manifest) error {
-			i, kept := slices.BinarySearchFunc(m.Topics, t, (*Topic).compare)
-			if !kept {
-				return fmt.Errorf("a backup has just dropped generation %d of %s", t.Generation, t.Name)
-			}
-			return h.index(ctx, a, t, m.Topics[i])
-		})
-		if _, damaged := errors.AsType[damage](err); err != nil && !damaged {
+		if err != nil {
 			return nil, err
 		}
 	}
-	return h, nil
+	h, err := a.hold(ctx, shards, s.Range)
+	if harm := cmp.Or(a.lost...); err == nil && harm != nil {
+		for number := range h.PartitionCount {
+			if !h.logs[number].saved {
+				h.damaged[number] = *harm
+			}
+		}
+	}
+	return h, err
 }
 
-// index enters the partitions of t, with the segments that it has in the same or a newer manifest.
-func (h *holding) index(ctx context.Context, a *Archive, t, newer *Topic) (harm error) {
-	for _, p := range t.Partitions {
-		h.logs[p.Partition] = partitionLog{saved: true, partition: *p}
-		if i, known := newer.find(p.Partition); known {
-			h.logs[p.Partition].Start = min(newer.Partitions[i].Start, p.End)
-		}
-		delete(h.damaged, p.Partition)
+func (t *Topic) supersedes(other *Topic) bool {
+	if t.ID == other.ID && t.Restarts != other.Restarts {
+		return t.Restarts > other.Restarts
 	}
-	for _, x := range newer.Indexes {
-		segments, err := load[[]segment](ctx, a.store, x.file)
-		if d, damaged := errors.AsType[damage](err); damaged {
-			for _, p := range t.Partitions {
-				h.damaged[p.Partition] = d
-			}
-			harm = err
-		} else if err != nil {
-			return err
+	return t.Seen.After(other.Seen)
+}
+
+// sameAs returns the generations that have the ID of t.
+func (m *manifest) sameAs(t *Topic) []*Topic {
+	return slices.DeleteFunc(m.generations(t.Name), func(other *Topic) bool { return other.ID.Replaces(t.ID) })
+}
+
+// thereAt returns, among some generations of one shard, the one that there was at a time. With none, that is the newest.
+func (a *Archive) thereAt(ctx context.Context, known []*Topic, at time.Time) (*Topic, error) {
+	i := len(known) - 1
+	for ; i > 0 && !at.IsZero() && at.Before(known[i].Seen); i-- {
+		if !at.After(known[i-1].Finished) {
+			continue
 		}
-		for _, s := range segments {
-			if _, known := t.find(s.Partition); known && s.From < h.logs[s.Partition].End {
-				h.logs[s.Partition].segments = append(h.logs[s.Partition].segments, s)
+		// It was replaced between two runs, and the time lies between them too.
+		if unsure, err := a.reaches(ctx, known[i], at); err != nil || unsure {
+			return nil, cmp.Or(err, hint.With(fmt.Errorf("%s began anew at about that time, and the archive cannot tell which generation is meant", known[i].Name),
+				"choose the earlier with {generation} %d, or the later with {generation} %d; where several shards began anew, give a time up to %s or from %s on",
+				known[i-1].Generation, known[i].Generation, known[i-1].Finished.Format(time.RFC3339Nano), known[i].Seen.Format(time.RFC3339Nano)))
+		}
+	}
+	return known[i], nil
+}
+
+// reaches reports whether a generation may have had a record before a time.
+func (a *Archive) reaches(ctx context.Context, t *Topic, at time.Time) (bool, error) {
+	if t.Continues {
+		return true, nil
+	}
+	shards := make([]*Topic, len(a.shards))
+	for shard, m := range a.shards {
+		for _, other := range m.sameAs(t) {
+			if shards[shard] != t {
+				shards[shard] = other
 			}
 		}
 	}
-	return harm
+	h, err := a.hold(ctx, shards, Range{End: consume.Position{Kind: consume.AtTime, Time: at}})
+	return err == nil && (len(h.damaged) > 0 || slices.ContainsFunc(h.logs, func(l partitionLog) bool {
+		return slices.ContainsFunc(l.segments, func(s segment) bool { return s.FirstTime < at.UnixMilli() })
+	})), err
+}
+
+// beside returns, among some generations of one shard, the one that there was for as long as another shard's was saved.
+func beside(known []*Topic, chosen *Topic) (*Topic, error) {
+	i := len(known) - 1
+	for i > 0 && known[i].Seen.After(chosen.Finished) {
+		i--
+	}
+	if i > 0 && !known[i-1].Finished.Before(chosen.Seen) {
+		return nil, hint.With(fmt.Errorf("the shards of the backup began %s anew at different times, so generation %d is not one state of it", chosen.Name, chosen.Generation),
+			"choose by time with {until}, such as %s or %s", known[i-1].Finished.Format(time.RFC3339Nano), chosen.Finished.Format(time.RFC3339Nano))
+	}
+	return known[i], nil
 }

@@ -50,6 +50,8 @@ type Writer struct {
 	MayLackGroups bool
 	Warn          func(error)
 
+	// ahead is how far a test has set the clock forward.
+	ahead time.Duration
 	admin *inspect.Admin
 	// rounds counts those that have been finished.
 	rounds int
@@ -75,6 +77,8 @@ type round struct {
 	broken error
 }
 
+func (w *Writer) now() time.Time { return time.Now().Add(w.ahead).UTC().Truncate(time.Millisecond) }
+
 // Source returns the source that goes with the Writer. Of opts it takes how to fetch.
 func (w *Writer) Source(opts consume.Options) pipe.Source {
 	opts.End, opts.Packed, opts.Stable, opts.OnMissing = consume.Position{Kind: consume.AtEnd}, true, w.Follow, w.miss
@@ -84,7 +88,7 @@ func (w *Writer) Source(opts consume.Options) pipe.Source {
 
 // Open implements pipe.Sink.
 func (w *Writer) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
-	w.round = round{flow: f, began: now(), savedAt: time.Now(), topics: make(map[string]*Topic), reading: make(map[topology.TopicPartition]*partition)}
+	w.round = round{flow: f, began: w.now(), savedAt: time.Now(), topics: make(map[string]*Topic), reading: make(map[topology.TopicPartition]*partition)}
 	found, err := w.survey(f.Stop)
 	if err == nil {
 		err = w.openDraft(f.Stop)
@@ -92,7 +96,7 @@ func (w *Writer) Open(f *pipe.Flow) (terms pipe.Terms, err error) {
 	if err != nil {
 		return terms, err
 	}
-	terms.From, w.segments = w.plan(found), newSegmenter(f.Abort, w.draft)
+	terms.From, w.segments = w.plan(found), newSegmenter(f.Abort, w.draft, w.now)
 	go w.watch(f, w.segments, maps.Clone(terms.From))
 	return terms, nil
 }
@@ -167,7 +171,7 @@ func (w *Writer) miss(g event.Gap) {
 	if w.dirty = true; g.To == nil || g.Cause == event.LogDiverged || g.Cause == event.LogShrank {
 		t.Diverged = true
 	} else if p := w.reading[t.at(g.Partition)]; !slices.ContainsFunc(p.Gaps, func(old gap) bool { return old.From == g.From && old.To == *g.To }) {
-		p.Gaps = append(p.Gaps, gap{g.From, *g.To, g.Cause, t.Finished, now()})
+		p.Gaps = append(p.Gaps, gap{g.From, *g.To, g.Cause, t.Finished, w.now()})
 	}
 }
 
@@ -277,7 +281,7 @@ func (w *Writer) finish(ctx context.Context) error {
 	}
 	w.draft.Finished, w.dirty = w.began, w.dirty || w.rounds == 0
 	if w.rounds++; w.Keep > 0 {
-		w.broken = w.prune(ctx, time.Now().Add(-w.Keep))
+		w.broken = w.prune(ctx, w.now().Add(-w.Keep))
 	}
 	return w.broken
 }

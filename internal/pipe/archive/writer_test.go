@@ -161,16 +161,14 @@ func TestKeep(t *testing.T) {
 			r := newRig(t, map[string]string{"cleanup.policy": policy, "retention.ms": "-1"})
 			s := r.folder()
 			r.batches(8)
-			r.batch(1, time.Now().Add(30*time.Minute).UnixMilli())
+			r.batch(1, time.Now().Add(24*time.Hour).UnixMilli())
 			r.batch(1, 1000) // it stays behind the one from the future
 			r.mustBackup(s)
 			r.mustBackup(s, func(w *Writer) { w.Keep = time.Hour })
 			equal(t, "within the time", r.readAll(s), r.written)
 
-			aged := time.Now().Add(5 * time.Millisecond)
-			time.Sleep(200 * time.Millisecond)
 			r.batch(0, 1000) // an old record, which has only just been saved
-			r.mustBackup(s, func(w *Writer) { w.Keep = time.Since(aged) })
+			r.mustBackup(s, keepAnHour)
 			want := map[int32][]string{0: r.written[0][8:], 1: r.written[1][8:]}
 			if policy != "delete" {
 				want = r.written

@@ -13,6 +13,7 @@ import (
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
 	"ksteady/internal/client/inspect"
+	"ksteady/internal/event"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/pipe/topic"
@@ -30,6 +31,8 @@ type Archive interface {
 	Holding(topic string) topology.TopicHolding
 	// Size is that of the batches in the topic's largest partition.
 	Size(topic string) int64
+	// Pruned returns the offsets of a partition, from one on, that the archive has dropped.
+	Pruned(tp topology.TopicPartition, from int64) (event.Gap, bool)
 }
 
 func (c *Copier) sourceLog() topic.Log { return topic.LogOf(c.Source, c.Archive) }
@@ -95,6 +98,7 @@ func (c *Copier) savedCommits(ctx context.Context) (func(context.Context) (map[s
 		maps.DeleteFunc(commits, func(tp topology.TopicPartition, _ inspect.Commit) bool { return c.topicOf(tp.Topic) == nil })
 		if len(commits) > 0 && (c.AllGroups || slices.Contains(c.Groups, name)) {
 			groups[name] = Group{Commits: commits}
+			c.missPruned(name, commits)
 		}
 	}
 	for _, name := range c.Groups {
@@ -110,6 +114,20 @@ func (c *Copier) savedCommits(ctx context.Context) (func(context.Context) (map[s
 		c.Warn(fmt.Errorf("the archive has no commits in %s to restore", topology.NameTopics(c.sources())))
 	}
 	return func(context.Context) (map[string]Group, error) { return maps.Clone(groups), nil }, nil
+}
+
+// missPruned enters the records that a group had yet to read, and that the archive has dropped.
+func (c *Copier) missPruned(group string, commits inspect.Commits) {
+	var partitions []string
+	for _, tp := range slices.SortedFunc(maps.Keys(commits), topology.TopicPartition.Compare) {
+		if gap, some := c.Archive.Pruned(tp, commits[tp].Offset); some && c.reads(tp) {
+			c.pipe.Account.Miss(gap, nil)
+			partitions = append(partitions, tp.String())
+		}
+	}
+	if len(partitions) > 0 {
+		c.Warn(fmt.Errorf("%s had yet to read records of %s that the archive has dropped", group, strings.Join(partitions, ", ")))
+	}
 }
 
 // keepOld changes the settings of a topic that is to be created, where they would soon delete what is restored.

@@ -169,7 +169,7 @@ func split(moved, stored pipe.Position) pipe.Position {
 			if n > 0 {
 				key = fmt.Sprintf("%s/%d", name, n)
 			}
-			if part.Partitions = partitions; !slices.Equal(partitions, old[n]) {
+			if part.Partitions = partitions; !slices.EqualFunc(partitions, old[n], pipe.PartitionPosition.Equal) {
 				records[key] = pipe.Entry{Topic: &part}
 			}
 		}

@@ -70,8 +70,14 @@ func (s *Source) Read(f *pipe.Flow) error {
 	if err := s.checkTombstones(f); err != nil {
 		return s.Cluster.Config().Blame(err)
 	}
-	opts.Resume = &consume.Resume{From: position.Next(), Reached: func(moved []consume.Next) error {
-		return f.Commit(position.Advance(moved, (*s.consumer.Load()).CurrentAt()))
+	var met damage
+	if s.Archive != nil {
+		opts.OnMissing = met.watch(position, opts.OnMissing)
+	}
+	opts.Resume = &consume.Resume{From: position.Next(), Reached: func(next []consume.Next) error {
+		moved := position.Advance(next, (*s.consumer.Load()).CurrentAt())
+		met.enter(moved)
+		return f.Commit(moved)
 	}}
 	if f.Resumed { // even where it had no partition to read
 		opts.Start = consume.Position{}
