@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +18,7 @@ import (
 	"ksteady/internal/event"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe/archive/store"
+	"ksteady/internal/topology"
 )
 
 const (
@@ -188,11 +188,9 @@ func readManifest(ctx context.Context, s store.Store, name string, number int64)
 	return &m, err
 }
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
-
 func malformed(t *Topic) bool {
 	const maxPartitions = 1 << 20
-	if t == nil || !topicName.MatchString(t.Name) || t.Generation < 1 || t.PartitionCount < 1 || t.PartitionCount > maxPartitions {
+	if t == nil || !topology.IsTopicName(t.Name) || t.Generation < 1 || t.PartitionCount < 1 || t.PartitionCount > maxPartitions {
 		return true
 	}
 	for i, p := range t.Partitions {
