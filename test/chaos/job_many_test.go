@@ -74,6 +74,14 @@ func (j *manyJob) readOn(ctx context.Context) {
 
 func (j *manyJob) finish(t *testing.T) {
 	j.stopReading()
+	// An instance seldom lives long enough to move the group, so one is left to do that.
+	following, seen := j.start(nil).proc, len(j.sightings)
+	proc.Until(t, "a copy that follows moves the group", func() bool {
+		j.readOn(t.Context())
+		return len(j.sightings) > seen
+	})
+	check(t, following.Process.Kill())
+	following.Wait()
 	check(t, rig.Retry(t.Context(), "commit for "+liveGroup, func(ctx context.Context) error {
 		return j.source.Admin.CommitAllOffsets(ctx, liveGroup, j.read)
 	}))
@@ -92,13 +100,7 @@ func (j *manyJob) finish(t *testing.T) {
 			}
 		}
 	}
-	places := make(map[sighting]bool)
-	for _, s := range j.sightings {
-		places[sighting{topic: s.topic, partition: s.partition, target: s.target}] = true
-	}
-	if t.Logf("the group was seen at %d places on the target", len(places)); len(places) == 0 {
-		t.Error("no instance moved the group while it followed")
-	}
+	t.Logf("the group was seen %d times on the target", len(j.sightings))
 	verify := j.command("verify")
 	verify.Args = append(slices.DeleteFunc(verify.Args, func(arg string) bool { return arg == "--all-groups" }), "--verify")
 	proc.Run(t, verify, "")
