@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"ksteady/internal/client/consume"
 	"ksteady/internal/client/inspect"
 	"ksteady/internal/hint"
 	"ksteady/internal/pipe/topic"
@@ -39,6 +40,11 @@ func (c *Copier) Translate(ctx context.Context, offsets inspect.Offsets) (inspec
 		placer.Partial = placer.Partial || !checkpoint.Shard.Whole() && !checkpoint.Shard.WholeTopics
 		r := &round{Placer: &placer, copied: checkpoint}
 		moves := slices.DeleteFunc(r.moves("the reader", from, nil), func(m *move) bool { return c.topicOf(m.source) == nil })
+		for _, m := range moves {
+			if c.topicOf(m.source).source.ID.Replaces(checkpoint.Position[m.source].Topic.ID) {
+				return nil, fmt.Errorf("topic %q %w, and job %s has copied the earlier one", m.source, consume.ErrRecreated, job.Name)
+			}
+		}
 		if err = r.measure(ctx, moves); err == nil {
 			err = r.plan(ctx, moves)
 		}
