@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"ksteady/internal/client/fetch"
@@ -65,6 +66,9 @@ func (c *Check) Read(f *pipe.Flow) error {
 			return err
 		}
 	}
+	if c.Shard.Whole() && cmp.Or(c.lost...) == nil { // a lost shard has been named
+		c.checkCovered()
+	}
 	unpacker := fetch.NewUnpacker(c.MaxBatch)
 	for lanes := range (&Log{Archive: c.Archive}).load(f.Stop, cursors) {
 		for _, l := range lanes {
@@ -78,6 +82,27 @@ func (c *Check) Read(f *pipe.Flow) error {
 		}
 	}
 	return context.Cause(f.Stop)
+}
+
+// checkCovered enters the partitions that no shard has, in the generation that a restore would take.
+func (c *Check) checkCovered() {
+	for _, name := range slices.DeleteFunc(c.Names(), func(name string) bool { return !c.Takes(name) }) {
+		known := c.generations(name)
+		saved, count := make(map[int32]bool), int32(0)
+		for _, m := range c.shards {
+			for _, t := range m.sameAs(known[len(known)-1]) {
+				count = max(count, t.PartitionCount)
+				for _, p := range t.Partitions {
+					saved[p.Partition] = true
+				}
+			}
+		}
+		for p := range count {
+			if !saved[p] {
+				c.flow.Account.Miss(event.Gap{Topic: name, Partition: p, Cause: event.ShardBehind}, fmt.Errorf("no shard has saved %s", known[0].at(p)))
+			}
+		}
+	}
 }
 
 // note enters damage as a gap, and returns any other error. What has been pruned meanwhile is no part of the archive.

@@ -73,14 +73,19 @@ func (m *manifest) generations(name string) (found []*Topic) {
 	return found
 }
 
-func (a *Archive) choose(ctx context.Context, name string, s Selection) (*holding, error) {
-	// The shard that has last met a new topic knows best, and of those the one that has met the most truncations.
-	var known []*Topic
+// generations returns those of a topic from the shard that knows best: the one that has last met
+// a new topic, and of those the one that has met the most truncations.
+func (a *Archive) generations(name string) (known []*Topic) {
 	for _, m := range a.shards {
 		if g := m.generations(name); len(g) > 0 && (known == nil || g[len(g)-1].supersedes(known[len(known)-1])) {
 			known = g
 		}
 	}
+	return known
+}
+
+func (a *Archive) choose(ctx context.Context, name string, s Selection) (*holding, error) {
+	known := a.generations(name)
 	last := known[len(known)-1]
 	numbers := fmt.Sprintf("%d to %d", known[0].Generation, last.Generation)
 	var chosen *Topic
