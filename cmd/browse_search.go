@@ -33,6 +33,9 @@ func (s *search) stages() []pipe.Stage {
 // doubt says why the search may have missed what was meant.
 func (s *search) doubt() error {
 	err := s.filter.Doubt()
+	if s.jq != nil {
+		err = cmp.Or(err, s.jq.Doubt())
+	}
 	for _, condition := range s.filter.Fields {
 		err = cmp.Or(err, condition.Doubt())
 	}

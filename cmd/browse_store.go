@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"ksteady/internal/browse"
@@ -14,8 +13,6 @@ import (
 	"ksteady/internal/client"
 	"ksteady/internal/client/consume"
 	"ksteady/internal/client/produce"
-	"ksteady/internal/coordinator"
-	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/pipe/archive"
 	"ksteady/internal/pipe/failed"
@@ -23,6 +20,7 @@ import (
 	"ksteady/internal/pipe/topic"
 	"ksteady/internal/record"
 	"ksteady/internal/schema"
+	"ksteady/internal/shell"
 	"ksteady/internal/topology"
 )
 
@@ -108,11 +106,7 @@ func (s *browsing) Open(name, text string) (view.Window, error) {
 		Schemas: &schema.Decoder{Key: source(&d.key, d.types.Key.Converts()), Value: source(&d.value, d.types.Value.Converts()), AllowPartial: s.moving.waives(waiveUnknownFields)},
 		Types:   d.types, Policy: stage.LeaveRaw, ExplainKey: !d.types.Key.Converts(), ExplainValue: !d.types.Value.Converts(),
 	}
-	w.Decode = func(ctx context.Context, b *record.Batch) error {
-		err := decode.Apply(ctx, b)
-		w.note(b, s.registry != nil)
-		return err
-	}
+	w.DecodeWith(decode.Apply, s.registry != nil)
 	return w, nil
 }
 
@@ -123,6 +117,10 @@ func (s *browsing) Draft(r *record.Record) ([]byte, error) {
 		return nil, err
 	}
 	return browse.Draft(r)
+}
+
+func (s *browsing) Editor(ctx context.Context, draft []byte) view.Editor {
+	return shell.NewEditor(ctx, draft, ".json")
 }
 
 func (s *browsing) Revise(ctx context.Context, original *record.Record, draft []byte) (record.Record, error) {
@@ -143,38 +141,11 @@ type window struct {
 	browse.Window
 	// The flag that decodes what has been decoded here goes between args and repeat.
 	args, repeat []string
-	keys, values atomic.Bool
-	// framed is true once a record has seemed to need a registry.
-	framed atomic.Bool
-}
-
-func (w *window) note(b *record.Batch, hasRegistry bool) {
-	named := func(doc *record.Document) bool { return doc.SchemaID != 0 || doc.SchemaGUID != "" }
-	for i := range b.Entries {
-		r := &b.Entries[i].Record
-		if coordinator.Owns(r.Topic) {
-			w.keys.Store(true)
-			w.values.Store(true)
-		} else if key, value := schema.LooksFramed(r); !hasRegistry && (key || value) {
-			w.framed.Store(true)
-		} else if docs := r.Documents; docs != nil {
-			w.keys.CompareAndSwap(false, named(&docs.Key))
-			w.values.CompareAndSwap(false, named(&docs.Value))
-		}
-	}
-}
-
-func (w *window) State() view.State {
-	state := w.Window.State()
-	if w.framed.Load() {
-		state.Advice = hint.With(errors.New("these records seem to have a schema"), "{registry} URL decodes them")
-	}
-	return state
 }
 
 func (w *window) Command() string {
 	var decode []string
-	switch keys, values := w.keys.Load(), w.values.Load(); {
+	switch keys, values := w.Decoded(); {
 	case keys && values:
 		decode = []string{"--decode", string(decodeBoth)}
 	case keys:

@@ -175,6 +175,9 @@ func (o *consumeOptions) checkDeadLetter() error {
 func (o *consumeOptions) layout() file.Layout {
 	d := &o.decoding
 	l := file.Layout{Fields: o.columns.Names(), Template: o.template, Delimiter: o.delimiter, KeyDelimiter: o.keyDelimiter, Decoded: string(d.which), KeyType: d.types.Key, ValueType: d.types.Value}
+	if o.separator != "" && o.separator != "," {
+		l.Delimiter = []byte(o.separator)
+	}
 	for style, chosen := range map[file.Style]bool{file.Templated: o.template != "", file.Envelopes: o.envelopes && o.columns == nil, file.CSV: o.csv, file.Pretty: o.pretty, file.LengthPrefixed: o.prefixed} {
 		if chosen {
 			l.Style = style

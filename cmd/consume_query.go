@@ -24,10 +24,11 @@ const sortByTime sortOrder = "time"
 
 // query is the flags of consume that say what to print of the records, and in which order.
 type query struct {
-	jq      *jq.Program
-	columns format.Columns
-	csv     bool
-	sort    sortOrder
+	jq        *jq.Program
+	columns   format.Columns
+	csv       bool
+	separator string
+	sort      sortOrder
 	// header comes before the rows of CSV.
 	header []byte
 	// shaping are the stages for the filter and the columns.
@@ -50,6 +51,7 @@ func (q *query) registerQuery(cmd *cobra.Command) {
 	f.Var(parsed(&q.columns, "LIST", func(text string) (format.Columns, error) { return filter.AppendColumns(q.columns, text) }),
 		"fields", "print only these, as JSON: paths as in --where, and @key, @value, @headers, @topic, @partition, @offset, @timestamp")
 	f.BoolVar(&q.csv, "csv", false, "print the --fields as CSV, with a header")
+	f.Var(parsed(&q.separator, "CHAR", parseSeparator), "separator", "with --csv, what divides the cells (default: a comma)")
 	choice(cmd, f, &q.sort, "sort", "", "merge the partitions and topics of a read that ends, keeping each one's order", sortByTime)
 }
 
@@ -63,6 +65,7 @@ func (o *consumeOptions) checkQuery(cmd *cobra.Command) error {
 		atMostOne(cmd, "fields", "format", "pretty", "length-prefixed", "delimiter"),
 		atMostOne(cmd, "fields", "key-delimiter"),
 		atMostOne(cmd, "csv", "json"), atMostOne(cmd, "csv", "exec"),
+		needs(cmd, o.csv, "--csv", "separator"),
 		atMostOne(cmd, "sort", "group", "share-group", "latest", "append-to"),
 		needs(cmd, c.End.Kind != consume.Unset || o.tail > 0 || o.archive.location != "", "a read that ends: add -e or --until", "sort"),
 	)
@@ -73,7 +76,7 @@ func (a *app) checkOutput(o *consumeOptions) (err error) {
 	terminal := o.prints() && render.IsTerminal(a.stdout)
 	switch {
 	case o.csv:
-		o.header, o.format = o.columns.CSV(terminal, o.appendTo != "" || stream.IsFile(a.stdout))
+		o.header, o.format = o.columns.CSV(cmp.Or(o.separator, ","), terminal, o.appendTo != "" || stream.IsFile(a.stdout))
 	case o.columns != nil:
 		o.format = o.columns.JSON(terminal)
 	default:

@@ -79,7 +79,11 @@ func (a *app) consumeFrom(o *consumeOptions, from *topic.Source, retry schema.Re
 		return err
 	}
 	_, sorted := p.Source.(*topic.Sorted)
-	if p.Stages = slices.Concat(p.Stages, o.filterStages(), o.shaping); o.consumer.Limit > 0 && !sorted {
+	p.Stages = slices.Concat(p.Stages, o.filterStages(), o.shaping)
+	if o.deadLetter != "" && o.tail == 0 && !sorted { // these choose among the records that pass, and commit nothing
+		p.Stages = append(p.Stages, command.KeepUnprintable)
+	}
+	if o.consumer.Limit > 0 && !sorted {
 		p.Stages = append(p.Stages, stage.Limit(o.consumer.Limit, p.Account))
 	}
 	r := &report{verb: "read", filter: &o.filter, jq: o.jq, columns: o.columns, acceptsGone: o.acceptsGone, deadLetter: o.deadLetter, stopsAtDamage: o.appendTo != "" && !a.moving.waives(waiveDamaged)}

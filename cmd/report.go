@@ -28,6 +28,8 @@ var maxNamed = map[pipe.Fault]int64{pipe.Bad: 10, pipe.Undecoded: 100}
 
 // report tells the account of a run: as it goes, and in the error that decides the exit code.
 type report struct {
+	// use, unless empty, is what is done with records in place of printing them.
+	use          string
 	verb         string
 	showProgress bool
 	filter       *filter.Filter
@@ -127,7 +129,7 @@ func (r *report) conclude(cause error, place string) error {
 		undelivered = hint.With(undelivered, "what had been read and not sent is saved in %s", r.target.Failed.Path)
 	}
 	lesser := slices.DeleteFunc([]error{r.missing(t), r.deadLetters(t)}, func(err error) bool { return err == nil })
-	graver := slices.DeleteFunc([]error{r.undecoded(t), unprintable(t), undelivered}, func(err error) bool { return err == nil })
+	graver := slices.DeleteFunc([]error{r.undecoded(t), r.unprintable(t), undelivered}, func(err error) bool { return err == nil })
 	if unknown := t.Summary().Unknown; cause == nil && unknown != t.Unanswered {
 		graver = append(graver, fmt.Errorf("ksteady cannot account for %s", render.Count(unknown-t.Unanswered, "record")))
 	}
@@ -224,11 +226,11 @@ func (r *report) undecoded(t pipe.Totals) error {
 	return err
 }
 
-func unprintable(t pipe.Totals) error {
+func (r *report) unprintable(t pipe.Totals) error {
 	if t.Unprintable == 0 {
 		return nil
 	}
-	err := fmt.Errorf("%s could not be printed as asked", render.Count(t.Unprintable, "record"))
+	err := fmt.Errorf("%s could not be %s as asked", render.Count(t.Unprintable, "record"), cmp.Or(r.use, "printed"))
 	if t.Unprintable > maxNamed[pipe.Bad] {
 		err = hint.With(err, "the first %d are named above, and -v names them all", maxNamed[pipe.Bad])
 	}

@@ -12,6 +12,7 @@ import (
 
 	"ksteady/internal/client/consume"
 	"ksteady/internal/filter"
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/metadata"
 	"ksteady/internal/pipe"
@@ -81,9 +82,9 @@ func (a *app) checkStats(cmd *cobra.Command, o *statsOptions, args []string) (er
 }
 
 func (o *statsOptions) checkBy() (err error) {
-	switch part := stats.Part(o.by); {
+	switch part := format.Attribute(o.by); {
 	case o.by == "":
-	case slices.Contains([]stats.Part{stats.Key, stats.Topic, stats.Partition}, part):
+	case slices.Contains([]format.Attribute{format.AtKey, format.AtTopic, format.AtPartition}, part):
 		o.values.Part = part
 	case strings.HasPrefix(o.by, "@"):
 		return hint.With(fmt.Errorf("cannot count by %s", o.by), `write @key, @topic or @partition, or \%s for a field of that name`, o.by)
@@ -125,10 +126,13 @@ func (a *app) statsFrom(o *statsOptions, from *topic.Source, listing func() *met
 	if p.Stages, err = a.decodeStages(&o.decoding, retry, false, false); err != nil {
 		return err
 	}
-	if p.Stages = append(p.Stages, o.filterStages()...); o.consumer.Limit > 0 {
+	if p.Stages = append(p.Stages, o.filterStages()...); o.values.Field != nil {
+		p.Stages = append(p.Stages, stage.Require(o.values.Check))
+	}
+	if o.consumer.Limit > 0 {
 		p.Stages = append(p.Stages, stage.Limit(o.consumer.Limit, p.Account))
 	}
-	r := &report{verb: "read", showProgress: true, filter: &o.filter, acceptsGone: o.acceptsGone}
+	r := &report{verb: "read", use: "counted", showProgress: true, filter: &o.filter, acceptsGone: o.acceptsGone}
 	if o.decoding.asked() {
 		r.decoding = o.decoding.policy
 	}
@@ -173,7 +177,7 @@ func (a *app) printValues(o *statsOptions, complete bool) error {
 		out = []byte(render.NewTheme(a.stdout, a.display.Color).ValueTable(o.by, &counts, top))
 	}
 	if !complete {
-		a.console.Alert(errors.New("these are the counts of only what was read"))
+		a.console.Alert(errors.New("these are the counts of only some of the records"))
 	}
 	if counts.Estimated {
 		a.console.Alert(fmt.Errorf("%s has about %s, too many to count each; only those that stand out are listed, and their counts may be too low", o.by, render.Count(counts.Distinct, "value")))
@@ -181,8 +185,5 @@ func (a *app) printValues(o *statsOptions, complete bool) error {
 	if counts.Total == 0 && counts.Missing > 0 && o.values.Field != nil {
 		a.console.Warn(hint.With(fmt.Errorf("no value has the field %s", o.by), "a path starts inside the record's value, and its names are case sensitive"))
 	}
-	if err := a.print(out); err != nil || counts.NotJSON == 0 {
-		return err
-	}
-	return codedError{hint.With(fmt.Errorf("%s not counted, since --by needs a value that is JSON", render.Count(counts.NotJSON, "record")), "values that have a schema need {decode} value"), exitIncomplete}
+	return a.print(out)
 }

@@ -1,10 +1,7 @@
 package browse
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 
 	"ksteady/internal/client"
@@ -16,25 +13,22 @@ import (
 
 // Send writes one record to its own topic and partition, and returns its offset.
 func Send(signals client.Signals, to topic.Target, r record.Record) (int64, error) {
-	var receipts bytes.Buffer
-	to.Producer.Topic, to.Producer.Partition, to.Receipts = r.Topic, &r.Partition, &receipts
+	var offset int64
+	var refusal error
+	to.Producer.Topic, to.Producer.Partition = r.Topic, &r.Partition
+	to.OnOutcome = func(e *record.Entry) { offset, refusal = e.Offset, e.Err }
 	defer to.Failed.Close()
 	p := pipe.Pipe{Source: single{r}, Sink: &topic.Sink{Target: to}, Account: new(pipe.Account)}
 	err := p.Run(signals)
-	var receipt struct {
-		Offset int64
-		Error  string
-	}
-	unread := json.Unmarshal(receipts.Bytes(), &receipt)
 	totals := p.Account.Totals()
 	if totals.Written == 1 {
-		return receipt.Offset, unread
+		return offset, nil
 	}
 	fate := "not sent"
 	if totals.Unanswered > 0 {
 		fate = "sent without an answer, so perhaps written"
 	}
-	if err = fmt.Errorf("%s: %w", fate, cmp.Or(err, errors.New(receipt.Error))); to.Failed.Saved > 0 {
+	if err = fmt.Errorf("%s: %w", fate, cmp.Or(err, refusal)); to.Failed.Saved > 0 {
 		err = hint.With(err, "it is saved in %s", to.Failed.Path)
 	}
 	return 0, err

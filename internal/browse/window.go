@@ -51,6 +51,8 @@ type Window struct {
 	paging topic.Reader
 	saving func() view.Tally
 	gaps   pipe.Account
+
+	decoded decoded
 }
 
 // State implements view.Window.
@@ -64,6 +66,9 @@ func (w *Window) State() view.State {
 	}
 	if s.Missing = w.gaps.Totals().Missing; w.paging != nil && s.Searched < s.Total {
 		s.Searched = min(s.Searched+w.paging.Progress().Done, s.Total-1)
+	}
+	if w.decoded.framed.Load() {
+		s.Advice = errNoRegistry
 	}
 	if w.saving != nil {
 		s.Saving = w.saving()

@@ -88,3 +88,14 @@ func (l *Locale) number(text string, kind Kind) (Value, error) {
 		return Value{Text: number}, nil
 	}
 }
+
+// HasDecimalComma reports whether text is a number whose comma can only stand before a fraction.
+func HasDecimalComma(text string) bool {
+	if !strings.Contains(text, ",") {
+		return false
+	}
+	text = strings.TrimSpace(text)
+	_, asPoint := (&Locale{Decimal: Point}).number(text, Number)
+	_, asComma := (&Locale{Decimal: Comma}).number(text, Number)
+	return asPoint != nil && asComma == nil
+}

@@ -64,3 +64,12 @@ func TestTermsDoNotDependOnOrderOrSpelling(t *testing.T) {
 		}
 	}
 }
+
+func TestDoubtsALargeNumberAsAKey(t *testing.T) {
+	for key, doubted := range map[string]bool{"\x18\x2b\x9c\x01\x00\x40\x00\x07": true, "order-12": false} {
+		f := Filter{Keys: [][]byte{[]byte("7")}}
+		if f.Test(&record.Record{Key: []byte(key)}); (f.Doubt() != nil) != doubted {
+			t.Errorf("%q gives %v", key, f.Doubt())
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/record"
 	"ksteady/internal/schema"
@@ -37,7 +38,7 @@ func (s *search) see(r *record.Record, result Result) {
 	}
 	key, value := schema.LooksFramed(r)
 	s.framedKey, s.framedValue = s.framedKey || key, s.framedValue || value
-	if (len(r.Key) == 4 || len(r.Key) == 8) && !key && (r.Key[0] < '\t' || r.Key[0] == 0xff) {
+	if (len(r.Key) == 4 || len(r.Key) == 8) && !key && !format.IsText(r.Key) {
 		if s.number = record.Long; len(r.Key) == 4 {
 			s.number = record.Int
 		}

@@ -2,7 +2,6 @@ package format
 
 import (
 	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"regexp"
@@ -179,17 +178,22 @@ func (cs Columns) JSON(terminal bool) Format {
 
 // CSV returns the header and the format of the rows. With marked, the header has the
 // byte order mark without which Excel takes a file for one in the local character set.
-func (cs Columns) CSV(terminal, marked bool) (header []byte, rows Format) {
-	var line bytes.Buffer
-	writer, cells, encode := csv.NewWriter(&line), cs.Names(), verbatim(terminal)
+func (cs Columns) CSV(separator string, terminal, marked bool) (header []byte, rows Format) {
+	var line []byte
+	cells, encode := cs.Names(), verbatim(terminal)
 	appendRow := func(dst []byte) []byte {
 		if len(cells) == 1 && cells[0] == "" { // readers pass over an empty line
 			return append(dst, "\"\"\n"...)
 		}
-		line.Reset()
-		_ = writer.Write(cells) // a buffer cannot fail
-		writer.Flush()
-		return encode(dst, line.Bytes())
+		line = line[:0]
+		for i, text := range cells {
+			if i > 0 {
+				line = append(line, separator...)
+			}
+			line = appendCell(line, text, separator)
+		}
+		line = append(line, '\n')
+		return encode(dst, line)
 	}
 	for i, name := range cells {
 		if bare := strings.TrimPrefix(name, "@"); cs[i].path == nil && !slices.Contains(cs.Names(), bare) {
@@ -216,6 +220,21 @@ func (cs Columns) CSV(terminal, marked bool) (header []byte, rows Format) {
 		}
 		return appendRow(dst)
 	}
+}
+
+// innerFormula matches what starts a formula once a cell has been split.
+var innerFormula = regexp.MustCompile(`([;\t\r\n])([ "]*[-=+@＝＋－＠])`)
+
+// appendCell also quotes what another separator would split, which encoding/csv cannot. That is not enough for commas:
+// a spreadsheet that expects semicolons heeds only the quotes that follow one.
+func appendCell(dst []byte, text, separator string) []byte {
+	if !strings.ContainsAny(text, ",;\t\r\n\"") && !strings.Contains(text, separator) && !strings.HasPrefix(text, " ") {
+		return append(dst, text...)
+	}
+	if separator == "," && strings.ContainsAny(text, ";\t\r\n") {
+		text = innerFormula.ReplaceAllString(text, "$1'$2")
+	}
+	return append(append(append(dst, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')
 }
 
 // negative matches a number that is in a string, as the decimals of Avro and the longs of Protobuf are.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"ksteady/internal/cell"
 	"ksteady/internal/hint"
 )
 
@@ -19,6 +20,8 @@ type CSVLayout struct {
 	// Padded is true where a space follows each separator, and CR where lines end in CR alone.
 	Padded bool `json:"padded,omitempty"`
 	CR     bool `json:"cr,omitempty"`
+	// DecimalComma is true once a cell has had one.
+	DecimalComma bool `json:"decimal_comma,omitempty"`
 	// Columns has "" for a column that the header does not name.
 	Columns []string `json:"columns"`
 }
@@ -139,6 +142,7 @@ func readWith(layout CSVLayout, text []byte, start int, ended bool, headerLine i
 		if !fits(r.Columns, row.cells) {
 			r.misfits++
 		}
+		r.DecimalComma = r.DecimalComma || slices.ContainsFunc(row.cells, cell.HasDecimalComma)
 	}
 	return r
 }
@@ -212,6 +216,8 @@ func (r *reading) check(chosen bool) error {
 	case chosen:
 	case dataText().MatchString(h.cells[h.first]), h.hasData() && (r.doubtful || h.gap):
 		return hint.With(fmt.Errorf("line %d looks like data, and not like a header: %.60q", h.line, strings.Join(h.cells, r.Separator)), headerHint)
+	case r.shortHeader() != nil:
+		return hint.With(fmt.Errorf("line %d could be a title, or a header with fewer cells than its rows", r.shortHeader().line), "{header-line} N says which line is the header")
 	case r.Padded && len(r.title) == 1 && len(r.title[0].cells) == 1 && !r.title[0].gap:
 		return hint.With(fmt.Errorf("line %d could be a title, or the header of a single column", r.title[0].line), "{header-line} N says which line is the header, and {separator} what divides the cells")
 	}
@@ -221,6 +227,18 @@ func (r *reading) check(chosen bool) error {
 		}
 		if name == "" && slices.ContainsFunc(r.body, func(row sampleRow) bool { return len(row.cells) == len(r.Columns) && isFilled(row.cells[i]) }) {
 			return hint.With(errors.New(nameless(i)+fmt.Sprintf(" on line %d", h.line)), "give it a name; if that line is no header, {header-line} N says which is")
+		}
+	}
+	return nil
+}
+
+// shortHeader returns a row of the title that has several cells, is no comment, and has no empty row between it and the table.
+func (r *reading) shortHeader() *sampleRow {
+	for _, row := range slices.Backward(r.title) {
+		if row.gap {
+			break
+		} else if row.filled > 1 && !strings.HasPrefix(row.cells[0], "#") {
+			return &row
 		}
 	}
 	return nil

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"ksteady/internal/cell"
+	"ksteady/internal/record"
 	"ksteady/internal/text"
 )
 
@@ -59,17 +61,18 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 
 func TestCSVThatIsOddOrWrong(t *testing.T) {
 	for input, want := range map[string]string{
-		"name\nAnn\n\nname\n":             `{"name":"Ann"}` + "\n" + `{"name":"name"}` + "\n",
-		"land,2025\nDE,1\n":               `{"land":"DE","2025":"1"}` + "\n",
-		"a,b\n":                           "",
-		"a,b,c\n1,2\n":                    "2: the header has 3 cells, and this row has 2\n",
-		"a,b\n1,2\n3,\"x\n4,5\n":          `{"a":"1","b":"2"}` + "\n3: a quote is out of place, in a row that ends on line 4\n",
-		"a,b\n1,2,3,4\n5,6,7,8\n":         `line 2 looks like data, and not like a header: "1,2,3,4"`,
-		"price\n1,5\n2,5\n":               `line 2 looks like data, and not like a header: "1,5"`,
-		"name\nLee, Ann\nDoe, Jo\n":       "line 1 could be a title, or the header of a single column",
-		",a,b\n0,x,y\n1,z,w\n":            "column 1 has a value, and no name in the header on line 1",
-		"a,a\n1,2\n":                      `the header on line 1 has two columns named "a"`,
-		"Saved,2026-01-01\n\nid,a\n1,x\n": `line 1 looks like data, and not like a header: "Saved,2026-01-01"`,
+		"name\nAnn\n\nname\n":                          `{"name":"Ann"}` + "\n" + `{"name":"name"}` + "\n",
+		"land,2025\nDE,1\n":                            `{"land":"DE","2025":"1"}` + "\n",
+		"a,b\n":                                        "",
+		"a,b,c\n1,2\n":                                 "2: the header has 3 cells, and this row has 2\n",
+		"a,b\n1,2\n3,\"x\n4,5\n":                       `{"a":"1","b":"2"}` + "\n3: a quote is out of place, in a row that ends on line 4\n",
+		"a,b\n1,2,3,4\n5,6,7,8\n":                      `line 2 looks like data, and not like a header: "1,2,3,4"`,
+		"price\n1,5\n2,5\n":                            `line 2 looks like data, and not like a header: "1,5"`,
+		"name\nLee, Ann\nDoe, Jo\n":                    "line 1 could be a title, or the header of a single column",
+		",a,b\n0,x,y\n1,z,w\n":                         "column 1 has a value, and no name in the header on line 1",
+		"name,city\nAnn,Lee,Rome,IT\nJo,Doe,Oslo,NO\n": "line 1 could be a title, or a header with fewer cells than its rows",
+		"a,a\n1,2\n":                                   `the header on line 1 has two columns named "a"`,
+		"Saved,2026-01-01\n\nid,a\n1,x\n":              `line 1 looks like data, and not like a header: "Saved,2026-01-01"`,
 	} {
 		if got := csvValues(strings.NewReader(input), ReadOptions{}); got != want {
 			t.Errorf("%q:\n%s", input, got)
@@ -101,6 +104,31 @@ func TestCSVResumesAfterEveryRow(t *testing.T) {
 		}
 		if got != want || !errors.Is(err, io.EOF) {
 			t.Errorf("%+v: %s %v", c, got, err)
+		}
+	}
+}
+
+func TestCSVWithADecimalCommaGuessesNoPoint(t *testing.T) {
+	opts := ReadOptions{CSV: CSVOptions{Fields: []cell.Field{{Name: "n", Kind: cell.Number}}}}
+	for input, want := range map[string]string{
+		"id,n\na,1.234\nb,\"1,234.5\"\n":                                        `"n":1.234}`,
+		"id,n\na,1.234\nb,\"1.234,5\"\n":                                        `line 2: n: "1.234" could be 1.234 or 1234`,
+		"id,n\n" + strings.Repeat("a,1\n", sampleRows) + "b,\"1,5\"\nc,1.234\n": `103: n: "1.234" could be`,
+	} {
+		if got := csvValues(strings.NewReader(input), opts); !strings.Contains(got, want) {
+			t.Errorf("%q:\n%s", input, got)
+		}
+	}
+}
+
+func TestCSVStartsNoFormulaWhereverItIsSplit(t *testing.T) {
+	for _, c := range [][3]string{
+		{",", "x;=1+1", `"x;'=1+1"`}, {",", "x\t @a\n\"+b", "\"x\t' @a\n'\"\"+b\""}, {",", "a;b", `"a;b"`},
+		{",", `["x;=1",-2]`, `"[""x;'=1"",-2]"`}, {";", "x;=1+1", `"x;=1+1"`}, {"|", "=a|b", `"'=a|b"`},
+	} {
+		_, rows := Columns{NewColumn("@offset"), NewColumn("@value")}.CSV(c[0], false, false)
+		if got := string(rows(nil, &record.Record{Value: []byte(c[1])})); got != "0"+c[0]+c[2]+"\n" {
+			t.Errorf("%q gives %q", c, got)
 		}
 	}
 }

@@ -22,10 +22,9 @@ type View struct {
 	Tree
 	// Only, unless nil, is what is worth showing.
 	Only *Subset
-	// Names reports whether the filter names a member, and Deletes whether it deletes anything. A record
+	// Named are the members that the filter reads, and Deleted those that it deletes. A record
 	// keeps its partition, its time and its schemas where a result merely leaves them out.
-	Names   func(member string) bool
-	Deletes bool
+	Named, Deleted map[string]bool
 	// IgnoreUnknown is that of ReadOptions.
 	IgnoreUnknown bool
 
@@ -179,7 +178,7 @@ func (v *View) Record(result Value) (record.Record, error) {
 	const fix = "to change the value, write .value |= FILTER, or {key, value: ...}; to choose records, select(...); a tombstone is .value = null"
 	members, ok := result.(Object)
 	if !ok {
-		return record.Record{}, hint.With(fmt.Errorf("%w, but %s", errNoEnvelope, gojq.Preview(result)), fix)
+		return record.Record{}, hint.With(fmt.Errorf("%w, but of type %s", errNoEnvelope, gojq.TypeOf(result)), fix)
 	}
 	if !has(members, "value") && !has(members, "value_base64") {
 		return record.Record{}, hint.With(fmt.Errorf(`%w: it has no "value"`, errNoEnvelope), fix)
@@ -220,7 +219,7 @@ func (v *View) frame(members Object) (record.Record, error) {
 		return r, nil
 	}
 	for name, member := range shown {
-		if !holdsData(name) && name != "headers" && (!v.Deletes || !v.Names(name)) {
+		if !holdsData(name) && name != "headers" && !v.Deleted[name] {
 			rest[name] = member
 		}
 	}
@@ -242,7 +241,7 @@ func (v *View) part(p *Part, members Object, doc *record.Document) (data []byte,
 	encoded := members[p.base64Name]
 	text, isString := given.(string)
 	switch untouched := p.Kind == Binary && encoded == p.shown; {
-	case untouched && plain && given == nil && v.Names(p.base64Name):
+	case untouched && plain && given == nil && v.Named[p.base64Name]:
 		return nil, hint.With(fmt.Errorf("the result has a null %s beside its %s", p.name, p.base64Name), "delete the one that is not meant")
 	case untouched && !plain, plain && encoded == nil && p.Kind != Binary && v.same(p.shown, given):
 		data = p.Data

@@ -178,8 +178,8 @@ func (f *csvFramer) adopt(layout *CSVLayout) error {
 			return hint.With(fmt.Errorf("it has no column %q to take the keys from", o.Key), "its columns are %.200q", strings.Join(layout.Columns, ", "))
 		}
 	}
-	// Where a comma is the decimal mark, spreadsheets separate cells with something else.
-	f.layout, f.rows, o.Locale.PointByDefault = layout, newRowReader(layout), layout.Separator == ","
+	// Where a comma is the decimal mark, most spreadsheets separate cells with something else.
+	f.layout, f.rows, o.Locale.PointByDefault = layout, newRowReader(layout), layout.Separator == "," && !layout.DecimalComma
 	return nil
 }
 
@@ -225,6 +225,12 @@ func (f *csvFramer) check(raw []byte, cells []string) error {
 func (f *csvFramer) fill(e *record.Entry, cells []string) {
 	o, object := &f.opts.CSV, f.object[:0]
 	object = append(object, '{')
+	for i, text := range cells {
+		if o.Locale.PointByDefault && f.fields[i].Kind == cell.Number && cell.HasDecimalComma(text) {
+			f.layout = new(*f.layout) // earlier positions keep theirs
+			f.layout.DecimalComma, o.Locale.PointByDefault = true, false
+		}
+	}
 	for i, text := range cells {
 		field := &f.fields[i]
 		value, err := o.Locale.Read(field, text)

@@ -2,6 +2,7 @@
 package jq
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,18 +27,25 @@ const maxResults, maxOutput = 1 << 18, 256 << 20
 
 var envelopeMembers = []string{"topic", "partition", "offset", "timestamp", "key", "value", "headers"}
 
-var errBrokenJSON = errors.New("the value is not valid JSON, so the filter cannot see its fields")
+var (
+	errBrokenJSON   = errors.New("the value is not valid JSON, so the filter cannot see its fields")
+	errBinaryHeader = errors.New("the header is not text; .headers has it as value_base64")
+	errRevived      = hint.With(errors.New("the filter makes a value of a tombstone"), "if .value then FILTER end keeps tombstones, and .value //= VALUE | FILTER gives them a value")
+)
 
 // Program is a filter that compiles. It is safe for concurrent use.
 type Program struct {
-	query *gojq.Query
-	text  string
-	reach reach
+	query   *gojq.Query
+	text    string
+	reach   reach
+	effects effects
 	// whole is true where a result may be the envelope itself.
 	whole  bool
 	shapes [][]string
 	// numberKeys is true once a key has been parsed as a number.
 	numberKeys atomic.Bool
+	// found is true once there has been a result.
+	found atomic.Bool
 }
 
 // Compile returns an error that has the position of a mistake in the syntax.
@@ -58,7 +66,7 @@ func Compile(text string) (*Program, error) {
 		return nil, err
 	}
 	p.reach = newReach()
-	p.whole = p.reach.query(query)
+	p.whole, p.effects = p.reach.query(query), effectsOf(query)
 	return p, p.check()
 }
 
@@ -74,8 +82,6 @@ func (p *Program) String() string {
 	return p.text
 }
 
-func (p *Program) names(member string) bool { return strings.Contains(p.text, member) }
-
 // Runner runs a Program on one record at a time.
 type Runner struct {
 	program *Program
@@ -88,7 +94,7 @@ type Runner struct {
 
 // NewRunner returns a Runner for one goroutine. ignoreUnknown is that of format.ReadOptions.
 func (p *Program) NewRunner(ignoreUnknown bool) *Runner {
-	r := &Runner{program: p, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Names: p.names, Deletes: p.names("del("), IgnoreUnknown: ignoreUnknown}}
+	r := &Runner{program: p, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Named: p.reach.members, Deleted: p.effects.deleted, IgnoreUnknown: ignoreUnknown}}
 	r.prepare(p.query, r)
 	if !p.whole && !p.reach.all {
 		r.only = &format.Subset{Members: make(map[string]bool)}
@@ -107,7 +113,7 @@ func (p *Program) NewRunner(ignoreUnknown bool) *Runner {
 func (r *Runner) header(_ format.Value, args []format.Value) format.Value {
 	name, ok := args[0].(string)
 	if !ok {
-		return fmt.Errorf("header takes a name in quotes, not %s", gojq.Preview(args[0]))
+		return fmt.Errorf("header takes a name in quotes, not %s", gojq.TypeOf(args[0]))
 	}
 	for _, h := range slices.Backward(r.record.Headers) {
 		switch {
@@ -115,7 +121,7 @@ func (r *Runner) header(_ format.Value, args []format.Value) format.Value {
 		case h.Value == nil:
 			return nil
 		case !utf8.Valid(h.Value):
-			return fmt.Errorf("the header %q is not text; .headers has it as value_base64", name)
+			return errBinaryHeader
 		default:
 			return string(h.Value)
 		}
@@ -137,7 +143,12 @@ type Style struct {
 func (r *Runner) Print(ctx context.Context, dst []byte, rec *record.Record, style Style) ([]byte, error) {
 	out := dst
 	r.view.Only = r.only
-	err := r.run(ctx, rec, func(result format.Value) (size int, err error) {
+	err := r.run(ctx, rec, true, func(result format.Value) (size int, err error) {
+		if r.program.effects.alters && r.missesFields() && r.holdsValue(result) {
+			return 0, errBrokenJSON
+		} else if r.program.whole {
+			result = r.keepTombstone(result)
+		}
 		start := len(out)
 		if text, ok := result.(string); ok && !style.Quoted {
 			out = append(out, text...)
@@ -160,10 +171,14 @@ func (r *Runner) Print(ctx context.Context, dst []byte, rec *record.Record, styl
 func (r *Runner) Records(ctx context.Context, rec *record.Record) (records []record.Record, err error) {
 	total := 0
 	r.view.Only = nil
-	err = r.run(ctx, rec, func(result format.Value) (int, error) {
-		made, err := r.view.Record(result)
-		if err == nil && r.view.Value.Kind == format.BrokenJSON && r.reads(&r.view.Value) && slices.Equal(made.Value, rec.Value) {
+	err = r.run(ctx, rec, false, func(result format.Value) (int, error) {
+		made, err := r.view.Record(r.keepTombstone(result))
+		switch {
+		case err != nil:
+		case r.missesFields() && slices.Equal(made.Value, rec.Value):
 			err = errBrokenJSON
+		case rec.Value == nil && made.Value != nil && r.reads(&r.view.Value) && !r.program.effects.fills:
+			err = errRevived
 		}
 		records, total = append(records, made), total+made.Size()
 		return total, err
@@ -174,12 +189,39 @@ func (r *Runner) Records(ctx context.Context, rec *record.Record) (records []rec
 	return records, nil
 }
 
-// run gives each result to take, which returns the size of all so far.
-func (r *Runner) run(ctx context.Context, rec *record.Record, take func(format.Value) (int, error)) error {
+// keepTombstone takes back the value that an edit of its fields has given to a tombstone.
+func (r *Runner) keepTombstone(result format.Value) format.Value {
+	e := &r.program.effects
+	if members, ok := result.(format.Object); ok && r.record.Value == nil && e.edits && !e.fills && members["value"] != nil {
+		members = maps.Clone(members)
+		members["value"] = nil
+		return members
+	}
+	return result
+}
+
+// missesFields reports whether the filter looks into a value that is broken JSON.
+func (r *Runner) missesFields() bool {
+	return r.view.Value.Kind == format.BrokenJSON && r.reads(&r.view.Value)
+}
+
+// holdsValue reports whether a result has all of a value that is text, as it is or after tojson.
+func (r *Runner) holdsValue(result format.Value) bool {
+	escape := func(text []byte) []byte {
+		quoted := r.view.Append(nil, string(text))
+		return quoted[1 : len(quoted)-1]
+	}
+	printed, value := r.view.Append(nil, result), escape(r.record.Value)
+	return bytes.Contains(printed, value) || bytes.Contains(printed, escape(value))
+}
+
+// run gives each result to take, which returns the size of all so far. Unless
+// mayQuote is set, the filter's errors have nothing of the record in them.
+func (r *Runner) run(ctx context.Context, rec *record.Record, mayQuote bool, take func(format.Value) (int, error)) error {
 	r.record = rec
 	envelope := r.view.Show(rec)
 	for _, part := range [...]*format.Part{&r.view.Value, &r.view.Key} {
-		if name := part.Name(); part.Kind == format.Binary && r.reads(part) && !r.program.names(name+"_base64") {
+		if name := part.Name(); part.Kind == format.Binary && r.reads(part) && !r.program.reach.members[name+"_base64"] {
 			return hint.With(fmt.Errorf("the %s is binary, so the filter cannot see into it", name),
 				"{decode} %s decodes what has a schema; a filter that names .%[1]s_base64 is given the bytes there; {%[1]s-type} long reads a number", name)
 		}
@@ -188,13 +230,17 @@ func (r *Runner) run(ctx context.Context, rec *record.Record, take func(format.V
 		r.program.numberKeys.Store(true)
 	}
 	r.start(ctx, envelope)
+	defer r.finish()
 	for n := 1; ; n++ {
 		result, more := r.next()
 		if !more {
 			return nil
 		}
 		if err, failed := result.(error); failed {
-			return r.explain(err)
+			return r.explain(err, mayQuote)
+		}
+		if !r.program.found.Load() {
+			r.program.found.Store(true)
 		}
 		if size, err := take(result); err != nil {
 			return err
@@ -212,18 +258,46 @@ func (r *Runner) reads(part *format.Part) bool {
 	return reach.members[part.Name()] || reach.all && (part != &r.view.Key || len(part.Data) > longest)
 }
 
-func (r *Runner) explain(err error) error {
+func (r *Runner) explain(err error, mayQuote bool) error {
+	if r.watch.end() {
+		return fmt.Errorf("the filter takes more than %d MiB of memory for one record", maxGrowth>>20)
+	} else if !mayQuote {
+		err = withoutData(err)
+	}
 	if kind := r.view.Value.Kind; (kind == format.Text || kind == format.BrokenJSON) && r.reads(&r.view.Value) {
 		return hint.With(err, `this value is not JSON, so .value is a string; select(.value | type == "object") passes over such records`)
 	}
 	return err
 }
 
+var (
+	// preview matches the start of data in a message of gojq, and nextType a type that is named after that.
+	preview  = regexp.MustCompile(`["(\[{]| -?\d`)
+	nextType = regexp.MustCompile(`\)( (?:and|by:|cannot be applied to:) (?:null|boolean|number|string|array|object)| cannot be applied to)\b`)
+)
+
+// withoutData leaves only the types in an error of gojq. What a filter says with error() stays.
+func withoutData(err error) error {
+	text := err.Error()
+	at := preview.FindStringIndex(text)
+	if _, own := errors.AsType[gojq.ValueError](err); own || at == nil {
+		return err
+	}
+	kept := strings.TrimRight(text[:at[0]], " :")
+	if m := nextType.FindStringSubmatch(text); m != nil {
+		kept += m[1]
+	}
+	if strings.HasSuffix(kept, " to") {
+		kept += " its input"
+	}
+	return errors.New(kept)
+}
+
 var quotedNumber = regexp.MustCompile(`"(-?[1-9]\d*)"`)
 
-// Doubt says why the filter may be a mistake, for a run in which it had no result.
+// Doubt says why the filter may be a mistake, where it has had no result.
 func (p *Program) Doubt() error {
-	if m := quotedNumber.FindStringSubmatch(p.String()); m != nil && p.reach.members["key"] && p.numberKeys.Load() {
+	if m := quotedNumber.FindStringSubmatch(p.String()); m != nil && p.reach.members["key"] && p.numberKeys.Load() && !p.found.Load() {
 		return hint.With(errors.New("nothing was found, but some keys are numbers, which equal no string"), "write %s without quotes, or compare (.key | tostring)", m[1])
 	}
 	return nil

@@ -2,8 +2,10 @@ package jq
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -122,5 +124,95 @@ func TestLeavesOutOnlyWhatIsNotRead(t *testing.T) {
 		if want, _ := all.Print(t.Context(), nil, r, Style{}); err != nil || string(got) != string(want) {
 			t.Errorf("%s gives %s and %v, want %s", filter, got, err, want)
 		}
+	}
+}
+
+func TestOnlyTheEnvelopesBase64LetsBinaryThrough(t *testing.T) {
+	r := &record.Record{Value: []byte("\x00\x00\x00\x00\x01\x0aa@b.c")}
+	for filter, passes := range map[string]bool{
+		`.headers |= map(del(.value_base64)) | del(.value.email)`:    false,
+		`select(all(.headers[]; .value_base64)) | del(.value.email)`: false,
+		`del(.value.value_base64)`:                                   false,
+		`if has("value_base64") then . else del(.value.email) end`:   true,
+	} {
+		if _, err := runnerOf(t, filter).Records(t.Context(), r); (err == nil) != passes {
+			t.Errorf("%s gives %v", filter, err)
+		}
+	}
+	runnerOf(t, `select(any(.value.items[]; .quantity > 1))`)
+}
+
+func TestOnlyTheEnvelopesTimeAndPartitionAreDeleted(t *testing.T) {
+	r := &record.Record{Topic: "t", Partition: 2, Timestamp: time.UnixMilli(5), Value: []byte(`{"timestamp":1,"partition":1}`)}
+	for filter, kept := range map[string]bool{
+		`{key, value: (.value | del(.timestamp, .partition))}`: true,
+		`.value | del(.timestamp, .partition) | {value: .}`:    true,
+		`del(.value.timestamp, .value.partition) | {value}`:    true,
+		`del(.timestamp, .partition)`:                          false,
+		`walk(.) | del(.timestamp) | del(.partition)`:          false,
+	} {
+		got, err := runnerOf(t, filter).Records(t.Context(), r)
+		if err != nil || got[0].Timestamp.Equal(r.Timestamp) != kept || (got[0].Partition == 2) != kept {
+			t.Errorf("%s gives %+v and %v", filter, got, err)
+		}
+	}
+}
+
+func TestTombstonesGetAValueOnlyOnPurpose(t *testing.T) {
+	const stays, fails = "", "fails"
+	for filter, want := range map[string]string{
+		`.value.email = "hidden"`: stays, `.value |= {id}`: stays, `.value += {a: 1}`: stays, `if .value.gone then .value = null else .value.a = 1 end`: stays,
+		`.headers += [{key: "h", value: "v"}] | .value.email = "hidden"`: stays,
+		`{key, value: (.value | .email = "hidden")}`:                     fails, `.value | {value: {id}}`: fails, `def m: .value.a = 1; m`: fails,
+		`.value = "x"`: "x", `select(.value == null) | {value: "x"}`: "x", `.value |= (. // "x")`: "x", `{value: (.value // "x")}`: "x",
+		`.value //= {} | .value.a = 1`: `{"a":1}`,
+	} {
+		got, err := runnerOf(t, filter).Records(t.Context(), &record.Record{Key: []byte("k")})
+		if want == fails && !errors.Is(err, errRevived) || want != fails && (err != nil || string(got[0].Value) != want || (got[0].Value == nil) != (want == stays)) {
+			t.Errorf("%s gives %+v and %v", filter, got, err)
+		}
+	}
+	if got, err := runnerOf(t, `.value.a = 1`).Print(t.Context(), nil, new(record.Record), Style{}); !strings.Contains(string(got), `"value":null`) {
+		t.Errorf("printed %s and %v", got, err)
+	}
+}
+
+func TestAMaskPrintsNoBrokenJSON(t *testing.T) {
+	r := &record.Record{Value: []byte(`{"email":"c@example.org","id`)}
+	for filter, prints := range map[string]bool{
+		`del(..|.email?)`: false, `.value | del(..|.email?)`: false, `del(..|.email?) | tojson`: false,
+		`.value`: true, `select(.value | type == "string")`: true, `del(.value)`: true,
+	} {
+		if got, err := runnerOf(t, filter).Print(t.Context(), nil, r, Style{Quoted: true}); (err == nil) != prints {
+			t.Errorf("%s gives %s and %v", filter, got, err)
+		}
+	}
+}
+
+func TestErrorsOfWrittenRecordsNameOnlyTypes(t *testing.T) {
+	for filter, want := range map[string]string{
+		`.value.email + 1`:                   "cannot add: string and number",
+		`.value.email.x`:                     "expected an object but got: string",
+		`.value.email | tonumber`:            "tonumber cannot be applied to its input",
+		`.value.email as $e | 1 | split($e)`: "split cannot be applied to: number",
+		`.value.email`:                       "the result is not an envelope, but of type string",
+		`error("no \"id\"")`:                 `error: no "id"`,
+	} {
+		_, err := runnerOf(t, filter).Records(t.Context(), &record.Record{Value: []byte(`{"email":"a@example.org"}`)})
+		if err == nil || err.Error() != want {
+			t.Errorf("%s gives %v", filter, err)
+		}
+	}
+}
+
+func TestAFilterThatHoardsFailsItsRecord(t *testing.T) {
+	defer func(was uint64) { maxGrowth = was }(maxGrowth)
+	maxGrowth = 8 << 20
+	runner := runnerOf(t, `if .value == 1 then [repeat(1)] else .value end`)
+	if _, err := runner.Print(t.Context(), nil, &record.Record{Value: []byte("1")}, Style{}); err == nil || !strings.Contains(err.Error(), "8 MiB of memory") {
+		t.Errorf("got %v", err)
+	}
+	if got, err := runner.Print(t.Context(), nil, &record.Record{Value: []byte("2")}, Style{}); string(got) != "2" {
+		t.Errorf("the next record gives %s and %v", got, err)
 	}
 }

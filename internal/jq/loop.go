@@ -3,6 +3,7 @@ package jq
 import (
 	"context"
 	"math/big"
+	"runtime"
 
 	"github.com/itchyny/gojq"
 
@@ -16,6 +17,8 @@ type loop struct {
 	input format.Value
 
 	ctx     context.Context
+	cancel  context.CancelFunc
+	watch   memoryWatch
 	results gojq.Iter
 	// ready is true where results has given all that there was for the last input.
 	ready bool
@@ -39,9 +42,23 @@ func (i inputs) Next() (format.Value, bool) { return i.loop.input, true }
 
 func (l *loop) start(ctx context.Context, input format.Value) {
 	if !l.ready || ctx != l.ctx {
-		l.ctx, l.results = ctx, l.code.RunWithContext(ctx, nil)
+		if l.cancel != nil {
+			l.cancel()
+		}
+		l.ctx = ctx
+		ctx, l.cancel = context.WithCancel(ctx)
+		l.results = l.code.RunWithContext(ctx, nil)
 	}
 	l.input, l.ready = input, false
+	l.watch.begin(l.cancel)
+}
+
+// finish follows each start.
+func (l *loop) finish() {
+	if l.watch.end() {
+		l.results, l.ready = nil, false
+		runtime.GC() // or the next record could take as much on top of it
+	}
 }
 
 // next returns a result or an error, after which the caller must not go on.

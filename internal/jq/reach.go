@@ -174,8 +174,26 @@ func (r *reach) operand(t *gojq.Term) (envelope bool) {
 	return envelope
 }
 
+// These functions run their arguments on their own input, and those give that back, changed.
+var (
+	onInput  = []string{"select", "del", "header", "error", "first", "last", "limit", "isempty", "path", "pick"}
+	changing = []string{"del", "delpaths", "setpath", "walk", "map_values"}
+)
+
 func (r *reach) call(f *gojq.Func) (envelope bool) {
-	r.use(f.Args...)
+	if slices.Contains(onInput, f.Name) {
+		r.use(f.Args...)
+	} else { // the arguments may be about anything, so they count only towards caution
+		inner := newReach()
+		inner.use(f.Args...)
+		for _, part := range []string{"key", "value"} {
+			if inner.members[part] || f.String() == `has("`+part+`")` {
+				r.members[part] = true
+			} else if f.String() == `has("`+part+`_base64")` {
+				r.members[part+"_base64"] = true
+			}
+		}
+	}
 	switch one := len(f.Args) == 1; {
 	case one && (f.Name == "select" || f.Name == "del"):
 		return true
@@ -183,33 +201,34 @@ func (r *reach) call(f *gojq.Func) (envelope bool) {
 	case len(f.Args) > 0 || !strings.HasPrefix(f.Name, "$") && !slices.Contains(blind, f.Name):
 		r.all = true
 	}
-	return false
+	return slices.Contains(changing, f.Name)
 }
 
 // shapesIn returns the names in each object that a filter spells out, in their order.
 func shapesIn(query *gojq.Query) (shapes [][]string) {
-	var visit func(reflect.Value)
-	visit = func(node reflect.Value) {
-		switch node.Kind() {
-		case reflect.Pointer:
-			if o, ok := reflect.TypeAssert[*gojq.Object](node); ok && o != nil {
-				shapes = append(shapes, namesIn(o))
-			}
-			visit(node.Elem())
-		case reflect.Slice:
-			for _, element := range node.Seq2() {
-				visit(element)
-			}
-		case reflect.Struct:
-			for field, value := range node.Fields() {
-				if field.IsExported() {
-					visit(value)
-				}
+	each(reflect.ValueOf(query), func(o *gojq.Object) { shapes = append(shapes, namesIn(o)) })
+	return shapes
+}
+
+// each visits the nodes of one type in a syntax tree.
+func each[Node any](node reflect.Value, visit func(*Node)) {
+	switch node.Kind() {
+	case reflect.Pointer:
+		if n, ok := reflect.TypeAssert[*Node](node); ok && n != nil {
+			visit(n)
+		}
+		each(node.Elem(), visit)
+	case reflect.Slice:
+		for _, element := range node.Seq2() {
+			each(element, visit)
+		}
+	case reflect.Struct:
+		for field, value := range node.Fields() {
+			if field.IsExported() {
+				each(value, visit)
 			}
 		}
 	}
-	visit(reflect.ValueOf(query))
-	return shapes
 }
 
 func namesIn(o *gojq.Object) (names []string) {

@@ -42,12 +42,13 @@ func (t Theme) Pretty() format.Format {
 			}
 			dst = fmt.Appendf(dst, "%s %s: %s\n", t.Faint.Render("header"), t.Accent.Render(Safe(h.Key)), value)
 		}
+		// A dump is cut short, so text with control characters, such as a FIX message, is printed with escapes.
+		if !format.IsText(r.Value) && utf8.Valid(r.Value) && bytes.IndexByte(r.Value, 0) < 0 {
+			return append(format.AppendPrintable(dst, r.Value), "\n\n"...)
+		}
 		return append(t.AppendValue(dst, r.Value, dumpLimit), '\n')
 	}
 }
-
-// IsBinary reports whether data is no text.
-func IsBinary(data []byte) bool { return !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 }
 
 // AppendValue appends the lines of a value. Of one that is binary it dumps at most limit bytes.
 func (t Theme) AppendValue(dst, value []byte, limit int) []byte {
@@ -57,7 +58,7 @@ func (t Theme) AppendValue(dst, value []byte, limit int) []byte {
 		dst = append(dst, t.Faint.Render("(tombstone)")...)
 	case len(value) == 0:
 		dst = append(dst, t.Faint.Render("(empty)")...)
-	case IsBinary(value):
+	case !format.IsText(value):
 		dst = append(dst, hex.Dump(value[:min(len(value), limit)])...)
 		dst = append(dst, t.Faint.Render("("+Count(len(value), "byte")+" of binary)")...)
 	case depthOf(value) <= maxDepth && json.Indent(&indented, bytes.TrimSpace(value), "", "  ") == nil:

@@ -21,3 +21,13 @@ func TestPrettyIndentsOnlyToABoundedDepth(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyPrettyPrintsControlCharactersAsText(t *testing.T) {
+	value := []byte("\x08\x01\x12\x03abc")
+	if got := string(Theme{}.AppendValue(nil, value, dumpLimit)); !strings.Contains(got, "08 01 12 03") {
+		t.Errorf("got %q", got)
+	}
+	if got := string(Theme{}.Pretty()(nil, &record.Record{Value: value})); !strings.HasSuffix(got, `\x03abc`+"\n\n") {
+		t.Errorf("got %q", got)
+	}
+}

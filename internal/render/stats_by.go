@@ -36,7 +36,6 @@ func (t Theme) ValueTable(path string, counts *topology.ValueCounts, top int) st
 	}
 	row(mark, others, t.Faint.Render(fmt.Sprintf("(%s%s)", mark, Count(counts.Distinct-int64(len(rows)), "other value"))))
 	row("", counts.Missing, t.Faint.Render("(none)"))
-	row("", counts.NotJSON, t.Faint.Render("(not JSON)"))
 	return t.table([]string{">COUNT", ">SHARE", Safe(path)}, rows)
 }
 

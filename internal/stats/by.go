@@ -1,23 +1,15 @@
 package stats
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/cespare/xxhash/v2"
 
 	"ksteady/internal/format"
+	"ksteady/internal/hint"
 	"ksteady/internal/record"
 	"ksteady/internal/topology"
-)
-
-// Part is something that a record has besides its value.
-type Part string
-
-// The parts.
-const (
-	Key       Part = "@key"
-	Topic     Part = "@topic"
-	Partition Part = "@partition"
 )
 
 // A label starts with one of these, so that the string "1" is not the number 1.
@@ -26,7 +18,8 @@ const stringTag, jsonTag = 's', 'j'
 // Values is a pipe.Sink that counts the records of all topics by a field of their values, or else by a part.
 type Values struct {
 	Field *format.Field
-	Part  Part
+	// Part is the key, the topic or the partition.
+	Part format.Attribute
 
 	counting
 	counts   topology.ValueCounts
@@ -35,17 +28,27 @@ type Values struct {
 	elements [][]byte
 }
 
+// Check returns why r cannot be counted by the Field. Write takes only records that pass it.
+func (v *Values) Check(r *record.Record) error {
+	if _, valid := v.Field.In(r.Value); !valid && r.Value != nil {
+		return errNotJSON
+	}
+	return nil
+}
+
+var errNotJSON = hint.With(errors.New("the value is not JSON, so it has no fields"), "{decode} value decodes what has a schema")
+
 // Write implements pipe.Sink.
 func (v *Values) Write(b *record.Batch) error {
 	for i := range b.Entries {
 		switch r := &b.Entries[i].Record; {
-		case v.Part == Topic:
+		case v.Part == format.AtTopic:
 			v.count(append(append(v.label[:0], stringTag), r.Topic...))
-		case v.Part == Partition:
+		case v.Part == format.AtPartition:
 			v.count(strconv.AppendInt(append(v.label[:0], jsonTag), int64(r.Partition), 10))
-		case v.Part == Key && r.Key != nil:
+		case v.Part == format.AtKey && r.Key != nil:
 			v.count(append(append(v.label[:0], stringTag), r.Key...))
-		case v.Part == Key, r.Value == nil:
+		case v.Part == format.AtKey, r.Value == nil:
 			v.counts.Missing++
 		default:
 			v.countField(r.Value)
@@ -58,14 +61,12 @@ func (v *Values) Write(b *record.Batch) error {
 
 // countField counts each element of an array, as a filter tests each.
 func (v *Values) countField(document []byte) {
-	found, valid := v.Field.In(document)
+	found, _ := v.Field.In(document)
 	v.elements = v.elements[:0]
 	for _, value := range found {
 		v.elements = format.AppendElements(v.elements, value)
 	}
-	if !valid {
-		v.counts.NotJSON++
-	} else if len(v.elements) == 0 {
+	if len(v.elements) == 0 {
 		v.counts.Missing++
 	}
 	for _, value := range v.elements {

@@ -114,8 +114,6 @@ type ValueCounts struct {
 	Estimated bool
 	// Total counts all values, of which a record can have several. Missing counts the records that have none.
 	Total, Missing int64
-	// NotJSON counts the records in which no field could be looked for.
-	NotJSON int64
 }
 
 // ValueCount is how often a field has a value.

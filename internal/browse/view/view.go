@@ -4,6 +4,7 @@ package view
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"ksteady/internal/event"
@@ -21,10 +22,21 @@ type Store interface {
 	Open(topic, search string) (Window, error)
 	// Draft returns a record as text to edit, or says why it cannot be sent again.
 	Draft(*record.Record) ([]byte, error)
+	// Editor returns the user's editor, for a draft.
+	Editor(ctx context.Context, draft []byte) Editor
 	// Revise returns the record that an edited draft stands for, with its bytes.
 	Revise(ctx context.Context, original *record.Record, draft []byte) (record.Record, error)
 	// Send writes a record to its own partition, and returns its offset.
 	Send(context.Context, record.Record) (int64, error)
+}
+
+// Editor takes over the terminal while it runs, and then has the text as the user left it.
+type Editor interface {
+	SetStdin(io.Reader)
+	SetStdout(io.Writer)
+	SetStderr(io.Writer)
+	Run() error
+	Text() []byte
 }
 
 // Window holds some neighbouring records of a topic. It starts at the end. Its methods may be

@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -43,7 +44,8 @@ type DeadLetters struct {
 	// records are those of the batch as they were read, and ends where each ends in it.
 	records []record.Record
 	ends    []int
-	failed  []deadLetter
+	// failed are those of them that the command has failed on, and refused those that it could not be given.
+	failed, refused []deadLetter
 	// tried counts the records that the command has been given.
 	tried int
 	// inARow counts the failures since the last success, and worked says whether there has been one.
@@ -69,15 +71,31 @@ func (d *DeadLetters) Open(f *pipe.Flow) (_ pipe.Terms, err error) {
 	return d.Sink.Open(f)
 }
 
+// KeepUnprintable is a pipe.Stage that lets the entries which could not be printed go on to DeadLetters.
+func KeepUnprintable(_ context.Context, b *record.Batch) error {
+	for i := range b.Entries {
+		if e := &b.Entries[i]; e.Outcome == record.Skipped && e.Bad {
+			e.Outcome = record.Failed
+		}
+	}
+	return nil
+}
+
 // Room implements pipe.Sink.
-func (d *DeadLetters) Room() int { return d.in.room(max(lookahead, d.MaxRecords)) }
+func (d *DeadLetters) Room() int {
+	return max(d.in.room(max(lookahead, d.MaxRecords))-len(d.refused), 0)
+}
 
 // Write implements pipe.Sink.
 func (d *DeadLetters) Write(b *record.Batch) error {
 	for i := range b.Entries {
-		d.in.add(&b.Entries[i], d.Format)
-		asRead := b.Entries[i].Clone()
-		asRead.Undecode()
+		e := &b.Entries[i]
+		asRead := e.Clone()
+		if asRead.Undecode(); e.Outcome == record.Failed {
+			d.refused = append(d.refused, deadLetter{new(asRead), e.Err})
+			continue
+		}
+		d.in.add(e, d.Format)
 		d.records, d.ends = append(d.records, asRead), append(d.ends, len(d.in.text))
 	}
 	return nil
@@ -85,7 +103,7 @@ func (d *DeadLetters) Write(b *record.Batch) error {
 
 // Commit returns nil once each record has been either handled or acknowledged as a dead letter.
 func (d *DeadLetters) Commit(pipe.Position) error {
-	if len(d.records) == 0 {
+	if len(d.records)+len(d.refused) == 0 {
 		return nil
 	}
 	for size := cmp.Or(d.MaxRecords, len(d.records)); d.tried < len(d.records); {
@@ -96,17 +114,18 @@ func (d *DeadLetters) Commit(pipe.Position) error {
 		}
 	}
 	switch {
-	case d.worked || d.Trusted:
+	case d.worked || d.Trusted || len(d.records) == 0:
 	case d.MayWait:
 		return consume.ErrKept
 	default:
 		return d.broken()
 	}
 	defer d.in.reset()
-	defer func() { d.records, d.ends, d.failed, d.tried = nil, nil, nil, 0 }()
-	if len(d.failed) == 0 {
+	defer func() { d.records, d.ends, d.failed, d.refused, d.tried = nil, nil, nil, nil, 0 }()
+	if d.failed = append(d.failed, d.refused...); len(d.failed) == 0 {
 		return nil
 	}
+	slices.SortStableFunc(d.failed, func(a, b deadLetter) int { return cmp.Compare(a.record.Offset, b.record.Offset) })
 	return d.write()
 }
 

@@ -34,6 +34,9 @@ func (l *ledger) settle(batch record.Batch) error {
 	outcomes, undelivered := l.tally(batch)
 	l.account.Enter(outcomes)
 	l.save(batch.Origin, undelivered)
+	for i := 0; l.OnOutcome != nil && i < len(batch.Entries); i++ {
+		l.OnOutcome(&batch.Entries[i])
+	}
 	return l.writeReceipts(batch)
 }
 

@@ -35,6 +35,8 @@ type Target struct {
 	Failed *failed.File
 	// Receipts, where set, is given a line for each record's outcome.
 	Receipts io.Writer
+	// OnOutcome, where set, is shown each record that is settled outside a transaction.
+	OnOutcome func(*record.Entry)
 	// Changes are those that this run makes.
 	Changes Changes
 }

@@ -2,12 +2,8 @@ package browser
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
-	"runtime"
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
@@ -37,46 +33,20 @@ func (m *model) edit(row view.Row) {
 	r.edit(m)
 }
 
-// edit gives the terminal to the editor. The draft is in a file only meanwhile.
+// edit gives the terminal to the editor.
 func (r *revision) edit(m *model) {
 	m.cancel()
-	file, err := os.CreateTemp("", "ksteady-*.json")
-	if err != nil {
-		m.fail(err)
-		return
-	}
-	remove := func() { os.Remove(file.Name()) }
-	_, err = file.Write(r.draft)
-	if err = cmp.Or(err, file.Close()); err != nil {
-		remove()
-		m.fail(err)
-		return
-	}
-	editing, done := context.WithCancel(m.ctx)
-	m.jobs.Go(func() { <-editing.Done(); remove() })
-	m.run(tea.ExecProcess(editor(m.ctx, file.Name()), func(err error) tea.Msg {
-		defer done()
-		draft, unread := os.ReadFile(file.Name())
+	editor := m.store.Editor(m.ctx, r.draft)
+	m.run(tea.Exec(editor, func(err error) tea.Msg {
 		return later(func() {
-			switch {
-			case err != nil:
+			if err != nil {
 				m.fail(hint.With(fmt.Errorf("nothing was sent, since the editor failed: %w", err), "VISUAL or EDITOR names it"))
-			case unread != nil:
-				m.fail(unread)
-			default:
-				r.draft = draft
-				r.check(m)
+				return
 			}
+			r.draft = editor.Text()
+			r.check(m)
 		})
 	}))
-}
-
-func editor(ctx context.Context, path string) *exec.Cmd {
-	named := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"))
-	if runtime.GOOS == "windows" {
-		return exec.CommandContext(ctx, "cmd", "/C", cmp.Or(named, "notepad"), path)
-	}
-	return exec.CommandContext(ctx, "/bin/sh", "-c", cmp.Or(named, "vi")+` "$1"`, "sh", path)
 }
 
 // check encodes the draft, and asks whether to send it.

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"slices"
 	"strconv"
@@ -9,8 +10,10 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/kballard/go-shellquote"
 
 	"ksteady/internal/browse/view"
+	"ksteady/internal/format"
 	"ksteady/internal/render"
 	"ksteady/internal/timeparse"
 )
@@ -38,8 +41,22 @@ func (m *model) open(topic, search string) error {
 	window, err := m.store.Open(topic, search)
 	if err == nil {
 		m.show(&list{topic: topic, search: search, window: window})
+		if search != "" {
+			m.searches = remember(m.searches, search)
+		}
 	}
 	return err
+}
+
+// openKey searches a topic for a key, as it is shown.
+func (m *model) openKey(topic string, key []byte) error {
+	switch {
+	case key == nil:
+		return errors.New("the record has no key")
+	case !format.IsText(key):
+		return m.open(topic, `.key_base64 == "`+base64.StdEncoding.EncodeToString(key)+`"`)
+	}
+	return m.open(topic, shellquote.Join("--key", string(key)))
 }
 
 func (m *model) show(l *list) {
@@ -174,10 +191,12 @@ func (l *list) actions(m *model) []action {
 		on([]string{"pgdown", "space"}, "PgDn Space", "", "a page of newer records", func() { l.turnPage(m, 1) }),
 		on([]string{"home", "g"}, "Home g", "", "the oldest records", func() { try(l.jump(m, view.Target{Place: view.Place{Offset: -1}})) }),
 		on([]string{"end", "G"}, "End G", "", "the newest records", func() { try(m.open(l.topic, l.search)) }),
-		letter("/", "search", "search, by text, jq or the filters of consume", func() {
+		letter("/", "search", "search, by text, jq or the filters of consume; ↑ recalls", func() {
 			m.ask("search: ", l.search, "Type text, a jq test such as .value.total > 100, or flags such as --key K.",
 				func(text string) error { return m.open(l.topic, strings.TrimSpace(text)) })
+			m.offer(m.searches)
 		}),
+		letter("K", "", "search for all records with this key", func() { l.withWhole(m, func(row view.Row) { try(m.openKey(l.topic, row.Key)) }) }),
 		letter("f", "follow", "follow new records, or stop that", func() { l.toggleFollow(m) }),
 		letter("t", "time", "go to a time", func() { l.askTime(m) }),
 		letter("o", "offset", "go to an offset", func() { l.askOffset(m) }),

@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"ksteady/internal/browse/view"
+	"ksteady/internal/format"
 	"ksteady/internal/render"
 )
 
@@ -29,7 +30,7 @@ func (l *list) draw(m *model, height int) []string {
 	if slices.ContainsFunc(rows, func(r view.Row) bool { return r.HasTime() && r.Timestamp.Local().Format(time.DateOnly) != today }) {
 		layout = time.DateTime
 	}
-	table := [][]string{{"TIME", "P", "OFFSET", "KEY", "VALUE"}}
+	table := [][]string{{"TIME (" + zonesOf(rows) + ")", "P", "OFFSET", "KEY", "VALUE"}}
 	for _, r := range rows {
 		when := "-"
 		if r.HasTime() {
@@ -48,6 +49,17 @@ func (l *list) draw(m *model, height int) []string {
 	return slices.Concat(lines, make([]string, l.height-len(rows)), status)
 }
 
+// zonesOf names the time zone of the rows, of which summer time can make two.
+func zonesOf(rows []view.Row) string {
+	var zones []string
+	for _, r := range rows {
+		if zone, _ := r.Timestamp.Local().Zone(); r.HasTime() && !slices.Contains(zones, zone) {
+			zones = append(zones, zone)
+		}
+	}
+	return cmp.Or(strings.Join(zones, "/"), time.Now().Format("MST"))
+}
+
 // preview draws the start of a key or value on one line.
 func (m *model) preview(style render.Style, data []byte, null string, width int) string {
 	var text string
@@ -56,7 +68,7 @@ func (m *model) preview(style render.Style, data []byte, null string, width int)
 		return m.Theme.Faint.Render(null)
 	case len(data) == 0:
 		return m.Theme.Faint.Render("(empty)")
-	case render.IsBinary(data):
+	case !format.IsText(data):
 		text = "0x" + hex.EncodeToString(data[:min(len(data), width)])
 	default:
 		text = render.Safe(strings.Join(strings.Fields(string(data)), " "))

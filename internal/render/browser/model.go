@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -68,6 +69,11 @@ type model struct {
 	// answer is nil unless a question is being answered in input.
 	input  textinput.Model
 	answer func(string) error
+	// earlier are the answers that Up recalls, and recalled is the index of the one on show.
+	earlier  []string
+	recalled int
+	// searches are those made so far, the latest last.
+	searches []string
 
 	job  *job
 	jobs sync.WaitGroup
@@ -150,6 +156,10 @@ func (m *model) press(k tea.KeyPressMsg) {
 		} else {
 			m.answer = nil
 		}
+	case m.answer != nil && pressed == "up":
+		m.recall(-1)
+	case m.answer != nil && pressed == "down":
+		m.recall(1)
 	case m.answer != nil:
 		m.enter(k)
 	default:
@@ -175,10 +185,29 @@ func (m *model) enter(msg tea.Msg) {
 
 // ask puts a question, which stays while answer refuses what is typed.
 func (m *model) ask(prompt, preset, advice string, answer func(string) error) {
-	m.input, m.answer = newInput(prompt), answer
+	m.input, m.answer, m.earlier = newInput(prompt), answer, nil
 	m.input.SetWidth(max(m.width-len(prompt)-1, 1))
 	m.input.SetValue(preset)
 	m.say(render.Neutral, advice)
+}
+
+// offer lets Up and Down go through earlier answers to the question on show.
+func (m *model) offer(answers []string) {
+	m.earlier = remember(slices.Clone(answers), m.input.Value())
+	m.recalled = len(m.earlier) - 1
+}
+
+// remember makes text the last of a list.
+func remember(list []string, text string) []string {
+	return append(slices.DeleteFunc(list, func(s string) bool { return s == text }), text)
+}
+
+func (m *model) recall(by int) {
+	if to := m.recalled + by; to >= 0 && to < len(m.earlier) {
+		m.earlier[m.recalled], m.recalled = m.input.Value(), to
+		m.input.SetValue(m.earlier[to])
+		m.input.CursorEnd()
+	}
 }
 
 func (m *model) run(cmd tea.Cmd) { m.commands = append(m.commands, cmd) }

@@ -83,7 +83,7 @@ func (s *sheet) describe(m *model) string {
 		value := render.Safe(string(h.Value))
 		if h.Value == nil {
 			value = t.Faint.Render("(null)")
-		} else if len(h.Value) > 0 && (s.raw || render.IsBinary(h.Value)) {
+		} else if len(h.Value) > 0 && (s.raw || !format.IsText(h.Value)) {
 			value = "0x" + hex.EncodeToString(h.Value)
 		}
 		fmt.Fprintf(&out, "%s: %s\n", t.Accent.Render(render.Safe(h.Key)), value)
@@ -116,7 +116,7 @@ func (m *model) copyValue(row view.Row) {
 	switch {
 	case len(row.Value) == 0:
 		m.say(render.Warn, "the record has no value to copy")
-	case render.IsBinary(row.Value):
+	case !format.IsText(row.Value):
 		m.copy("the value, in base64,", base64.StdEncoding.AppendEncode(nil, row.Value))
 	default:
 		m.copy("the value", row.Value)
