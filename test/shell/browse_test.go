@@ -118,9 +118,9 @@ func TestBrowseFindsAKeyAndRecallsSearches(t *testing.T) {
 {"key":"it's a\\n","value":"second"}`)
 	p := r.browse("", "t").Await(`TIME \(UTC\)`, `0x08011203616263`, `^> .*second`)
 	p.Press("K").Await(`^2 matches in all`)
-	p.Press("/").Answer(`.key == "7"`).Await(`^0 matches in all`, `some keys are numbers`)
+	p.Press("/").Answer(`--key 7 --jq 'select(.key == "7")'`).Await(`^0 matches in all`, `some keys are numbers`)
 	p.Press("/").Answer("binary").Await(`^1 match in all`, `^> .*binary`).Press("K").Await(`^1 match in all`, `key_base64`)
-	p.Press("/", "Up", "Up", "Up", "Up", "Down").Await(`^search: .key == "7"`).Press("Up", "Enter").Await(`^2 matches in all`)
+	p.Press("/", "Up", "Up", "Up", "Up", "Down").Await(`^search: --key 7`).Press("Up", "Enter").Await(`^2 matches in all`)
 }
 
 func TestBrowseShowsAnyBytesHarmlessly(t *testing.T) {

@@ -185,12 +185,12 @@ func (l *list) actions(m *model) []action {
 			}
 		}),
 		on([]string{"enter"}, "Enter", "open", "open the record", func() { l.withWhole(m, func(row view.Row) { m.push(newSheet(m, row).pager) }) }),
-		on([]string{"up", "k"}, "↑ k", "", "an older record", func() { l.move(m, -1) }),
-		on([]string{"down", "j"}, "↓ j", "", "a newer record", func() { l.move(m, 1) }),
+		on([]string{"up", "k"}, "↑ k, ↓ j", "", "an older or a newer record", func() { l.move(m, -1) }),
+		on([]string{"down", "j"}, "", "", "", func() { l.move(m, 1) }),
 		on([]string{"pgup", "b"}, "PgUp b", "", "a page of older records", func() { l.turnPage(m, -1) }),
 		on([]string{"pgdown", "space"}, "PgDn Space", "", "a page of newer records", func() { l.turnPage(m, 1) }),
-		on([]string{"home", "g"}, "Home g", "", "the oldest records", func() { try(l.jump(m, view.Target{Place: view.Place{Offset: -1}})) }),
-		on([]string{"end", "G"}, "End G", "", "the newest records", func() { try(m.open(l.topic, l.search)) }),
+		on([]string{"home", "g"}, "Home g, End G", "", "the oldest or the newest records", func() { try(l.jump(m, view.Target{Place: view.Place{Offset: -1}})) }),
+		on([]string{"end", "G"}, "", "", "", func() { try(m.open(l.topic, l.search)) }),
 		letter("/", "search", "search, by text, jq or the filters of consume; ↑ recalls", func() {
 			m.ask("search: ", l.search, "Type text, a jq test such as .value.total > 100, or flags such as --key K.",
 				func(text string) error { return m.open(l.topic, strings.TrimSpace(text)) })

@@ -64,7 +64,9 @@ func (m *model) helpAction() action {
 	return letter("?", "keys", "list the keys", func() {
 		var table [][]string
 		for _, a := range m.top().actions(m) {
-			table = append(table, []string{m.Theme.Accent.Render(a.Help().Key), a.Help().Desc})
+			if a.Help().Key != "" { // otherwise it shares the line of its opposite
+				table = append(table, []string{m.Theme.Accent.Render(a.Help().Key), a.Help().Desc})
+			}
 		}
 		m.push(newPager("Keys", strings.Join(render.Align(table), "\n"), on([]string{"esc", "q", "?"}, "Esc", "back", "", m.pop)))
 	})
