@@ -222,8 +222,8 @@ func (cs Columns) CSV(separator string, terminal, marked bool) (header []byte, r
 	}
 }
 
-// innerFormula matches what starts a formula once a cell has been split.
-var innerFormula = regexp.MustCompile(`([;\t\r\n])([ "]*[-=+@＝＋－＠])`)
+// innerFormula matches where a cell may be split, and after that an equals sign, or another sign that leads to a call.
+var innerFormula = regexp.MustCompile(`([;\t\r\n])([ "]*(?:[=＝]|[-+@＋－＠][^;\t\r\n]*[(|]))`)
 
 // appendCell also quotes what another separator would split, which encoding/csv cannot. That is not enough for commas:
 // a spreadsheet that expects semicolons heeds only the quotes that follow one.

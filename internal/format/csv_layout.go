@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 
-	"ksteady/internal/cell"
 	"ksteady/internal/hint"
 )
 
@@ -20,7 +19,7 @@ type CSVLayout struct {
 	// Padded is true where a space follows each separator, and CR where lines end in CR alone.
 	Padded bool `json:"padded,omitempty"`
 	CR     bool `json:"cr,omitempty"`
-	// DecimalComma is true once a cell has had one.
+	// DecimalComma is true where a number has one, although commas separate the cells.
 	DecimalComma bool `json:"decimal_comma,omitempty"`
 	// Columns has "" for a column that the header does not name.
 	Columns []string `json:"columns"`
@@ -142,7 +141,6 @@ func readWith(layout CSVLayout, text []byte, start int, ended bool, headerLine i
 		if !fits(r.Columns, row.cells) {
 			r.misfits++
 		}
-		r.DecimalComma = r.DecimalComma || slices.ContainsFunc(row.cells, cell.HasDecimalComma)
 	}
 	return r
 }
@@ -214,7 +212,7 @@ func (r *reading) check(chosen bool) error {
 	case h.cells == nil:
 		return hint.With(fmt.Errorf("the header on line %d has a quote out of place", h.line), quoteHint)
 	case chosen:
-	case dataText().MatchString(h.cells[h.first]), h.hasData() && (r.doubtful || h.gap):
+	case dataText().MatchString(h.cells[h.first]), h.hasData() && (r.doubtful || h.gap || len(r.body) > 0 && r.body[0].filled >= h.filled && !r.body[0].hasData()):
 		return hint.With(fmt.Errorf("line %d looks like data, and not like a header: %.60q", h.line, strings.Join(h.cells, r.Separator)), headerHint)
 	case r.shortHeader() != nil:
 		return hint.With(fmt.Errorf("line %d could be a title, or a header with fewer cells than its rows", r.shortHeader().line), "{header-line} N says which line is the header")

@@ -188,7 +188,10 @@ func (f *csvFramer) checkLocale(sample []sampleRow) error {
 	for _, row := range sample {
 		for i := 0; i < len(row.cells) && fits(f.layout.Columns, row.cells); i++ {
 			_, err := f.opts.CSV.Locale.Read(&f.fields[i], row.cells[i])
-			if _, ambiguous := errors.AsType[cell.AmbiguousError](err); ambiguous {
+			if errors.Is(err, cell.ErrDecimalComma) {
+				f.layout.DecimalComma, f.opts.CSV.Locale.PointByDefault = true, false
+				return f.checkLocale(sample)
+			} else if _, ambiguous := errors.AsType[cell.AmbiguousError](err); ambiguous {
 				return fmt.Errorf("line %d: %w", row.line, err)
 			}
 		}
@@ -198,7 +201,7 @@ func (f *csvFramer) checkLocale(sample []sampleRow) error {
 
 // decoded reports whether text is in the character set that it was taken to be in.
 func (f *csvFramer) decoded(text []byte) bool {
-	return utf8.Valid(text) && (f.in.transcript == nil || !bytes.ContainsRune(text, utf8.RuneError))
+	return utf8.Valid(text) && !f.in.misread(text)
 }
 
 func (f *csvFramer) undecoded(what string) error {
@@ -225,12 +228,6 @@ func (f *csvFramer) check(raw []byte, cells []string) error {
 func (f *csvFramer) fill(e *record.Entry, cells []string) {
 	o, object := &f.opts.CSV, f.object[:0]
 	object = append(object, '{')
-	for i, text := range cells {
-		if o.Locale.PointByDefault && f.fields[i].Kind == cell.Number && cell.HasDecimalComma(text) {
-			f.layout = new(*f.layout) // earlier positions keep theirs
-			f.layout.DecimalComma, o.Locale.PointByDefault = true, false
-		}
-	}
 	for i, text := range cells {
 		field := &f.fields[i]
 		value, err := o.Locale.Read(field, text)

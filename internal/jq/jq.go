@@ -31,6 +31,7 @@ var (
 	errBrokenJSON   = errors.New("the value is not valid JSON, so the filter cannot see its fields")
 	errBinaryHeader = errors.New("the header is not text; .headers has it as value_base64")
 	errRevived      = hint.With(errors.New("the filter makes a value of a tombstone"), "if .value then FILTER end keeps tombstones, and .value //= VALUE | FILTER gives them a value")
+	errRepeats      = errors.New("the value has a name twice in one object, so the filter cannot see all of its fields")
 )
 
 // Program is a filter that compiles. It is safe for concurrent use.
@@ -177,6 +178,8 @@ func (r *Runner) Records(ctx context.Context, rec *record.Record) (records []rec
 		case err != nil:
 		case r.missesFields() && slices.Equal(made.Value, rec.Value):
 			err = errBrokenJSON
+		case r.view.Value.Repeats && r.reads(&r.view.Value) && slices.Equal(made.Value, rec.Value):
+			err = errRepeats
 		case rec.Value == nil && made.Value != nil && r.reads(&r.view.Value) && !r.program.effects.fills:
 			err = errRevived
 		}
@@ -237,7 +240,7 @@ func (r *Runner) run(ctx context.Context, rec *record.Record, mayQuote bool, tak
 			return nil
 		}
 		if err, failed := result.(error); failed {
-			return r.explain(err, mayQuote)
+			return r.explain(fmt.Errorf("%w", err), mayQuote) // gojq words it late, from values that the next record overwrites
 		}
 		if !r.program.found.Load() {
 			r.program.found.Store(true)

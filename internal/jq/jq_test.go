@@ -216,3 +216,22 @@ func TestAFilterThatHoardsFailsItsRecord(t *testing.T) {
 		t.Errorf("the next record gives %s and %v", got, err)
 	}
 }
+
+func TestMaskFailsWhereARepeatedNameHidesAField(t *testing.T) {
+	runner := runnerOf(t, `(.value | .. | objects | select(has("email")) | .email) = "hidden"`)
+	if got, err := runner.Records(t.Context(), &record.Record{Value: []byte(`{"u":{"email":"x"},"u":{}}`)}); !errors.Is(err, errRepeats) {
+		t.Errorf("got %+v and %v", got, err)
+	}
+	if _, err := runner.Records(t.Context(), &record.Record{Key: []byte(`{"k":1,"k":2}`), Value: []byte(`{"u":{}}`)}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestErrorShowsItsOwnRecord(t *testing.T) {
+	runner := runnerOf(t, `.value + 1`)
+	_, err := runner.Print(t.Context(), nil, &record.Record{Value: []byte(`{"first":1}`)}, Style{})
+	_, _ = runner.Print(t.Context(), nil, &record.Record{Value: []byte(`{"second":1}`)}, Style{})
+	if err == nil || !strings.Contains(err.Error(), "first") {
+		t.Error(err)
+	}
+}
