@@ -214,6 +214,8 @@ func (r *reading) check(chosen bool) error {
 	case chosen:
 	case dataText().MatchString(h.cells[h.first]), h.hasData() && (r.doubtful || h.gap || len(r.body) > 0 && r.body[0].filled >= h.filled && !r.body[0].hasData()):
 		return hint.With(fmt.Errorf("line %d looks like data, and not like a header: %.60q", h.line, strings.Join(h.cells, r.Separator)), headerHint)
+	case r.shortHeader() != nil:
+		return hint.With(fmt.Errorf("line %d could be a title, or a header with fewer cells than its rows", r.shortHeader().line), "{header-line} N says which line is the header")
 	case r.Padded && len(r.title) == 1 && len(r.title[0].cells) == 1 && !r.title[0].gap:
 		return hint.With(fmt.Errorf("line %d could be a title, or the header of a single column", r.title[0].line), "{header-line} N says which line is the header, and {separator} what divides the cells")
 	}
@@ -223,6 +225,18 @@ func (r *reading) check(chosen bool) error {
 		}
 		if name == "" && slices.ContainsFunc(r.body, func(row sampleRow) bool { return len(row.cells) == len(r.Columns) && isFilled(row.cells[i]) }) {
 			return hint.With(errors.New(nameless(i)+fmt.Sprintf(" on line %d", h.line)), "give it a name; if that line is no header, {header-line} N says which is")
+		}
+	}
+	return nil
+}
+
+// shortHeader returns a row of the title that has several cells, is no comment, and has no empty row between it and the table.
+func (r *reading) shortHeader() *sampleRow {
+	for _, row := range slices.Backward(r.title) {
+		if row.gap {
+			break
+		} else if row.filled > 1 && !strings.HasPrefix(row.cells[0], "#") {
+			return &row
 		}
 	}
 	return nil
