@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"ksteady/internal/format"
-	"ksteady/internal/hint"
 	"ksteady/internal/record"
 	"ksteady/internal/timeparse"
 )
@@ -33,31 +32,6 @@ func aliases(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		name = "color"
 	}
 	return pflag.NormalizedName(name)
-}
-
-// elsewhere has the flags of other Kafka tools that have no like here, some after the command that lacks them.
-var elsewhere = map[string]string{
-	"lag g": "give the group as an argument", "seek g": "give the group as the first argument", "copy g": "write --groups GROUP",
-	"consume follow": "without -e it keeps reading; to start near the end, write -o -10",
-	"password":       "use --password-file, or set KSTEADY_PASSWORD",
-}
-
-// suggestFlag says what an unknown flag may have been meant as.
-func suggestFlag(cmd *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok {
-		return err
-	}
-	name := unknown.GetSpecifiedName()
-	if fix := cmp.Or(elsewhere[name], elsewhere[cmd.Name()+" "+name]); fix != "" {
-		return hint.With(err, "%s", fix)
-	}
-	var names []string
-	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	if near := hint.Nearest(name, names); len(near) > 0 {
-		return hint.With(err, "did you mean --%s?", near[0])
-	}
-	return err
 }
 
 // choiceValue is a flag that takes one of a few words.

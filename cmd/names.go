@@ -13,10 +13,10 @@ import (
 
 func checkTopic(name string) error {
 	if topic, partition, _ := strings.Cut(name, "/"); topology.IsTopicName(topic) && partition != "" && strings.Trim(partition, "0123456789") == "" {
-		return hint.With(fmt.Errorf("%q is not a topic name", name), "where a command takes partitions, write %s -p %s", topic, partition)
+		return hint.With(fmt.Errorf("%q is not a topic name", name), "write %s {partition} %s", topic, partition)
 	}
 	if !topology.IsTopicName(name) {
-		return hint.With(fmt.Errorf("%q is not a topic name", name), "names hold letters, digits, dots, dashes and underscores; where a command takes patterns, they need -r")
+		return hint.With(fmt.Errorf("%q is not a topic name", name), "names hold letters, digits, dots, dashes and underscores; an argument that is a pattern needs {regex}")
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ package cmd
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
@@ -82,16 +81,8 @@ func (a *app) root() *cobra.Command {
 		Use:   "ksteady",
 		Short: "Produce to, consume from and watch Kafka, through broker restarts",
 		Long: `Produce to, consume from and watch Apache Kafka. ksteady recovers as soon as the
-cluster does, and accounts for every record.
-
-Data goes to stdout, and everything else to stderr. The exit code is 0 when all
-is done, 1 on failure, 2 for a bad flag, argument or configuration, 3 when some
-records were missing, not delivered or not decoded, 4 when a condition does not
-hold or the time is up, and 128 plus the number of the signal after an interruption.
-
-KSTEADY_BROKERS names the brokers, KSTEADY_CONFIG a properties file, and
-KSTEADY_PROFILE one in the config folder, such as ~/.config/ksteady. Undelivered
-records are saved under ~/.local/state/ksteady.`,
+cluster does, and accounts for every record. Data goes to stdout, and everything
+else to stderr.`,
 		Example: `  ksteady demo
   ksteady produce orders -K: < orders.txt
   ksteady consume orders -g billing -J | jq .value
@@ -105,7 +96,7 @@ records are saved under ~/.local/state/ksteady.`,
 	root.SetOut(a.stdout)
 	root.SetErr(io.Discard) // errors are ours to show
 	root.SetVersionTemplate("ksteady {{.Version}}\n")
-	root.SetHelpTemplate(helpTemplate)
+	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { _ = printHelp(cmd, false) }) // cobra takes no error
 	root.SetGlobalNormalizationFunc(aliases)
 
 	a.display = render.ConsoleOptions{Color: render.ColorAuto, Events: render.EventsText}
@@ -121,24 +112,22 @@ records are saved under ~/.local/state/ksteady.`,
 	addGroup(root, "Move data", a.withMetrics(a.copyCommand()), a.withMetrics(a.backupCommand()), a.withMetrics(a.restoreCommand()))
 	addGroup(root, "Solve an incident", a.topicsCommand(), a.statsCommand(), a.browseCommand(), a.lagCommand(), a.seekCommand())
 	addGroup(root, "Maintain a cluster", a.withMetrics(a.rollCommand()))
-	root.SetHelpCommandGroupID(otherCommands)
+	root.SetHelpCommand(helpCommand(root))
 	root.SetCompletionCommandGroupID(otherCommands)
 	addGroup(root, otherCommands, a.demoCommand())
 	root.SetFlagErrorFunc(suggestFlag)
-	// cobra's own two commands would answer a mistake with their help, and exit 0.
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
-	for _, cmd := range root.Commands() {
-		switch cmd.Name() {
-		case "help":
-			cmd.Args = func(_ *cobra.Command, args []string) error { _, _, err := root.Find(args); return err }
-		case "completion":
+	for _, cmd := range append(root.Commands(), root) {
+		cmd.Flags().SortFlags = false
+		groupFlags(cmd)
+		if cmd.Name() == "completion" { // cobra would answer a mistake with its help, and exit 0
 			cmd.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, zsh, fish or powershell") }
 			for _, shell := range cmd.Commands() {
 				shell.RunE = printCompletion
+				groupFlags(shell)
 			}
 		}
-		cmd.Flags().SortFlags = false
 	}
 	return root
 }
@@ -167,30 +156,6 @@ func (a *app) run(check func(cmd *cobra.Command, args []string) error, work func
 		return work()
 	}
 }
-
-// helpTemplate is cobra's, with the examples first.
-var helpTemplate = fmt.Sprintf(`{{.Short}}
-{{if .HasExample}}
-Examples:
-{{.Example}}
-{{end}}{{with .Long}}
-{{.}}
-{{end}}
-Usage:
-  {{if .HasAvailableSubCommands}}{{.CommandPath}} COMMAND{{else}}{{.UseLine}}{{end}}
-{{range $group := .Groups}}
-{{.Title}}:{{range $.Commands}}{{if and .IsAvailableCommand (eq .GroupID $group.ID)}}
-  {{rpad .Name .NamePadding}}  {{.Short}}{{end}}{{end}}
-{{end}}{{if and .HasAvailableSubCommands (not .Groups)}}
-Commands:{{range .Commands}}{{if .IsAvailableCommand}}
-  {{rpad .Name .NamePadding}}  {{.Short}}{{end}}{{end}}
-{{end}}{{if .HasAvailableLocalFlags}}
-Flags:
-{{.LocalFlags.FlagUsagesWrapped %[1]d}}{{end}}{{if .HasAvailableInheritedFlags}}
-Flags of every command:
-{{.InheritedFlags.FlagUsagesWrapped %[1]d}}{{end}}`, helpWidth)
-
-const helpWidth = 100
 
 // print writes a result to stdout, after all that stderr has been given.
 func (a *app) print(text []byte) error {

@@ -52,8 +52,12 @@ func writeManual(root *cobra.Command) error {
 	}
 	commands := append(root.Commands(), root)
 	root.Use += " COMMAND"
+	root.Long += " --version prints the version."
 	for _, c := range commands {
 		c.Long = escape.Replace(c.Long) + options("OPTIONS", c.LocalFlags()) + options("OPTIONS OF EVERY COMMAND", c.InheritedFlags())
+	}
+	for _, topic := range cmd.HelpTopics() {
+		root.Long += "\n\n# " + strings.ToUpper(strings.ReplaceAll(topic.Name, "-", " ")) + "\n\n```\n" + topic.Text + "```"
 	}
 	for _, c := range commands {
 		c.InitDefaultHelpFlag()
@@ -65,6 +69,16 @@ func writeManual(root *cobra.Command) error {
 }
 
 func options(title string, flags *pflag.FlagSet) (text string) {
+	for _, group := range cmd.FlagGroups(flags) {
+		text += "## " + group.Title + "\n\n" + describe(group.Flags)
+	}
+	if text == "" {
+		return ""
+	}
+	return "\n\n# " + title + "\n\n" + text
+}
+
+func describe(flags *pflag.FlagSet) (text string) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		name := "**--" + f.Name + "**"
 		if f.Shorthand != "" {
@@ -79,8 +93,5 @@ func options(title string, flags *pflag.FlagSet) (text string) {
 		}
 		text += name + "\n: " + escape.Replace(usage) + "\n\n"
 	})
-	if text == "" {
-		return ""
-	}
-	return "\n\n# " + title + "\n\n" + text
+	return text
 }

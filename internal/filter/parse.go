@@ -23,6 +23,7 @@ var (
 	// own use for most signs, so less is suspect in it.
 	expressionInPath = regexp.MustCompile(`(?i)[()&|*?^"']|(^|\s)(and|or|not)\s|\w\s*[$:+%]$`)
 	joinedPattern    = regexp.MustCompile(`(?is)&&|\|\||\s(and|or)\s.*[=<>~]`)
+	alternative      = regexp.MustCompile(`(?i)\|\||\sor\s|\|[^)]*[=<>~]`)
 	joinedValue      = regexp.MustCompile(`(?s)&&|\|\||[\s,;&|].*[=<>~]`)
 )
 
@@ -100,8 +101,11 @@ func checkBare(op operator, text string) error {
 	switch {
 	case strings.IndexAny(text, signs) == 0:
 		return hint.With(errors.New("the operators are = != < <= > >= and ~"), quote)
+	case alternative.MatchString(text) && (joined.MatchString(text) || strings.HasPrefix(text, `"`)):
+		return hint.With(errors.New(`a condition has no "or"`),
+			"for either of two values write 'PATH~^(a|b)$'; for either of two conditions write {jq} 'select(.value.a == 1 or .value.b == 2)'; "+quote)
 	case joined.MatchString(text), op.orders() && strings.ContainsAny(text, "=<>"):
-		return hint.With(errors.New("this is more than one condition"), "give each condition a {where} of its own, and all must hold; for either of two values write PATH~^(a|b)$; "+quote)
+		return hint.With(errors.New("this is more than one condition"), "give each condition a {where} of its own, and all must hold; for either of two values write 'PATH~^(a|b)$'; "+quote)
 	case strings.HasPrefix(text, `"`), len(text) > 1 && text[0] == '\'' && text[len(text)-1] == '\'':
 		return hint.With(errors.New("the value has quotes, but is not one JSON string"), `leave them out, or write "TEXT" with \" for a quote and \\ for a backslash in it`)
 	}
