@@ -33,15 +33,18 @@ func (r *Run) checkStalls() {
 	r.announceRefusal()
 	s, now := r.cluster.Snapshot(), time.Now()
 	troubles := make(map[topology.TopicPartition]client.Trouble)
+	leaders := leaders{r.cluster, s, make(map[int32]*leader)}
 	var recreated, idle, stuck, moving bool
 	r.window.partitions = 0
 	for _, d := range r.topics.byName {
 		r.window.partitions += len(d.partitions)
-		r.widen(d, s.Topic(d.name))
+		t := s.Topic(d.name)
+		r.widen(d, t)
 		recreated = recreated || d.recreated(s)
 		idle = idle || d.idle(r.cluster.Config().MaxIdle)
 		for _, ps := range d.partitions {
-			left, unavailable := ps.left.Load(), r.cluster.PartitionFault(s, ps.tp)
+			left, leader := ps.left.Load(), leaders.of(t, ps.tp)
+			unavailable := leader.fault
 			waiting := ps.entered - left
 			if waiting == 0 || left != ps.lastLeft || ps.movedAt.IsZero() {
 				ps.movedAt, ps.stalled = now, nil
@@ -49,7 +52,7 @@ func (r *Run) checkStalls() {
 			if waiting > 0 && left == ps.lastLeft {
 				cause := unavailable
 				if cause == nil {
-					cause = r.stallCause(s, d, ps)
+					cause = r.stallCause(s, d, ps, leader.health)
 				}
 				if ps.stalled = cmp.Or(cause, ps.stalled); ps.stalled != nil {
 					troubles[ps.tp] = client.Trouble{Err: ps.stalled, Waiting: int(waiting)}
@@ -78,12 +81,40 @@ func (r *Run) checkStalls() {
 	}
 }
 
+// leaders asks about each broker once in a tick, however many partitions it leads.
+type leaders struct {
+	cluster  *client.Cluster
+	snapshot *metadata.Snapshot
+	byID     map[int32]*leader
+}
+
+// leader has why a partition cannot be written to, or else how its leader answers.
+type leader struct {
+	fault  error
+	health wire.Health
+}
+
+// of is given the snapshot's topic of tp, which may be nil.
+func (ls leaders) of(t *topology.Topic, tp topology.TopicPartition) *leader {
+	if t == nil || int(tp.Partition) >= len(t.Partitions) {
+		return &leader{fault: ls.cluster.PartitionFault(ls.snapshot, tp)}
+	}
+	id := t.Partitions[tp.Partition].Leader
+	l := ls.byID[id]
+	if l == nil {
+		if l = (&leader{fault: ls.cluster.PartitionFault(ls.snapshot, tp)}); l.fault == nil {
+			broker, _ := ls.snapshot.Broker(id)
+			l.health = ls.cluster.Health(broker)
+		}
+		ls.byID[id] = l
+	}
+	return l
+}
+
 // stallCause names the likeliest reason why the records of a partition whose
 // leader answers are waiting. It is nil while they may simply be on their way.
-func (r *Run) stallCause(s *metadata.Snapshot, d *destination, ps *partitionState) error {
-	p := s.Partition(ps.tp)
-	leader, _ := s.Broker(p.Leader)
-	health, refusal := r.cluster.Health(leader), ps.lastRefusal()
+func (r *Run) stallCause(s *metadata.Snapshot, d *destination, ps *partitionState, health wire.Health) error {
+	p, refusal := s.Partition(ps.tp), ps.lastRefusal()
 	switch {
 	case slices.Contains(health.Overdue, kmsg.Produce):
 		return cmp.Or(r.awaitedReplica(s, p), errUnacknowledged)
