@@ -27,6 +27,9 @@ type partition struct {
 	queued  int      // items
 	kept    int      // bytes that a merge has yet to give out
 	stopped bool
+	// topic is its topic in snapshot, or nil. It saves a search each time that it is routed.
+	snapshot *metadata.Snapshot
+	topic    *topology.Topic
 
 	// answered is true once a broker has accepted an offset, and visibleEnd is
 	// then how far it would let us read.
@@ -97,13 +100,16 @@ func (p *partition) shunFollower() {
 
 // route returns where to fetch p from, or why there is nowhere.
 func (f *Fetcher) route(s *metadata.Snapshot, p *partition, now time.Time) (target, error) {
-	placed := s.Partition(p.TopicPartition)
-	if placed == nil {
+	if p.snapshot != s {
+		p.snapshot, p.topic = s, s.Topic(p.Topic)
+	}
+	if p.topic == nil || p.Partition < 0 || int(p.Partition) >= len(p.topic.Partitions) {
 		return target{}, f.cluster.PartitionFault(s, p.TopicPartition)
 	}
-	if s.Topic(p.Topic).ID.Replaces(p.ID) {
+	if p.topic.ID.Replaces(p.ID) {
 		return target{}, fault.New(event.NoTopic, "the topic has been created again")
 	}
+	placed := &p.topic.Partitions[p.Partition]
 	id, epoch := placed.Leader, placed.Epoch
 	if epoch >= 0 {
 		if epoch < p.listedEpoch { // the cluster has been restored
