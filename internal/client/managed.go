@@ -37,8 +37,10 @@ type ManagedClient struct {
 	cluster *Cluster
 	// carriesRecords is true where kgo holds leaders that can go stale.
 	carriesRecords bool
-	cancel         context.CancelFunc
-	closing        sync.Once
+	// topics is how many kgo last asked about.
+	topics  atomic.Int32
+	cancel  context.CancelFunc
+	closing sync.Once
 }
 
 // NewClient returns a client that opts set up to carry records. Without any it
@@ -122,6 +124,7 @@ func (c *Cluster) openClients() []*ManagedClient {
 func (m *ManagedClient) answer(req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
 	s := m.cluster.Snapshot()
 	resp := s.Answer(req)
+	before := int(m.topics.Swap(int32(len(req.Topics))))
 	switch {
 	case !m.carriesRecords:
 	case resp == nil:
@@ -131,6 +134,8 @@ func (m *ManagedClient) answer(req *kmsg.MetadataRequest) *kmsg.MetadataResponse
 				m.cluster.refresher.Track(*t.Topic)
 			}
 		}
+	case before > 0 && len(req.Topics) > before:
+		// It has met a further topic. A refresh for each of those would fetch them all each time.
 	case time.Since(s.At) > rerouteGap/2:
 		// We prompt kgo just after each refresh. At any other time it asks
 		// because something has gone wrong.
