@@ -147,9 +147,12 @@ func (f *Fetcher) Remove(partitions ...topology.TopicPartition) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, tp := range partitions {
+		// One that has been fetched to its end leaves nothing to schedule, but for its share of a merge.
+		if p := f.partitions[tp]; p != nil && (!p.finished() || f.opts.ByTime) {
+			signal(f.wake)
+		}
 		f.remove(tp)
 	}
-	signal(f.wake)
 }
 
 func (f *Fetcher) remove(tp topology.TopicPartition) {
