@@ -189,8 +189,12 @@ func giveUp(e event.Event) error {
 	return hint.With(err, "{retry-timeout} sets how long to wait, and 0 waits for ever")
 }
 
-// Due reports whether it is about time for the next Observe.
-func (s *Stalls) Due() bool { return time.Since(s.ticked) >= TickEvery/2 }
+// Due reports whether it is about time for the next Observe. That is later for thousands of
+// partitions, since the caller looks at each, but soon enough for the next tick to come within maxTick.
+func (s *Stalls) Due(partitions int) bool {
+	const perPartition = 10 * time.Microsecond
+	return time.Since(s.ticked) >= min(max(time.Duration(partitions)*perPartition, TickEvery/2), maxTick-TickEvery)
+}
 
 // Current returns why each partition was in trouble at the last Observe.
 func (s *Stalls) Current() map[topology.TopicPartition]error {

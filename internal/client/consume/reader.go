@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -115,7 +117,8 @@ func (r *reader) writePage(ctx context.Context, out *output, cur *cursor) error 
 	if r.unflushed[cur], p.Room = p.Next, out.sink.Room(); p.Room > 0 {
 		return nil
 	}
-	err := out.flush(r.flushed)
+	// This comes every few hundred kilobytes, which is too often to look at every cursor.
+	err := out.flush(r.flushed, slices.Values(slices.Collect(maps.Keys(r.unflushed))))
 	p.Room = max(out.sink.Room(), 1)
 	return err
 }

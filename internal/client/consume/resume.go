@@ -2,6 +2,8 @@ package consume
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -82,14 +84,17 @@ func (c *Consumer) pinResumed(x extent) error {
 
 // reportReached tells the caller that keeps the position of the cursors that
 // have moved since it was last told.
-func (c *Consumer) reportReached() error {
+func (c *Consumer) reportReached() error { return c.reportAmong(maps.Values(c.cursors)) }
+
+// reportAmong is reportReached for some cursors, which it ranges over under c.mu.
+func (c *Consumer) reportAmong(cursors iter.Seq[*cursor]) error {
 	if c.opts.Resume == nil {
 		return nil
 	}
 	var moved []Next
 	c.mu.Lock()
-	for _, cur := range c.cursors {
-		if from := cur.from(); from.Offset >= 0 && from != cur.committed {
+	for cur := range cursors {
+		if from := cur.from(); from.Offset >= 0 && from != cur.committed && c.cursors[cur.tp] == cur {
 			cur.committed = from
 			moved = append(moved, c.nextOf(cur))
 		}

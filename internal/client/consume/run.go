@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
+	"maps"
 	"time"
 
 	"ksteady/internal/stream"
@@ -55,13 +57,19 @@ func (c *Consumer) step(ctx context.Context, out *output) error {
 	if c.finished() {
 		return ErrEnough
 	}
-	if err := cmp.Or(c.source.deliver(ctx, out), context.Cause(ctx)); err != nil || !c.stalls.Due() {
+	if err := cmp.Or(c.source.deliver(ctx, out), context.Cause(ctx)); err != nil || !c.checksDue() {
 		return err
 	}
 	if err := cmp.Or(c.follow(ctx), c.reportReached()); err != nil {
 		return err
 	}
 	return c.checkStalls(ctx, out)
+}
+
+func (c *Consumer) checksDue() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.stalls.Due(len(c.cursors))
 }
 
 // output is the sink, and when it was last given something.
@@ -80,7 +88,8 @@ type flushError struct{ error }
 func (e flushError) Unwrap() error { return e.error }
 
 // flush empties the sink, and only then calls flushed, under the consumer's lock.
-func (o *output) flush(flushed func()) error {
+// written must have each cursor whose records the sink has been given since the last time.
+func (o *output) flush(flushed func(), written iter.Seq[*cursor]) error {
 	if err := o.sink.Flush(); errors.Is(err, ErrKept) {
 		return nil
 	} else if err != nil {
@@ -91,7 +100,7 @@ func (o *output) flush(flushed func()) error {
 	c.mu.Lock()
 	flushed()
 	c.mu.Unlock()
-	if err := c.reportReached(); err != nil {
+	if err := c.reportAmong(written); err != nil {
 		return flushError{err}
 	}
 	return nil
@@ -102,5 +111,5 @@ func (o *output) finish(err error, flushed func()) error {
 	if _, broken := errors.AsType[flushError](err); broken {
 		return err
 	}
-	return cmp.Or(o.flush(flushed), err)
+	return cmp.Or(o.flush(flushed, maps.Values(o.consumer.cursors)), err)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -72,7 +73,7 @@ func (s *share) deliver(ctx context.Context, out *output) (err error) {
 			})
 		}
 		if written += len(given); err == nil && out.sink.Room() <= 0 {
-			err = cmp.Or(out.flush(flushed), context.Cause(ctx))
+			err = cmp.Or(out.flush(flushed, maps.Values(out.consumer.cursors)), context.Cause(ctx))
 		}
 	}
 	if len(records) > 0 {
