@@ -23,6 +23,8 @@ type reader struct {
 	// unflushed is how far each cursor will be once the sink has flushed.
 	unflushed     map[*cursor]kgo.EpochOffset
 	endsCheckedAt time.Time
+	// busy is true where the last print ran out of time, and not of records.
+	busy bool
 }
 
 func newReader(c *Consumer) *reader {
@@ -45,7 +47,7 @@ func (r *reader) deliver(ctx context.Context, out *output) error {
 	if err == nil {
 		err = r.resume(ctx, stopped)
 	}
-	if err == nil {
+	if err == nil && !r.busy { // it looks at every partition, and the read cannot end yet
 		err = r.closeExhausted(ctx)
 	}
 	return err
@@ -57,7 +59,7 @@ func (r *reader) print(ctx context.Context, out *output) (stopped map[topology.T
 	r.printing.Lock()
 	defer r.printing.Unlock()
 	it := r.fetcher.Next()
-	if it == nil {
+	if r.busy = false; it == nil {
 		return nil, nil
 	}
 	stopped = make(map[topology.TopicPartition]error)
@@ -67,7 +69,7 @@ func (r *reader) print(ctx context.Context, out *output) (stopped map[topology.T
 		} else if err = r.write(ctx, out, it); err != nil {
 			break
 		}
-		if time.Since(began) > client.TickEvery {
+		if r.busy = time.Since(began) > client.TickEvery; r.busy {
 			break
 		}
 	}
