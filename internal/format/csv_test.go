@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"ksteady/internal/cell"
+	"ksteady/internal/record"
 	"ksteady/internal/text"
 )
 
@@ -59,17 +61,19 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 
 func TestCSVThatIsOddOrWrong(t *testing.T) {
 	for input, want := range map[string]string{
-		"name\nAnn\n\nname\n":             `{"name":"Ann"}` + "\n" + `{"name":"name"}` + "\n",
-		"land,2025\nDE,1\n":               `{"land":"DE","2025":"1"}` + "\n",
-		"a,b\n":                           "",
-		"a,b,c\n1,2\n":                    "2: the header has 3 cells, and this row has 2\n",
-		"a,b\n1,2\n3,\"x\n4,5\n":          `{"a":"1","b":"2"}` + "\n3: a quote is out of place, in a row that ends on line 4\n",
-		"a,b\n1,2,3,4\n5,6,7,8\n":         `line 2 looks like data, and not like a header: "1,2,3,4"`,
-		"price\n1,5\n2,5\n":               `line 2 looks like data, and not like a header: "1,5"`,
-		"name\nLee, Ann\nDoe, Jo\n":       "line 1 could be a title, or the header of a single column",
-		",a,b\n0,x,y\n1,z,w\n":            "column 1 has a value, and no name in the header on line 1",
-		"a,a\n1,2\n":                      `the header on line 1 has two columns named "a"`,
-		"Saved,2026-01-01\n\nid,a\n1,x\n": `line 1 looks like data, and not like a header: "Saved,2026-01-01"`,
+		"name\nAnn\n\nname\n":                          `{"name":"Ann"}` + "\n" + `{"name":"name"}` + "\n",
+		"land,2025\nDE,1\n":                            `{"land":"DE","2025":"1"}` + "\n",
+		"a,b\n":                                        "",
+		"a,b,c\n1,2\n":                                 "2: the header has 3 cells, and this row has 2\n",
+		"a,b\n1,2\n3,\"x\n4,5\n":                       `{"a":"1","b":"2"}` + "\n3: a quote is out of place, in a row that ends on line 4\n",
+		"a,b\n1,2,3,4\n5,6,7,8\n":                      `line 2 looks like data, and not like a header: "1,2,3,4"`,
+		"price\n1,5\n2,5\n":                            `line 2 looks like data, and not like a header: "1,5"`,
+		"name\nLee, Ann\nDoe, Jo\n":                    "line 1 could be a title, or the header of a single column",
+		",a,b\n0,x,y\n1,z,w\n":                         "column 1 has a value, and no name in the header on line 1",
+		"name,city\nAnn,Lee,Rome,IT\nJo,Doe,Oslo,NO\n": "line 1 could be a title, or a header with fewer cells than its rows",
+		"a,a\n1,2\n":                                   `the header on line 1 has two columns named "a"`,
+		"Saved,2026-01-01\n\nid,a\n1,x\n":              `line 1 looks like data, and not like a header: "Saved,2026-01-01"`,
+		"Saved,2026-01-01\nid,a\n1,x\n":                `line 1 looks like data, and not like a header: "Saved,2026-01-01"`,
 	} {
 		if got := csvValues(strings.NewReader(input), ReadOptions{}); got != want {
 			t.Errorf("%q:\n%s", input, got)
@@ -101,6 +105,57 @@ func TestCSVResumesAfterEveryRow(t *testing.T) {
 		}
 		if got != want || !errors.Is(err, io.EOF) {
 			t.Errorf("%+v: %s %v", c, got, err)
+		}
+	}
+}
+
+func TestCSVNumbersAreNotGuessed(t *testing.T) {
+	opts := ReadOptions{CSV: CSVOptions{Fields: []cell.Field{{Name: "n", Kind: cell.Number, Exact: true}}}}
+	for rows, want := range map[string]string{
+		"a,2.500\nb,1.5\n":     `{"id":"a","n":2.500}` + "\n" + `{"id":"b","n":1.5}` + "\n",
+		"a,\"1,5\"\n":          `{"id":"a","n":1.5}` + "\n",
+		"a,2.500\nb,\"1,5\"\n": `line 2: n: "2.500" could be 2.500 or 2500`,
+		"a,1.23E+15\n":         `2: n: "1.23E+15" may have lost digits` + "\n",
+	} {
+		if got := csvValues(strings.NewReader("id,n\n"+rows), opts); got != want {
+			t.Errorf("%q:\n%s", rows, got)
+		}
+	}
+}
+
+func TestCSVStartsNoFormulaWhereverItIsSplit(t *testing.T) {
+	for _, c := range [][3]string{
+		{",", "x;=1+1", `"x;'=1+1"`}, {",", "x\t @a()\n\"=b", "\"x\t' @a()\n'\"\"=b\""}, {",", "a;b", `"a;b"`},
+		{",", `["x;=1",-2]`, `"[""x;'=1"",-2]"`}, {";", "x;=1+1", `"x;=1+1"`}, {"|", "=a|b", `"'=a|b"`},
+	} {
+		_, rows := Columns{NewColumn("@offset"), NewColumn("@value")}.CSV(c[0], false, false)
+		if got := string(rows(nil, &record.Record{Value: []byte(c[1])})); got != "0"+c[0]+c[2]+"\n" {
+			t.Errorf("%q gives %q", c, got)
+		}
+	}
+}
+
+func TestCSVCellsStayText(t *testing.T) {
+	_, row := Columns{NewColumn("a", "a")}.CSV(",", false, false)
+	for value, want := range map[string]string{
+		`"x;=1+1;@SUM(A1)"`:  `"x;'=1+1;'@SUM(A1)"`,
+		`["x;=1;"]`:          `"[""x;'=1;""]"`,
+		`"1;-2;@ann;q=1"`:    `"1;-2;@ann;q=1"`,
+		`"\u003d1 \ud83d\/"`: "'=1 \ufffd/",
+	} {
+		if got := row(nil, &record.Record{Value: []byte(`{"a":` + value + `}`)}); string(got) != want+"\n" {
+			t.Errorf("%s gives %s", value, got)
+		}
+	}
+}
+
+func TestBytesOutsideTheCharsetAreRefused(t *testing.T) {
+	charset, _ := text.ParseCharset("shift_jis")
+	for _, framing := range []Framing{Lines, Envelopes, JSONDocuments} {
+		input := strings.NewReader("{\"value\":\"\x83 \"}\n{\"value\":\"\x83\x5c\\ufffd\"}\n")
+		batch, err := NewReader(input, "", ReadOptions{Framing: framing, Charset: charset}).Next(2)
+		if e := batch.Entries; err != nil || len(e) != 2 || fmt.Sprint(e[0].Err) != "the record is not Shift_JIS" || e[1].Err != nil {
+			t.Errorf("%q: %+v, %v", framing, e, err)
 		}
 	}
 }
