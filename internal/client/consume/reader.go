@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -21,6 +23,8 @@ type reader struct {
 	// unflushed is how far each cursor will be once the sink has flushed.
 	unflushed     map[*cursor]kgo.EpochOffset
 	endsCheckedAt time.Time
+	// busy is true where the last print ran out of time, and not of records.
+	busy bool
 }
 
 func newReader(c *Consumer) *reader {
@@ -43,7 +47,7 @@ func (r *reader) deliver(ctx context.Context, out *output) error {
 	if err == nil {
 		err = r.resume(ctx, stopped)
 	}
-	if err == nil {
+	if err == nil && !r.busy { // it looks at every partition, and the read cannot end yet
 		err = r.closeExhausted(ctx)
 	}
 	return err
@@ -55,7 +59,7 @@ func (r *reader) print(ctx context.Context, out *output) (stopped map[topology.T
 	r.printing.Lock()
 	defer r.printing.Unlock()
 	it := r.fetcher.Next()
-	if it == nil {
+	if r.busy = false; it == nil {
 		return nil, nil
 	}
 	stopped = make(map[topology.TopicPartition]error)
@@ -65,7 +69,7 @@ func (r *reader) print(ctx context.Context, out *output) (stopped map[topology.T
 		} else if err = r.write(ctx, out, it); err != nil {
 			break
 		}
-		if time.Since(began) > client.TickEvery {
+		if r.busy = time.Since(began) > client.TickEvery; r.busy {
 			break
 		}
 	}
@@ -115,7 +119,8 @@ func (r *reader) writePage(ctx context.Context, out *output, cur *cursor) error 
 	if r.unflushed[cur], p.Room = p.Next, out.sink.Room(); p.Room > 0 {
 		return nil
 	}
-	err := out.flush(r.flushed)
+	// This comes every few hundred kilobytes, which is too often to look at every cursor.
+	err := out.flush(r.flushed, slices.Values(slices.Collect(maps.Keys(r.unflushed))))
 	p.Room = max(out.sink.Room(), 1)
 	return err
 }
