@@ -21,7 +21,7 @@ type lane struct {
 }
 
 // errPruned is the error of a file that has been dropped since the archive was opened.
-var errPruned = errors.New("a backup with --keep has just dropped it")
+var errPruned = errors.New("a backup has just dropped it for its age")
 
 // fetch returns the batches of a segment. One that is gone is damage only if the newest manifest still has its offsets.
 func (a *Archive) fetch(ctx context.Context, topic string, s segment) ([]byte, error) {

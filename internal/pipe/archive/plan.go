@@ -164,7 +164,7 @@ func (w *Writer) generation(last *Topic, live *topology.Topic) *Topic {
 		if next.Generation = last.Generation + 1; !live.ID.Replaces(last.ID) {
 			next.Restarts = last.Restarts + 1
 		}
-		w.Warn(hint.With(fmt.Errorf("%s %s: it is saved as generation %d", last.Name, why, next.Generation), "the archive keeps the earlier records; restore and consume read them with --generation %d", last.Generation))
+		w.Warn(hint.With(fmt.Errorf("%s %s: it is saved as generation %d", last.Name, why, next.Generation), "the archive keeps the earlier records; 'ksteady restore --generation %d' reads them, and consume takes the same flag", last.Generation))
 	}
 	w.draft.Topics = append(w.draft.Topics, next)
 	return next
