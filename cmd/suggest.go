@@ -39,7 +39,7 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 	}
 	var owners, slips []string
 	for _, other := range cmd.Root().Commands() {
-		if other.Flags().Lookup(name) != nil {
+		if f := other.Flags().Lookup(name); f != nil && !f.Hidden {
 			owners = append(owners, other.Name())
 		}
 	}

@@ -70,7 +70,7 @@ func writeManual(root *cobra.Command) error {
 
 func options(title string, flags *pflag.FlagSet) (text string) {
 	for _, group := range cmd.FlagGroups(flags) {
-		text += "## " + group.Title + "\n\n" + describe(group.Flags)
+		text += "### " + group.Title + "\n\n" + describe(group.Flags)
 	}
 	if text == "" {
 		return ""
