@@ -27,6 +27,8 @@ var smokeSteps = []step{
 	{run: `ksteady consume -r 'ord.*' -e -J --append-to all.jsonl; wc -l < all.jsonl`, out: `^101\n`},
 	{run: `ksteady seek billing orders -o start --create`},
 	{run: `ksteady consume orders -g billing -n 60 | wc -l`, out: `^60\n`},
+	{run: `ksteady copy -r 'orders|imported' 'dr.$0' --create --job dr -e --all-groups; ksteady copy -r 'orders|imported' 'dr.$0' --verify`},
+	{run: `ksteady consume dr.orders -g billing --no-commit -e | wc -l`, out: `^41\n`},
 	{run: `for i in 1 2; do ksteady consume orders -g static --instance-id one -e | wc -l; done`, out: `^101\n0\n$`},
 	{run: `ksteady consume orders -g new --group-protocol consumer -e | wc -l`, out: `^101\n`, from: "4.0"},
 	{run: `ksteady consume orders -g new --group-protocol consumer`, exit: 1, err: `needs Kafka 4`, before: "4.0"},
@@ -52,8 +54,6 @@ var smokeSteps = []step{
 	{run: `ksteady copy orders mirror --verify`},
 	{run: `ksteady consume mirror -g billing --no-commit -e | wc -l`, out: `^41\n`},
 
-	{run: `ksteady copy -r 'orders|imported' 'dr.$0' --create --job dr -e --all-groups; ksteady copy -r 'orders|imported' 'dr.$0' --verify`},
-	{run: `ksteady consume dr.orders -g billing --no-commit -e | wc -l`, out: `^41\n`},
 
 	{run: `ksteady backup vault orders imported; ksteady backup vault --verify`},
 	{run: `ksteady restore vault orders --as restored --groups billing; ksteady restore vault orders --as restored --verify`},
