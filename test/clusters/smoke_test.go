@@ -54,7 +54,6 @@ var smokeSteps = []step{
 	{run: `ksteady copy orders mirror --verify`},
 	{run: `ksteady consume mirror -g billing --no-commit -e | wc -l`, out: `^41\n`},
 
-
 	{run: `ksteady backup vault orders imported; ksteady backup vault --verify`},
 	{run: `ksteady restore vault orders --as restored --groups billing; ksteady restore vault orders --as restored --verify`},
 	{run: `ksteady consume restored -g billing --no-commit -e | wc -l`, out: `^41\n`},
