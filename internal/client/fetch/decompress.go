@@ -35,7 +35,7 @@ var errNoRoom = errors.New("no room")
 // can be set from outside a client.
 type decompressor struct {
 	limit int
-	// buffer is Decompress's, which only the reading goroutine calls.
+	// buffer is Decompress's, which only the reading goroutine calls. It grows to the largest batch.
 	buffer []byte
 }
 
@@ -44,12 +44,49 @@ func (d *decompressor) Decompress(src []byte, codec kgo.CompressionCodecType) ([
 	if d.buffer == nil {
 		d.buffer = make([]byte, 0, min(arenaSize, d.limit))
 	}
-	// A larger buffer is not kept, since such a batch is rare.
-	for room := d.buffer; ; room = make([]byte, 0, min(4*cap(room), d.limit)) {
-		if records, err := d.into(room, src, codec); !errors.Is(err, errNoRoom) || cap(room) >= d.limit {
+	for {
+		records, err := d.into(d.buffer, src, codec)
+		if !errors.Is(err, errNoRoom) || cap(d.buffer) >= d.limit {
 			return records, err
 		}
+		// Buffers that turn out too small would add up to several times the batch.
+		size := openedSize(src, codec, d.limit)
+		if size > d.limit {
+			return nil, err
+		} else if size <= cap(d.buffer) { // further frames follow, or it is damaged
+			size = 2 * cap(d.buffer)
+		}
+		d.buffer = make([]byte, 0, min(size+size/8, d.limit))
 	}
+}
+
+// openedSize returns how large src is once decompressed, or more than limit. It keeps
+// none of the bytes, and for a damaged src it counts those before the damage.
+func openedSize(src []byte, codec kgo.CompressionCodecType, limit int) int {
+	var opened io.Reader
+	switch codec {
+	case kgo.CodecSnappy:
+		size := 0
+		_ = eachSnappyBlock(src, func(_ []byte, opened int) error { size += opened; return nil })
+		return size
+	case kgo.CodecZstd:
+		if header := new(zstd.Header); header.Decode(src) == nil && header.HasFCS {
+			return int(min(header.FrameContentSize, uint64(limit)+1))
+		}
+		r, _ := zstd.NewReader(bytes.NewReader(src), zstd.WithDecoderConcurrency(1)) // the option is valid
+		defer r.Close()
+		opened = r
+	case kgo.CodecGzip:
+		r, err := gzip.NewReader(bytes.NewReader(src))
+		if err != nil {
+			return 0
+		}
+		opened = r
+	default:
+		opened = lz4.NewReader(bytes.NewReader(src))
+	}
+	size, _ := io.Copy(io.Discard, io.LimitReader(opened, int64(limit)+1))
+	return int(size)
 }
 
 func (d *decompressor) explain(offset int64, err error) error {
@@ -132,29 +169,39 @@ func readInto(room []byte, r io.Reader) ([]byte, error) {
 const xerialMagic, xerialHeader = "\x82SNAPPY\x00", 16
 
 func unsnappy(room, src []byte) ([]byte, error) {
-	if !bytes.HasPrefix(src, []byte(xerialMagic)) || len(src) < xerialHeader {
-		return appendSnappy(room, src)
-	}
-	var err error
-	for src = src[xerialHeader:]; len(src) > 0 && err == nil; {
-		if len(src) < 4 || uint64(binary.BigEndian.Uint32(src)) > uint64(len(src)-4) {
-			return nil, io.ErrUnexpectedEOF
+	err := eachSnappyBlock(src, func(block []byte, size int) error {
+		if size > cap(room)-len(room) {
+			return errNoRoom
 		}
-		end := 4 + int(binary.BigEndian.Uint32(src))
-		room, err = appendSnappy(room, src[4:end])
-		src = src[end:]
-	}
+		_, err := s2.Decode(room[len(room):len(room)+size], block)
+		room = room[:len(room)+size]
+		return err
+	})
 	return room, err
 }
 
-func appendSnappy(room, block []byte) ([]byte, error) {
-	size, err := s2.DecodedLen(block)
-	if err != nil {
-		return nil, err
+// eachSnappyBlock visits each block with the size that it opens to, until the first error.
+func eachSnappyBlock(src []byte, visit func(block []byte, size int) error) error {
+	framed := bytes.HasPrefix(src, []byte(xerialMagic)) && len(src) >= xerialHeader
+	if framed {
+		src = src[xerialHeader:]
 	}
-	if size > cap(room)-len(room) {
-		return nil, errNoRoom
+	for !framed || len(src) > 0 {
+		block := src
+		if framed {
+			if len(src) < 4 || uint64(binary.BigEndian.Uint32(src)) > uint64(len(src)-4) {
+				return io.ErrUnexpectedEOF
+			}
+			end := 4 + int(binary.BigEndian.Uint32(src))
+			block, src = src[4:end], src[end:]
+		}
+		size, err := s2.DecodedLen(block)
+		if err == nil {
+			err = visit(block, size)
+		}
+		if err != nil || !framed {
+			return err
+		}
 	}
-	_, err = s2.Decode(room[len(room):len(room)+size], block)
-	return room[:len(room)+size], err
+	return nil
 }
