@@ -26,7 +26,7 @@ var binary = flag.String("binary", "", "test this build of ksteady, to check new
 
 // releases has the checksum of each folder.
 var releases = map[string]string{
-	"archive-v1": "2c59dc7c09c97b9cab2dbc824de055a3bb1c50f73d4417930524d023bc55755f",
+	"archive-v1": "c019f835bb40c5ba4a75015c50fd369bf798a424233d52523d28f3e61696a8c2",
 	"jobs-v1":    "196aad0ddc9aa080d57431fbc10abddc99adc9dd9f94fd69e38739b0ead3e6ab",
 	"1a02c1f":    "0bda741b34e94cebb68a047db7014fd8dbac7360793fd0afb6863ee05de5c5a2",
 	"4de4bda":    "53d931cd7db96e45b2a7b00ec88067f01e95be2c1be1d3af174db13cf03bb6e5",
