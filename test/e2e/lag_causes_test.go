@@ -109,7 +109,11 @@ func TestAGroupBehindATransactionIsBlockedAndNoRecordIsBlamed(t *testing.T) {
 		g.commit(t, topic, commit)
 		start(t, g.stuck(topic)...)
 		g.waitForMembers(t, 1, 1)
-		l := lagOf(t, g.name, "--over", "1s")[0]
+		var l render.LagLine
+		eventually(t, "the commit stands still", func() bool { // the member may pass the marker
+			l = lagOf(t, g.name, "--over", "1s")[0]
+			return l.Status != topology.CatchingUp
+		})
 		equal(t, fmt.Sprint("status at ", commit), l.Status, want)
 		equal(t, "that a record is blamed", l.Command != "", want == topology.Stuck)
 		equal(t, "that the transaction is named", l.Open != nil && l.Open.TransactionalID == open.TransactionalID, want == topology.Blocked)
