@@ -41,6 +41,8 @@ type draft struct {
 	mu sync.Mutex
 	// dropped are the files to remove once the manifest is stored.
 	dropped []string
+	// unmarkable is why there is no marker. A second try would meet what the first has left.
+	unmarkable error
 }
 
 // createHead makes an archive of a store that is empty.
@@ -88,13 +90,18 @@ func (d *draft) name(folder, first, extension string) string {
 	return fmt.Sprintf("%s/%s.%d-%s.%s", folder, first, d.Number+1, d.writer, extension)
 }
 
-// mark comes before any other file is put. It also proves that the store refuses to replace one.
+// mark comes before any other file is put.
 func (d *draft) mark(ctx context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.marker != "" {
-		return nil
+	if d.marker == "" && d.unmarkable == nil {
+		d.unmarkable = d.putMarker(ctx)
 	}
+	return d.unmarkable
+}
+
+// putMarker also proves that the store refuses to replace a file.
+func (d *draft) putMarker(ctx context.Context) error {
 	marker := d.name(manifestFolder(d.shard), "writing", "txt")
 	if err := d.store.Put(ctx, marker, []byte("a backup is writing, or was killed\n")); err != nil {
 		return err
