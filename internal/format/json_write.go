@@ -82,10 +82,30 @@ func appendASCII(dst, text []byte) (out []byte, done int) {
 			binary.LittleEndian.PutUint64(room[at+1:], w>>shift)
 			added++
 		}
-		n += 8 + added
+		if n += 8 + added; added == 0 && len(text)-done > 2*plainBlock {
+			plain := copy(dst[n:cap(dst)], plainBlocks(text[done+8:]))
+			n, done = n+plain, done+plain
+		}
 	}
 	spaces := done - len(text)
 	return dst[:n-spaces], len(text)
+}
+
+// plainBlock is how many bytes plainBlocks judges at once.
+const plainBlock = 32
+
+// plainBlocks returns the whole blocks at the start of text that are printable ASCII and need no escape.
+func plainBlocks(text []byte) []byte {
+	const ones = 0x0101010101010101
+	special := func(word []byte) uint64 {
+		w := binary.LittleEndian.Uint64(word)
+		return w | (w + ones) | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)
+	}
+	rest := text
+	for len(rest) >= plainBlock && (special(rest)|special(rest[8:])|special(rest[16:])|special(rest[24:]))&nonASCII == 0 {
+		rest = rest[plainBlock:]
+	}
+	return text[:len(text)-len(rest)]
 }
 
 func appendUnicodeEscape(dst []byte, r rune) []byte {

@@ -21,3 +21,16 @@ func TestEscapingAtTheEdgesOfWordsAndPieces(t *testing.T) {
 		}
 	}
 }
+
+func TestEscapingAnywhereInALongPlainRun(t *testing.T) {
+	const length = 5 * plainBlock
+	for before := range length {
+		for _, special := range []string{`"`, `\`, "\x00", "\x1f", "\n", "é"} {
+			text := strings.Repeat("a", before) + special + strings.Repeat("z", length-before)
+			want, _ := json.Marshal(text)
+			if got, _ := appendString(nil, []byte(text), false); string(got) != string(want) {
+				t.Fatalf("%q after %d bytes is %s", special, before, got)
+			}
+		}
+	}
+}
