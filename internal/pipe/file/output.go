@@ -17,6 +17,8 @@ const (
 	writeBytes = 128 << 10
 	// fileBytes makes one to a regular file, and is worth handing to another core.
 	fileBytes = 512 << 10
+	// hugeBytes is too much to hold twice.
+	hugeBytes = 4 << 20
 )
 
 // printer formats records, and writes them in large pieces.
@@ -64,23 +66,32 @@ func (p *printer) Write(b *record.Batch) error {
 	for i := range b.Entries {
 		r := &b.Entries[i].Record
 		buf = p.format(buf, r)
-		added.Count(r)
+		if added.Count(r); len(buf) >= p.limit {
+			p.buf, p.added = buf, added
+			if err := p.spill(); err != nil {
+				return err
+			}
+			buf = p.buf
+		}
 	}
-	if p.buf, p.added = buf, added; len(buf) < p.limit {
-		return nil
+	p.buf, p.added = buf, added
+	return nil
+}
+
+// spill empties buf.
+func (p *printer) spill() error {
+	if err := p.settle(); err != nil {
+		return err
 	}
-	if p.behind == nil {
+	if p.behind == nil || len(p.buf) >= hugeBytes {
 		err := p.writeOut()
-		p.overdue = time.Since(p.flushedAt) > client.TickEvery
+		p.overdue = p.behind == nil && time.Since(p.flushedAt) > client.TickEvery
 		return err
 	}
-	err := <-p.behind
-	if err != nil {
-		p.behind <- err
-		return err
-	}
-	p.buf, p.spare = p.spare[:0], buf
-	go func() { p.behind <- p.write(buf) }()
+	piece := p.buf
+	p.buf, p.spare = p.spare[:0], piece
+	<-p.behind
+	go func() { p.behind <- p.write(piece) }()
 	return nil
 }
 
