@@ -81,6 +81,7 @@ func (f *Fetcher) handle(b *broker, r *request, a *answer, checked epochCheck) {
 	}
 	bytes := a.recordBytes()
 	if pause := time.Duration(a.ThrottleMillis) * time.Millisecond; pause > 0 {
+		f.connections = 1 // several would compete for the quota, and one might starve
 		if f.cluster.ReportThrottle(event.ConsumerByteRate, b.ID, pause); bytes == 0 {
 			f.denied(b, r, asked, pause)
 			return
@@ -91,6 +92,7 @@ func (f *Fetcher) handle(b *broker, r *request, a *answer, checked epochCheck) {
 	if bytes >= r.bytes/2 && bytes > 0 {
 		b.window.Observe(bytes, a.took, f.cluster.Line().RoundTrip(), fetchTrips)
 		b.batchBytes = 0
+		f.spreadIfBulk(b, bytes)
 	}
 
 	// Our own delays count for nothing: the broker looked no later than this.

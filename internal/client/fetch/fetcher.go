@@ -77,13 +77,15 @@ type Fetcher struct {
 
 	mu         sync.Mutex
 	partitions map[topology.TopicPartition]*partition
-	brokers    map[topology.Broker]*broker
+	brokers    map[connection]*broker
 	queue      []*Item
 	reading    *Item
 	arenas     [][]byte // that are free
 	// held is the bytes of the answers in the queue, and reserved of those to come.
 	held, reserved int
 	turn           uint64
+	// connections is how many each broker has. It is 0, which stands for one, until that is decided.
+	connections int
 }
 
 // New returns a Fetcher with no partitions.
@@ -91,7 +93,7 @@ func New(cluster *client.Cluster, opts Options) *Fetcher {
 	f := &Fetcher{
 		cluster: cluster, opts: opts, decompressor: decompressor{limit: cmp.Or(opts.MaxBatch, DefaultMaxBatch)},
 		wake: make(chan struct{}, 1), ready: make(chan struct{}, 1), merge: merge{lanes: make(map[*partition]*lane)},
-		partitions: make(map[topology.TopicPartition]*partition), brokers: make(map[topology.Broker]*broker),
+		partitions: make(map[topology.TopicPartition]*partition), brokers: make(map[connection]*broker),
 	}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
 	f.running.Go(f.run)
@@ -137,7 +139,7 @@ func (f *Fetcher) Assign(assignments ...Assignment) {
 	for _, a := range assignments {
 		f.remove(a.TopicPartition)
 		f.turn++
-		f.partitions[a.TopicPartition] = &partition{Assignment: a, turn: f.turn, preferred: topology.None, checkedEpoch: -1}
+		f.partitions[a.TopicPartition] = &partition{Assignment: a, number: len(f.partitions), turn: f.turn, preferred: topology.None, checkedEpoch: -1}
 	}
 	signal(f.wake)
 }

@@ -19,6 +19,8 @@ const shunFor = 5 * time.Second
 // partition is the state of one Assignment. Its From moves on as answers come.
 type partition struct {
 	Assignment
+	// number spreads the partitions over a broker's connections.
+	number int
 	// turn orders a request. A broker fills an answer from the front, so a
 	// partition that has been served goes to the back.
 	turn    uint64

@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	// A broker has one fetch at a time, so its share of the line is idle for a
+	// A connection has one fetch at a time, so its share of the line is idle for a
 	// round trip between two. A fetch lasts for fetchTrips to make that little.
-	fetchTrips = 10
+	fetchTrips = 30
 	// fastestRead, in bytes a second, is about what a read can take. No more than
 	// that need be on its way.
 	fastestRead = 500 << 20
@@ -34,7 +34,7 @@ const (
 	minBudget = 16 << 20
 )
 
-// broker is the fetching from one broker.
+// broker is the fetching from one broker, over one connection.
 type broker struct {
 	topology.Broker
 	conn    *conn
@@ -125,11 +125,7 @@ func (f *Fetcher) schedule(s *metadata.Snapshot) time.Time {
 			p.err = err
 			continue
 		}
-		b := f.brokers[to.broker]
-		if b == nil {
-			b = &broker{Broker: to.broker}
-			f.brokers[to.broker] = b
-		}
+		b := f.brokerFor(p)
 		if !inUse[b] {
 			inUse[b], b.ready, b.unplaced, b.waiting, b.paused = true, nil, nil, nil, false
 		}
@@ -217,7 +213,7 @@ func (f *Fetcher) findStarts(b *broker) {
 	})
 }
 
-// budget has room for one answer from each broker to be read while the next comes.
+// budget has room for an answer from each broker to come while one is read.
 func (f *Fetcher) budget() int {
 	return min(max(2*int(f.cluster.Line().RoundTrip().Seconds()*fastestRead), minBudget), maxBudget)
 }
@@ -237,7 +233,7 @@ func (f *Fetcher) fetchSize(b *broker, limit int) int {
 // answer, and reports whether there was.
 func (f *Fetcher) fetchIfRoom(b *broker, brokers int, room bool, now time.Time) bool {
 	budget := f.budget()
-	size := f.fetchSize(b, budget/2/brokers)
+	size := f.fetchSize(b, budget/(brokers+1))
 	if room = room && (f.held == 0 || f.held+f.reserved+size <= budget); room {
 		b.askedAt = now
 		f.fetch(b, b.ready, size, now)
