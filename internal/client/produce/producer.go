@@ -222,6 +222,7 @@ func (p *Producer) connect() error {
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.WithCompressor(compressor(p.opts.codec)),
 		kgo.ProducerBatchMaxBytesFn(p.topics.maxBatchBytes),
+		kgo.BrokerMaxWriteBytes(maxRequestBytes),
 		kgo.ProducerLinger(p.linger()),
 		// The run bounds what is buffered and for how long, so kgo need never
 		// block, and never fails a record that could still get through.
@@ -249,6 +250,8 @@ func (p *Producer) connect() error {
 	return err
 }
 
+const maxLinger = 50 * time.Millisecond
+
 // linger returns how long a batch waits to fill. A broker takes five requests at
 // a time, so far away they must be spread over the round trip, and each batch
 // costs it some work, so on a wide topic they must not be tiny.
@@ -260,7 +263,7 @@ func (p *Producer) linger() time.Duration {
 	if t := p.cluster.Snapshot().Topic(p.opts.Topic); t != nil {
 		linger = max(linger, time.Duration(len(t.Partitions))*50*time.Microsecond)
 	}
-	return min(max(linger, time.Millisecond), 50*time.Millisecond)
+	return min(max(linger, time.Millisecond), maxLinger)
 }
 
 type throttleHook struct{ cluster *client.Cluster }

@@ -18,6 +18,11 @@ const (
 	// compressibleBytes bounds the memory spent on finding out whether
 	// compression brings a record within the limit.
 	compressibleBytes = 64 << 20
+	// maxRequestBytes bounds what kgo puts into one request. Its buffer for that grows by copying
+	// and is lost at a collection, which on a wide topic would take a third of the time.
+	maxRequestBytes = 4 << 20
+	// maxSharedBytes leaves such a request room for the longest names.
+	maxSharedBytes = maxRequestBytes - 128<<10
 	// minBatchBytes is the lowest limit that kgo takes.
 	minBatchBytes = 512
 
@@ -72,7 +77,7 @@ func newSizeLimits(configs topicConfigs, opts *Options) sizeLimits {
 	default:
 		topicBytes = withRoom
 	}
-	if l.sharedBytes = min(l.maxBytes, topicBytes); l.sharedBytes < minBatchBytes {
+	if l.sharedBytes = min(l.maxBytes, topicBytes, maxSharedBytes); l.sharedBytes < minBatchBytes {
 		l.sharedBytes = 0
 	}
 	return l

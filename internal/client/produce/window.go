@@ -56,5 +56,16 @@ func (w *window) hasRoom(pending []*pendingBatch, stuck bool) bool {
 	for i := 0; stuck && i < len(pending) && time.Since(pending[i].arrived) > w.line.Allow(reorderAfter); i++ {
 		bytes -= pending[i].wireBytes()
 	}
-	return w.memory < limit && bytes < w.size.Size(maxMemory)
+	size := w.size.Size(maxMemory)
+	return w.memory < limit && bytes < size && (bytes < size/2 || lingering(pending) < size/2)
+}
+
+// lingering returns the bytes that may yet go out in one request. Were that the whole
+// window, all of it would be answered at once, and the line idle for a round trip.
+func lingering(pending []*pendingBatch) (bytes int) {
+	since := time.Now().Add(-maxLinger)
+	for i := len(pending) - 1; i >= 0 && pending[i].arrived.After(since); i-- {
+		bytes += pending[i].wireBytes()
+	}
+	return bytes
 }
