@@ -111,7 +111,10 @@ func Connect(ctx context.Context, cfg Config, scope metadata.Scope) (*Cluster, e
 	c := &Cluster{cfg: cfg, clients: make(map[*ManagedClient]struct{})}
 	c.reachability.passed, c.reachability.failed = make(chan struct{}), make(chan struct{})
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.network = wire.NewNetwork(c.ctx, wire.Config{Line: &c.line, Dial: c.security().Dial, Probe: c.probe, Forwarded: c.forwarded, Suspect: c.Suspect, ReadOnly: cfg.ReadOnly})
+	c.network = wire.NewNetwork(c.ctx, wire.Config{
+		Line: &c.line, Dial: c.security().Dial, Probe: c.probe, Forwarded: c.forwarded, ReadOnly: cfg.ReadOnly,
+		Suspect: c.Suspect, Released: func() { c.refresher.Hurry() },
+	})
 	for _, pool := range []*brokerPool{&c.quick, &c.slow, &c.controller} {
 		pool.cluster, pool.clients = c, make(map[string]*BrokerClient)
 	}

@@ -6,8 +6,9 @@ import (
 )
 
 const (
-	// minGap separates any two requests that trouble prompts, which keeps them
-	// under eight a second.
+	// maxRate is the most requests that trouble prompts in any second.
+	maxRate = 8
+	// minGap spreads them out.
 	minGap = 130 * time.Millisecond
 	// fastGap caps the gap while the cluster answers and the trouble is young.
 	// An election takes seconds, and half of this is our mean delay after it.

@@ -52,14 +52,15 @@ type Refresher struct {
 	scope     Scope
 	latest    Update
 	suspected bool
+	hurried   bool
 	urgent    bool
 	waiters   []chan Update
 
 	// Only Run touches these.
 	backoff    backoff
-	supersede  chan struct{} // the latest update's
-	askedAt    time.Time
-	latency    [2]time.Duration // of the last two good answers
+	supersede  chan struct{}      // the latest update's
+	askedAt    [maxRate]time.Time // the latest first
+	latency    [2]time.Duration   // of the last two good answers
 	staleSince time.Time
 	// behindSince is since when the whole cluster has been behind the snapshot.
 	behindSince time.Time
@@ -80,6 +81,9 @@ func (r *Refresher) Latest() Update {
 
 // Suspect says that the snapshot may be wrong. Calls coalesce, and never block.
 func (r *Refresher) Suspect() { r.change(func() { r.suspected = true }) }
+
+// Hurry is Suspect for a sign that the cluster has just changed. The refresh does not wait for its turn.
+func (r *Refresher) Hurry() { r.change(func() { r.suspected, r.hurried = true, true }) }
 
 // Next waits for a refresh that starts after the call, and has it start as soon
 // as is polite.
@@ -139,11 +143,18 @@ func (r *Refresher) sleep(ctx context.Context, troubled bool) bool {
 	slow := min(r.latency[0], r.latency[1])
 	now := time.Now()
 	aged := now.Add(max(r.opts.MaxAge, 5*slow))
-	soon := r.askedAt.Add(max(r.backoff.wait(now), 2*slow))
+	soon := r.askedAt[0].Add(max(r.backoff.wait(now), 2*slow))
+	earliest := r.askedAt[maxRate-1].Add(time.Second)
+	if soon.Before(earliest) {
+		soon = earliest
+	}
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
 		r.mu.Lock()
+		if r.hurried {
+			soon = earliest
+		}
 		due := aged
 		if r.urgent {
 			due = now
@@ -167,7 +178,7 @@ func (r *Refresher) refresh(ctx context.Context, troubled bool) bool {
 	r.mu.Lock()
 	scope, prev, waiters := r.scope, r.latest.Snapshot, r.waiters
 	prompted := troubled || r.suspected
-	r.suspected, r.urgent, r.waiters = false, false, nil
+	r.suspected, r.hurried, r.urgent, r.waiters = false, false, false, nil
 	r.mu.Unlock()
 
 	next, err := r.askAny(ctx, scope, prev, r.addresses(prev, prompted && r.backoff.refreshes%rotateEvery == rotateEvery-1))

@@ -309,3 +309,20 @@ func TestBootstrapsAgainWhenEveryBrokerIsGone(t *testing.T) {
 		r.wantEvents(t, event.BrokerChanged, event.BrokerChanged, event.BrokerChanged)
 	})
 }
+
+func TestAHurriedRefreshSkipsItsGapButKeepsToTheRate(t *testing.T) {
+	withRig(t, everywhere(healthy()), func(t *testing.T, r *rig) {
+		asks := r.during(time.Millisecond)
+		r.Hurry()
+		if asks = append(asks, r.during(0)...); len(asks) != 2 {
+			t.Fatalf("asked %v", asks)
+		}
+		for range 300 {
+			r.Hurry()
+			asks = append(asks, r.during(10*time.Millisecond)...)
+		}
+		if got := busiestSecond(asks); got != maxRate {
+			t.Errorf("%d requests in one second", got)
+		}
+	})
+}

@@ -119,7 +119,8 @@ func (r *Refresher) askAny(ctx context.Context, scope Scope, prev *Snapshot, add
 			if asked < len(addrs) {
 				go func(addr string) { answers <- r.ask(ctx, scope, addr) }(addrs[asked])
 				asked++
-				r.askedAt = time.Now()
+				copy(r.askedAt[1:], r.askedAt[:])
+				r.askedAt[0] = time.Now()
 				turn.Reset(hedge)
 			}
 		case a := <-answers:

@@ -23,6 +23,8 @@ const (
 	// recordGap is how much longer the rest of an answer may take than its start.
 	// TLS and tunnels pass bytes on in blocks, which are far apart on a thin line.
 	recordGap = 3 * time.Second
+	// longHeld is far more than a write takes while its replicas follow.
+	longHeld = 2 * time.Second
 )
 
 // Tap is told of the requests that one client writes. Any field may be nil.
@@ -57,6 +59,8 @@ type exchange struct {
 	key    kmsg.Key
 	sent   time.Time
 	upload flow.Upload
+	// queued is true where it was sent before the answer ahead of it had come, so that its time shows no round trip.
+	queued bool
 	// hold is how long a broker keeps the request as a matter of course, and
 	// mayHold how much longer it can while nothing is wrong with the broker itself.
 	hold, mayHold time.Duration
@@ -111,6 +115,7 @@ func (c *conn) Write(frame []byte) (int, error) {
 		ex.upload = c.network.cfg.Line.Send(len(frame))
 	}
 	c.mu.Lock()
+	ex.queued = len(c.pending) > 0
 	c.pending = append(c.pending, ex)
 	c.mu.Unlock()
 	if ex.local != nil {
@@ -220,7 +225,9 @@ func (c *conn) nextAnswer() error {
 	if err != nil {
 		return err
 	}
-	c.host.answered(ex)
+	if c.host.answered(ex); ex.key == kmsg.Produce && time.Since(ex.sent) > ex.upload.Allowance+longHeld {
+		c.network.cfg.Released()
+	}
 	c.remaining = sizeLen + int(binary.BigEndian.Uint32(size))
 	if ex.observe == nil || c.remaining > maxTapped {
 		return nil

@@ -24,6 +24,7 @@ type ends struct {
 	network        *Network
 	client, broker net.Conn
 	suspicions     int
+	releases       int
 }
 
 const addr = "broker:1"
@@ -37,8 +38,9 @@ func connected(t *testing.T, tap Tap, test func(*ends)) {
 				ours, e.broker = net.Pipe()
 				return ours, nil
 			},
-			Probe:   func(ctx context.Context, _ string) error { <-ctx.Done(); return ctx.Err() },
-			Suspect: func() { e.suspicions++ },
+			Probe:    func(ctx context.Context, _ string) error { <-ctx.Done(); return ctx.Err() },
+			Suspect:  func() { e.suspicions++ },
+			Released: func() { e.releases++ },
 		})
 		e.network.cfg.Line.Sample(time.Millisecond)
 		var err error
@@ -218,6 +220,37 @@ func TestATappedFetchLeavesTheClientOnlyItsThrottleTime(t *testing.T) {
 		write(e.broker, fetch.answer(&kmsg.FetchResponse{ThrottleMillis: 7, SessionID: 9}))
 		if got := e.readFrame(e.client); !slices.Equal(got, fetch.answer(&kmsg.FetchResponse{ThrottleMillis: 7})) || taken.SessionID != 9 {
 			e.t.Errorf("the client read %x, and the tap took %+v", got, taken)
+		}
+	})
+}
+
+func TestOnlyAWriteThatWasLongHeldCountsAsReleased(t *testing.T) {
+	connected(t, Tap{}, func(e *ends) {
+		for _, c := range []struct {
+			req  kmsg.Request
+			held time.Duration
+			want int
+		}{{&kmsg.ProduceRequest{Acks: -1}, time.Second, 0}, {new(kmsg.JoinGroupRequest), 9 * time.Second, 0}, {&kmsg.ProduceRequest{Acks: -1}, 9 * time.Second, 1}} {
+			sent := e.send(c.req)
+			time.Sleep(c.held)
+			write(e.broker, sent.answer(c.req.ResponseKind()))
+			if e.readFrame(e.client); e.releases != c.want {
+				e.t.Errorf("%d releases after %T was held for %v", e.releases, c.req, c.held)
+			}
+		}
+	})
+}
+
+func TestAnAnswerRightBehindAnotherShowsNoRoundTrip(t *testing.T) {
+	connected(t, Tap{}, func(e *ends) {
+		first, second := e.send(new(kmsg.MetadataRequest)), e.send(new(kmsg.MetadataRequest))
+		time.Sleep(time.Millisecond)
+		for _, req := range []*request{first, second} {
+			write(e.broker, req.answer(new(kmsg.MetadataResponse)))
+			e.readFrame(e.client)
+		}
+		if got := e.network.cfg.Line.RoundTrip(); got != time.Millisecond {
+			e.t.Errorf("the round trip is %v", got)
 		}
 	})
 }

@@ -70,7 +70,7 @@ func (h *host) learnVersions(resp *kmsg.ApiVersionsResponse) error {
 // always overdue. One long pause moves it little.
 func (h *host) answered(ex exchange) {
 	took := time.Since(ex.sent)
-	if ex.key == kmsg.ApiVersions || ex.key == kmsg.Metadata {
+	if (ex.key == kmsg.ApiVersions || ex.key == kmsg.Metadata) && !ex.queued {
 		h.line.Sample(took)
 	}
 	h.mu.Lock()

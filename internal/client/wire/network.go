@@ -54,6 +54,9 @@ type Config struct {
 	Forwarded func(addr string) bool
 	// Suspect is called when the metadata may be out of date.
 	Suspect func()
+	// Released is called when a broker answers a write that it has long held. It has then most
+	// likely stopped waiting for a failed replica, and the same decision has moved that one's leaders.
+	Released func()
 	// ReadOnly keeps back every request that is not known to change nothing.
 	ReadOnly bool
 }
