@@ -135,7 +135,7 @@ func timeAndMemory(u usage) string { return milliseconds(u.Wall) + ", " + mebiby
 func (b *archiveBench) speed(ctx context.Context, _ int) (table, error) {
 	results := table{{"Task", "ksteady", "Beside", "Its time", "Over ksteady's"}}
 	for _, codec := range []string{"none", "zstd"} {
-		spec := topicSpec{workload{140, b.records}, partitions, codec}
+		spec := topicSpec{workload: workload{140, b.records}, partitions: partitions, codec: codec}
 		if err := b.fill(ctx, spec); err != nil {
 			return nil, err
 		}
@@ -153,7 +153,7 @@ func (b *archiveBench) speed(ctx context.Context, _ int) (table, error) {
 			}
 			row := func(command string, ours usage, peer string, theirs usage) {
 				name := jobTask{command + ", codec " + codec, line}.String()
-				results = append(results, []string{name, timeAndMemory(ours), peer, milliseconds(theirs.Wall), fmt.Sprintf("%.2f", theirs.Wall.Seconds()/ours.Wall.Seconds())})
+				results = append(results, []string{name, timeAndMemory(ours), peer, milliseconds(theirs.Wall), times(theirs.Wall.Seconds() / ours.Wall.Seconds())})
 			}
 			if b.kcat != "" {
 				row("backup", u[0], "kcat -J into zstd -1", u[3])
@@ -173,7 +173,7 @@ func (b *archiveBench) dump(ctx context.Context, line proxy.Line) (usage, error)
 func (b *archiveBench) moreRecords(ctx context.Context, _ int) (table, error) {
 	results := table{{"Records", "backup", "restore"}}
 	for _, records := range []int{b.records / 5, 2 * b.records} {
-		if err := b.fill(ctx, topicSpec{workload{140, records}, partitions, "none"}); err != nil {
+		if err := b.fill(ctx, topicSpec{workload: workload{140, records}, partitions: partitions, codec: "none"}); err != nil {
 			return nil, err
 		}
 		backup, restore := b.ways(ctx, proxy.Line{}, b.filled, records)

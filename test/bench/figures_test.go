@@ -33,3 +33,12 @@ func TestTableLinesUp(t *testing.T) {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
+
+func TestASpreadIsShownWhereThereIsOne(t *testing.T) {
+	if got := withSpread([]float64{3, 1, 2}, times); got != "2.00 (1.00–3.00)" {
+		t.Errorf("of three: got %q", got)
+	}
+	if got := withSpread([]float64{2, 2.001}, times); got != "2.00" {
+		t.Errorf("of two that look the same: got %q", got)
+	}
+}

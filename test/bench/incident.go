@@ -75,7 +75,7 @@ func incident(ctx context.Context, args []string) error {
 
 // latest reads a topic in which every key differs, and then deletes it.
 func latest(ctx context.Context, b *throughputBench, keys int) (usage, error) {
-	t := task{action: consumeLatest, topicSpec: topicSpec{workload{140, keys}, partitions, "zstd"}}
+	t := task{action: consumeLatest, topicSpec: topicSpec{workload: workload{140, keys}, partitions: partitions, codec: "zstd"}}
 	if err := cmp.Or(b.fill(ctx, t.topicSpec), os.Remove(b.inputPath())); err != nil {
 		return usage{}, err
 	}

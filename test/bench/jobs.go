@@ -63,7 +63,7 @@ func jobs(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	b := &jobsBench{spec: topicSpec{workload{140, *records}, partitions, "none"}}
+	b := &jobsBench{spec: topicSpec{workload: workload{140, *records}, partitions: partitions, codec: "none"}}
 	if b.dir, b.tools, err = prepare(ctx, o); err != nil {
 		return err
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -10,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"ksteady/internal/sandbox"
@@ -44,8 +47,56 @@ func memory(ctx context.Context, args []string) error {
 		}
 		results = append(results, row)
 	}
+	for _, records := range []int{8000, 1} {
+		peak, err := readBloated(ctx, dir, tools[0], records)
+		if err != nil {
+			return err
+		}
+		results = append(results, []string{fmt.Sprintf("zstd batches that open to 80 MB, with %d records in each", records), "", mebibytes(peak)})
+	}
 	fmt.Print(results)
 	return nil
+}
+
+// readBloated returns the peak of a read, into a file, of batches that are small only while they are compressed.
+func readBloated(ctx context.Context, dir string, ksteady tool, perBatch int) (int64, error) {
+	const batches, opened = 12, 80_000_000
+	bed, err := startSandbox(sandbox.Options{})
+	if err != nil {
+		return 0, err
+	}
+	defer bed.Close()
+	if _, err := bed.Admin.CreateTopic(ctx, partitions, 3, nil, "t"); err != nil {
+		return 0, err
+	}
+	writer, err := kgo.NewClient(kgo.SeedBrokers(bed.Addrs()...), kgo.ManualFlushing(), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchMaxBytes(opened*9/8), kgo.ProducerBatchCompression(kgo.ZstdCompression()))
+	if err != nil {
+		return 0, err
+	}
+	defer writer.Close()
+	value := bytes.Repeat([]byte("v"), opened/perBatch)
+	for i := range int32(batches) {
+		sent := kgo.AbortingFirstErrPromise(writer)
+		for range perBatch {
+			writer.Produce(ctx, &kgo.Record{Topic: "t", Partition: i % partitions, Value: value}, sent.Promise())
+		}
+		if err := cmp.Or(writer.Flush(ctx), sent.Err()); err != nil {
+			return 0, err
+		}
+	}
+	out, err := os.CreateTemp(dir, "output")
+	if err != nil {
+		return 0, err
+	}
+	defer out.Close()
+	cmd := ksteady.command(ctx, consume, bed.Addrs(), "t", "-e")
+	cmd.Stdout = out
+	u, err := measure(ctx, cmd)
+	if size, _ := out.Seek(0, io.SeekEnd); err == nil && size != int64(batches*(opened+perBatch)) {
+		err = fmt.Errorf("consume printed %d bytes", size)
+	}
+	return u.Peak, err
 }
 
 type memoryCase struct {

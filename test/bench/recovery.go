@@ -118,7 +118,7 @@ func (b *recoveryBench) record(ctx context.Context, bed testbed, f fault, subjec
 	for i, sample := range samples {
 		key := cell{f.name, subjects[i].tool.name, subjects[i].role}
 		b.samples[key] = append(b.samples[key], sample)
-		log.Printf("%s: %s %s: %s, after an outage of %s", key.fault, key.tool, key.role, b.format(sample.delay), b.format(sample.outage))
+		log.Printf("%s: %s %s: %s ms, after an outage of %s ms", key.fault, key.tool, key.role, b.format(sample.delay), b.format(sample.outage))
 	}
 	return err
 }

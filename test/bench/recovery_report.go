@@ -21,14 +21,14 @@ func (b *recoveryBench) report() string {
 	for _, f := range b.faults {
 		row := []string{f.name}
 		for _, t := range b.tools {
-			row = append(row, b.byRole(f, t.name, b.medianDelay))
+			row = append(row, b.byRole(f, t.name, b.delay))
 		}
 		if b.sandbox {
 			row = append(row, b.byRole(f, ksteadyName, peakMetadata))
 		}
 		rows = append(rows, row)
 	}
-	return fmt.Sprintf("Time to recover on %s, %s away. Trials for each median: %d.\n\n%s", cluster, b.line.RoundTrip, b.trials, rows)
+	return fmt.Sprintf("Milliseconds to recover on %s, %s away: medians of %d trials, with their range.\n\n%s", cluster, b.line.RoundTrip, b.trials, rows)
 }
 
 func (b *recoveryBench) byRole(f fault, tool string, summarize func([]sample) string) string {
@@ -39,12 +39,12 @@ func (b *recoveryBench) byRole(f fault, tool string, summarize func([]sample) st
 	return strings.Join(figures, " / ")
 }
 
-func (b *recoveryBench) medianDelay(samples []sample) string {
+func (b *recoveryBench) delay(samples []sample) string {
 	var delays []time.Duration
 	for _, s := range samples {
 		delays = append(delays, s.delay)
 	}
-	return b.format(median(delays))
+	return withSpread(delays, b.format)
 }
 
 // peakMetadata takes the worst trial, since the limit is a promise.
@@ -58,7 +58,7 @@ func peakMetadata(samples []sample) string {
 
 func (b *recoveryBench) format(d time.Duration) string {
 	if d == never {
-		return fmt.Sprintf("over %g s", b.wait.Seconds())
+		return "over " + inMilliseconds(b.wait)
 	}
-	return fmt.Sprintf("%d ms", d.Round(time.Millisecond).Milliseconds())
+	return inMilliseconds(d)
 }

@@ -35,6 +35,8 @@ type topicSpec struct {
 	workload
 	partitions int32
 	codec      string
+	// short is true where fewer records are all that sets it apart.
+	short bool
 }
 
 // task is one row of the throughput table.
@@ -65,6 +67,7 @@ func (t task) String() string {
 		}
 	}
 	add(t.records == 1, "one record")
+	add(t.short, "a third of the records")
 	add(t.size >= 1000, "%d KB records", t.size/1000)
 	add(t.codec != "none", "%s", t.codec)
 	add(t.partitions == 1, "one partition")
@@ -80,8 +83,9 @@ var distant = proxy.Line{RoundTrip: 80 * time.Millisecond}
 // tasks returns the rows for so many small records. Those on one topic are together.
 func tasks(records int) []task {
 	const small, large = 140, 10_000
-	plain := topicSpec{workload{small, records}, partitions, "none"}
-	zstd, single, wide, big, one, few := plain, plain, plain, plain, plain, plain
+	plain := topicSpec{workload: workload{small, records}, partitions: partitions, codec: "none"}
+	short, zstd, single, wide, big, one, few := plain, plain, plain, plain, plain, plain, plain
+	short.short, short.records = true, records/3
 	zstd.codec = "zstd"
 	single.partitions, single.records = 1, records/3
 	wide.partitions, wide.records = 1000, records/3
@@ -92,6 +96,7 @@ func tasks(records int) []task {
 		{consumeValues, plain, near}, {consumeValues, plain, distant},
 		{consumeEnvelopes, plain, near}, {consumeGrep, plain, near}, {consumeKey, plain, near}, {consumeWhere, plain, near}, {consumeJQ, plain, near},
 		{describe, plain, near}, {countByField, plain, near},
+		{consumeValues, short, distant},
 		{consumeValues, zstd, near}, {consumeValues, zstd, distant},
 		{consumeValues, single, distant},
 		{consumeValues, big, near}, {consumeEnvelopes, big, near},

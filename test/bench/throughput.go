@@ -58,7 +58,7 @@ func throughput(ctx context.Context, args []string) error {
 	}
 	b.contenders = contenders(tools)
 
-	results := table{{"Task", "Wall", "Records/s", "CPU", "Peak memory"}}
+	results := table{{"Task", "Wall, ms", "Records/s", "CPU", "Peak memory"}}
 	for _, c := range b.contenders[1:] {
 		results[0] = append(results[0], c.title)
 	}
@@ -71,7 +71,7 @@ func throughput(ctx context.Context, args []string) error {
 			results = append(results, row)
 		}
 	}
-	fmt.Printf("Medians of %d trials. A peer's figure is its wall time over ksteady's.\n\n%s", o.trials, results)
+	fmt.Printf("Medians of %d trials, with their range. A peer's figure is its wall time over ksteady's in the same trial.\n\n%s", o.trials, results)
 	return nil
 }
 
@@ -103,7 +103,7 @@ func (b *throughputBench) compare(ctx context.Context, t task, trials int) ([]st
 		}
 	}
 	ours := medians(samples[0])
-	row := []string{t.String(), milliseconds(ours.Wall), "", milliseconds(ours.CPU), mebibytes(ours.Peak)}
+	row := []string{t.String(), withSpread(walls(samples[0]), inMilliseconds), "", milliseconds(ours.CPU), mebibytes(ours.Peak)}
 	if t.records > 1 {
 		row[2] = fmt.Sprintf("%.4g k", float64(t.records)/ours.Wall.Seconds()/1000)
 	}
@@ -114,7 +114,11 @@ func (b *throughputBench) compare(ctx context.Context, t task, trials int) ([]st
 		case medians(theirs).Wall == never:
 			row = append(row, "fails")
 		default:
-			row = append(row, fmt.Sprintf("%.2f", medians(theirs).Wall.Seconds()/ours.Wall.Seconds()))
+			var ratios []float64
+			for trial, u := range theirs {
+				ratios = append(ratios, u.Wall.Seconds()/samples[0][trial].Wall.Seconds())
+			}
+			row = append(row, withSpread(ratios, times))
 		}
 	}
 	return row, nil
@@ -230,18 +234,3 @@ func (b *throughputBench) run(ctx context.Context, c contender, t task, topic st
 	}
 	return u, err
 }
-
-func medians(samples []usage) usage {
-	var wall, cpu []time.Duration
-	var peak []int64
-	for _, u := range samples {
-		wall, cpu, peak = append(wall, u.Wall), append(cpu, u.CPU), append(peak, u.Peak)
-	}
-	return usage{Wall: median(wall), CPU: median(cpu), Peak: median(peak)}
-}
-
-func milliseconds(d time.Duration) string {
-	return fmt.Sprintf("%d ms", d.Round(time.Millisecond).Milliseconds())
-}
-
-func mebibytes(bytes int64) string { return fmt.Sprintf("%d MiB", bytes>>20) }
