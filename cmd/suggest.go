@@ -3,7 +3,6 @@ package cmd
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +18,7 @@ var elsewhere = map[string]string{
 	"produce topic": "give the topic as the first argument", "consume topic": "give the topic as an argument",
 	"consume follow":     "without -e it keeps reading; to start near the end, write -o -10",
 	"consume partitions": "to read only some partitions, write -p 0,2",
+	"copy to-topic":      "give the target as the second argument",
 	"password":           "use --password-file, or set KSTEADY_PASSWORD",
 }
 
@@ -47,7 +47,7 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 		return hint.With(err, "that is a flag of %s; see '%s --help'", strings.Join(owners, ", "), cmd.CommandPath())
 	}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if !f.Hidden && hint.Slip(name, f.Name) && !opposite(name, f.Name) {
+		if !f.Hidden && hint.SureSlip(name, f.Name) {
 			slips = append(slips, f.Name)
 		}
 	})
@@ -57,12 +57,4 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 		return hint.With(err, "did you mean --%s (%s)?", near[0], usage)
 	}
 	return err
-}
-
-// opposite reports whether one name negates the other, as read-uncommitted does read-committed.
-func opposite(a, b string) bool {
-	return slices.ContainsFunc([]string{"un", "in", "no"}, func(not string) bool {
-		negates := func(a, b string) bool { return strings.Replace("-"+a, "-"+not, "-", 1) == "-"+b }
-		return negates(a, b) || negates(b, a)
-	})
 }

@@ -24,9 +24,22 @@ func Nearest(typo string, names []string) []string {
 	return near[:min(len(near), 3)]
 }
 
-// Slip reports whether typo is name, but for case and at most two keystrokes.
+// Slip reports whether typo may be name: it is but for case and at most two keystrokes.
 func Slip(typo, name string) bool {
 	return distance(strings.ToLower(typo), name) <= min(2, len(name)/3)
+}
+
+// SureSlip reports whether typo is name, but for case and one wrong, missing, extra or swapped letter
+// after the first. Any more can make another word, as include is to exclude.
+func SureSlip(typo, name string) bool {
+	typo = strings.ToLower(typo)
+	same := 0
+	for same < min(len(typo), len(name)) && typo[same] == name[same] {
+		same++
+	}
+	a, b := typo[same:], name[same:]
+	swapped := len(a) >= 2 && b == a[1:2]+a[:1]+a[2:]
+	return same > 0 && len(name) >= 3 && (swapped || distance(a, b) <= 1)
 }
 
 // distance counts the bytes to insert, delete or replace to turn a into b.
