@@ -8,7 +8,10 @@ import (
 const (
 	// maxRate is the most requests that trouble prompts in any second.
 	maxRate = 8
-	// minGap spreads them out.
+	// maxHurries is how many refreshes of one period may skip their gap. The broker that
+	// is asked can learn of a change later than the one that shows it first.
+	maxHurries = 3
+	// minGap spreads the requests out.
 	minGap = 130 * time.Millisecond
 	// fastGap caps the gap while the cluster answers and the trouble is young.
 	// An election takes seconds, and half of this is our mean delay after it.
@@ -25,6 +28,7 @@ type backoff struct {
 	began, last time.Time
 	gap         time.Duration
 	refreshes   int
+	hurries     int
 }
 
 // troubled counts a refresh that trouble prompted, or that met some.

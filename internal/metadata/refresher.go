@@ -82,7 +82,8 @@ func (r *Refresher) Latest() Update {
 // Suspect says that the snapshot may be wrong. Calls coalesce, and never block.
 func (r *Refresher) Suspect() { r.change(func() { r.suspected = true }) }
 
-// Hurry is Suspect for a sign that the cluster has just changed. The refresh does not wait for its turn.
+// Hurry is Suspect for a sign that the cluster has just changed. The refresh does not wait
+// for its turn, unless such signs have been coming and no change with them.
 func (r *Refresher) Hurry() { r.change(func() { r.suspected, r.hurried = true, true }) }
 
 // Next waits for a refresh that starts after the call, and has it start as soon
@@ -152,7 +153,7 @@ func (r *Refresher) sleep(ctx context.Context, troubled bool) bool {
 	defer timer.Stop()
 	for {
 		r.mu.Lock()
-		if r.hurried {
+		if r.hurried && r.backoff.hurries < maxHurries {
 			soon = earliest
 		}
 		due := aged
@@ -177,7 +178,7 @@ func (r *Refresher) sleep(ctx context.Context, troubled bool) bool {
 func (r *Refresher) refresh(ctx context.Context, troubled bool) bool {
 	r.mu.Lock()
 	scope, prev, waiters := r.scope, r.latest.Snapshot, r.waiters
-	prompted := troubled || r.suspected
+	prompted, hurried := troubled || r.suspected, r.hurried
 	r.suspected, r.hurried, r.urgent, r.waiters = false, false, false, nil
 	r.mu.Unlock()
 
@@ -199,6 +200,9 @@ func (r *Refresher) refresh(ctx context.Context, troubled bool) bool {
 	troubled = err != nil || !next.complete()
 	if troubled || prompted {
 		r.backoff.troubled(time.Now(), err == nil)
+	}
+	if hurried {
+		r.backoff.hurries++
 	}
 
 	superseded := r.supersede

@@ -321,8 +321,15 @@ func TestAHurriedRefreshSkipsItsGapButKeepsToTheRate(t *testing.T) {
 			r.Hurry()
 			asks = append(asks, r.during(10*time.Millisecond)...)
 		}
-		if got := busiestSecond(asks); got != maxRate {
+		if got := busiestSecond(asks); got > maxRate {
 			t.Errorf("%d requests in one second", got)
+		}
+		for range 400 {
+			r.Hurry()
+			asks = append(asks, r.during(100*time.Millisecond)...)
+		}
+		if late := slices.DeleteFunc(asks, func(a ask) bool { return a.at < fastFor+time.Second }); busiestSecond(late) != 1 {
+			t.Errorf("later %d requests in one second", busiestSecond(late))
 		}
 	})
 }
