@@ -86,6 +86,8 @@ type Fetcher struct {
 	turn           uint64
 	// connections is how many each broker has. It is 0, which stands for one, until that is decided.
 	connections int
+	// routed counts the partitions that each broker has been given.
+	routed map[int32]int
 }
 
 // New returns a Fetcher with no partitions.
@@ -93,7 +95,7 @@ func New(cluster *client.Cluster, opts Options) *Fetcher {
 	f := &Fetcher{
 		cluster: cluster, opts: opts, decompressor: decompressor{limit: cmp.Or(opts.MaxBatch, DefaultMaxBatch)},
 		wake: make(chan struct{}, 1), ready: make(chan struct{}, 1), merge: merge{lanes: make(map[*partition]*lane)},
-		partitions: make(map[topology.TopicPartition]*partition), brokers: make(map[connection]*broker),
+		partitions: make(map[topology.TopicPartition]*partition), brokers: make(map[connection]*broker), routed: make(map[int32]int),
 	}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
 	f.running.Go(f.run)
@@ -139,7 +141,7 @@ func (f *Fetcher) Assign(assignments ...Assignment) {
 	for _, a := range assignments {
 		f.remove(a.TopicPartition)
 		f.turn++
-		f.partitions[a.TopicPartition] = &partition{Assignment: a, number: len(f.partitions), turn: f.turn, preferred: topology.None, checkedEpoch: -1}
+		f.partitions[a.TopicPartition] = &partition{Assignment: a, turn: f.turn, preferred: topology.None, checkedEpoch: -1}
 	}
 	signal(f.wake)
 }

@@ -119,7 +119,8 @@ func (f *Fetcher) schedule(s *metadata.Snapshot) time.Time {
 		to, err := f.route(s, p, now)
 		if to != p.target {
 			p.release()
-			p.target, p.failures, p.retryAt = to, 0, time.Time{}
+			p.target, p.number, p.failures, p.retryAt = to, f.routed[to.broker.ID], 0, time.Time{}
+			f.routed[to.broker.ID]++
 		}
 		if err != nil {
 			p.err = err

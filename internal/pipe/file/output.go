@@ -1,6 +1,7 @@
 package file
 
 import (
+	"bytes"
 	"io"
 	"math"
 	"time"
@@ -83,7 +84,10 @@ func (p *printer) spill() error {
 	if err := p.settle(); err != nil {
 		return err
 	}
-	if p.behind == nil || len(p.buf) >= hugeBytes {
+	if p.behind != nil && cap(p.buf) >= hugeBytes && len(p.buf) < hugeBytes/2 {
+		p.buf = bytes.Clone(p.buf) // the huge records are over
+	}
+	if p.behind == nil || cap(p.buf) >= hugeBytes {
 		err := p.writeOut()
 		p.overdue = p.behind == nil && time.Since(p.flushedAt) > client.TickEvery
 		return err
