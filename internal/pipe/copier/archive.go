@@ -225,7 +225,11 @@ func (c *Copier) refuseOccupied(ctx context.Context, topics []*copied, own topic
 		return err
 	}
 	occupied := slices.Sorted(maps.Keys(topology.ByTopic(slices.Collect(maps.Keys(first)))))
-	return hint.With(fmt.Errorf("there are other records in %s", topology.NameTopics(occupied)),
+	const most = 20
+	if len(occupied) > most {
+		occupied = append(occupied[:most], fmt.Sprintf("and %d more topics", len(occupied)-most))
+	}
+	return hint.With(fmt.Errorf("there are other records in %s", strings.Join(occupied, ", ")),
 		"{as} restores under another name, {exclude} leaves a topic out, and {append} adds to what is there")
 }
 

@@ -44,7 +44,7 @@ func bigEndian(data []byte) (int32, bool) {
 }
 
 var errNoOrigin = hint.With(errors.New("no header names its origin"),
-	"ksteady and Spring add one; Connect does with errors.deadletterqueue.context.headers.enable=true")
+	"ksteady and Spring add one; Connect does with errors.deadletterqueue.context.headers.enable=true; to name the topic yourself, give a TARGET in place of {to-origin}")
 
 // sendHome undoes the last time that a record became a dead letter: it gives it the topic and the
 // partition that it had, and takes away the headers that were added then.
@@ -56,6 +56,7 @@ func (c *Copier) sendHome(_ context.Context, e *record.Entry) error {
 			form, at = &deadLetterForms[j], i
 		}
 	}
+	e.Topic = "" // or sending the failed file again would make it a dead letter once more
 	if form == nil {
 		e.Refuse(errNoOrigin)
 		return nil
