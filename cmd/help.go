@@ -105,7 +105,7 @@ func helpCommand(root *cobra.Command) *cobra.Command {
 			if near := hint.Nearest(args[0], helpSubjects(root)); len(near) > 0 {
 				return hint.With(err, "did you mean %s?", strings.Join(near, " or "))
 			}
-			return hint.With(err, "'ksteady help' lists the commands and topics")
+			return hint.With(err, "'ksteady help' lists the commands and topics; the manual's docs/recipes.md goes by task")
 		},
 	}
 }

@@ -82,7 +82,7 @@ func (a *app) root() *cobra.Command {
 		Short: "Produce to, consume from and watch Kafka, through broker restarts",
 		Long: `Produce to, consume from and watch Apache Kafka. ksteady recovers as soon as the
 cluster does, and accounts for every record. Data goes to stdout, and everything
-else to stderr.`,
+else to stderr. The manual has a page of tested commands by task, docs/recipes.md.`,
 		Example: `  ksteady demo
   ksteady produce orders -K: < orders.txt
   ksteady consume orders -g billing -J | jq .value
