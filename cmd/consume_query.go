@@ -89,7 +89,7 @@ func (a *app) checkOutput(o *consumeOptions) (err error) {
 		return err
 	}
 	// A format that shows more than a value takes the results for envelopes.
-	run := &stage.JQ{Program: o.jq, IgnoreUnknown: a.moving.waives(waiveUnknownFields)}
+	run := &stage.JQ{Program: o.jq}
 	if o.columns != nil || o.template != "" || o.pretty || o.prefixed || o.keyDelimiter != nil {
 		o.shaping, o.format = []pipe.Stage{run.PrintRecords(o.format, o.columns.Check)}, format.Plain(nil, nil, false)
 		return err

@@ -69,7 +69,7 @@ func (a *app) copySteps(o *copyOptions, source *client.Cluster) (copier.Steps, e
 	}
 	steps.Encoder.Registry, _ = d.openRegistry(source.RetryService) // as for decoding
 	if o.jq != nil {
-		run := &stage.JQ{Program: o.jq, IgnoreUnknown: a.moving.waives(waiveUnknownFields)}
+		run := &stage.JQ{Program: o.jq}
 		steps.Choose = append(steps.Choose, run.Rewrite(new(steps.Encoder)))
 	}
 	if o.exec != "" {

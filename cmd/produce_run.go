@@ -47,7 +47,7 @@ func (a *app) produce(o *produceOptions) error {
 		o.input.Growth = jsonGrowth // the producer checks the encoded size
 	}
 	if o.jq != nil {
-		run := &stage.JQ{Program: o.jq, IgnoreUnknown: o.input.Format.IgnoreUnknown, MayRoute: o.topicFromInput}
+		run := &stage.JQ{Program: o.jq, MayRoute: o.topicFromInput}
 		p.Stages = append(p.Stages, run.Rewrite(nil))
 	}
 	if o.input.Growth > 0 || o.envelopes || o.jq != nil {

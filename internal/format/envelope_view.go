@@ -25,8 +25,6 @@ type View struct {
 	// Named are the members that the filter reads, and Deleted those that it deletes. A record
 	// keeps its partition, its time and its schemas where a result merely leaves them out.
 	Named, Deleted map[string]bool
-	// IgnoreUnknown is that of ReadOptions.
-	IgnoreUnknown bool
 
 	// Key and Value are those of the record that is shown.
 	Key, Value Part
@@ -228,15 +226,24 @@ func (v *View) frame(members Object) (record.Record, error) {
 		}
 	}
 	for name, member := range members {
-		if !holdsData(name) {
+		if part, _, _ := strings.Cut(name, "_"); !has(shown, name) && !holdsData(part) && remark().MatchString(name) {
+			return r, errStrayMember(name)
+		} else if !holdsData(name) {
 			rest[name] = member
 		}
 	}
 	r = record.Record{Topic: r.Topic, Partition: record.AnyPartition, Offset: r.Offset}
-	v.decoder.ignoreUnknown = v.IgnoreUnknown
 	_, err := v.decoder.decodeEnvelope(v.Append(nil, rest), &r)
 	r.Offset = v.record.Offset
-	return r, v.decoder.checkFields(err)
+	if err == nil && v.decoder.unknown != nil {
+		err = errStrayMember(string(v.decoder.unknown))
+	}
+	return r, err
+}
+
+// errStrayMember cannot be waived: to leave the member out would let through the field that it was meant to mask.
+func errStrayMember(name string) error {
+	return hint.With(fmt.Errorf("the result has .%.40s, which no envelope has", name), "the filter is given the whole record, so a field of the value is .value.%.40s", name)
 }
 
 // part returns the data of a part in a result, and completes its document.

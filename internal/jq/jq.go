@@ -47,6 +47,8 @@ type Program struct {
 	numberKeys atomic.Bool
 	// found is true once there has been a result.
 	found atomic.Bool
+	// changedValue is true once Records has returned another value than it was given.
+	changedValue atomic.Bool
 }
 
 // Compile returns an error that has the position of a mistake in the syntax.
@@ -93,9 +95,9 @@ type Runner struct {
 	only *format.Subset
 }
 
-// NewRunner returns a Runner for one goroutine. ignoreUnknown is that of format.ReadOptions.
-func (p *Program) NewRunner(ignoreUnknown bool) *Runner {
-	r := &Runner{program: p, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Named: p.reach.members, Deleted: p.effects.deleted, IgnoreUnknown: ignoreUnknown}}
+// NewRunner returns a Runner for one goroutine.
+func (p *Program) NewRunner() *Runner {
+	r := &Runner{program: p, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Named: p.reach.members, Deleted: p.effects.deleted}}
 	r.prepare(p.query, r)
 	if !p.whole && !p.reach.all {
 		r.only = &format.Subset{Members: make(map[string]bool)}
@@ -183,6 +185,9 @@ func (r *Runner) Records(ctx context.Context, rec *record.Record) (records []rec
 		case rec.Value == nil && made.Value != nil && r.reads(&r.view.Value) && !r.program.effects.fills:
 			err = errRevived
 		}
+		if !r.program.changedValue.Load() && !slices.Equal(made.Value, rec.Value) {
+			r.program.changedValue.Store(true)
+		}
 		records, total = append(records, made), total+made.Size()
 		return total, err
 	})
@@ -231,6 +236,11 @@ func (r *Runner) run(ctx context.Context, rec *record.Record, mayQuote bool, tak
 	}
 	if _, number := envelope["key"].(json.Number); number && !r.program.numberKeys.Load() {
 		r.program.numberKeys.Store(true)
+	}
+	if value, ok := envelope["value"].(format.Object); ok && r.program.effects.alters {
+		if err := r.program.checkCase(value); err != nil {
+			return err
+		}
 	}
 	r.start(ctx, envelope)
 	defer r.finish()
@@ -294,24 +304,4 @@ func withoutData(err error) error {
 		kept += " its input"
 	}
 	return errors.New(kept)
-}
-
-var quotedNumber = regexp.MustCompile(`"(-?[1-9]\d*)"`)
-
-// Doubt says why the filter may be a mistake, where it has had no result.
-func (p *Program) Doubt() error {
-	if m := quotedNumber.FindStringSubmatch(p.String()); m != nil && p.reach.members["key"] && p.numberKeys.Load() && !p.found.Load() {
-		return hint.With(errors.New("nothing was found, but some keys are numbers, which equal no string"), "write %s without quotes, or compare (.key | tostring)", m[1])
-	}
-	return nil
-}
-
-// check refuses a filter that reads what no envelope has. It would find nothing, and mask nothing.
-func (p *Program) check() error {
-	for _, member := range slices.Sorted(maps.Keys(p.reach.members)) {
-		if part, _, _ := strings.Cut(member, "_"); !slices.Contains(envelopeMembers, member) && part != "key" && part != "value" && !p.reach.added[member] {
-			return hint.With(fmt.Errorf("the filter reads .%s, which no envelope has", member), "it is given the whole record, so a field of the value is .value.%s", member)
-		}
-	}
-	return nil
 }

@@ -18,7 +18,7 @@ func runnerOf(t *testing.T, filter string) *Runner {
 	if err != nil {
 		t.Fatalf("%s: %v", filter, err)
 	}
-	return p.NewRunner(false)
+	return p.NewRunner()
 }
 
 func TestRewritesValues(t *testing.T) {
@@ -94,7 +94,7 @@ func TestParsesJustWhatIsJSON(t *testing.T) {
 func BenchmarkPrint(b *testing.B) {
 	p, _ := Compile(`.value | select(.amount >= 0 or .status == "paid") | {id, customer, amount}`)
 	r := &record.Record{Value: []byte(`{"id":123456,"customer":"c-04242","amount":123.45,"currency":"EUR","status":"paid","at":1766620800000,"note":"abcdefghijklmnopq"}`)}
-	runner, out := p.NewRunner(false), []byte(nil)
+	runner, out := p.NewRunner(), []byte(nil)
 	b.ReportAllocs()
 	for b.Loop() {
 		out, _ = runner.Print(b.Context(), out[:0], r, Style{})

@@ -29,8 +29,6 @@ const (
 // JQ makes stages of a filter, which they run on all cores. It is for one stage.
 type JQ struct {
 	Program *jq.Program
-	// IgnoreUnknown is that of format.ReadOptions.
-	IgnoreUnknown bool
 	// MayRoute lets the filter change a record's topic.
 	MayRoute bool
 
@@ -73,7 +71,7 @@ func (j *JQ) run(stop context.Context, b *record.Batch, do func(context.Context,
 	}
 	cores := min(runtime.GOMAXPROCS(0), 1+len(b.Entries)/(2*jqShare))
 	for len(j.workers) < cores {
-		j.workers = append(j.workers, &jqWorker{Runner: j.Program.NewRunner(j.IgnoreUnknown)})
+		j.workers = append(j.workers, &jqWorker{Runner: j.Program.NewRunner()})
 	}
 	var others sync.WaitGroup
 	for _, w := range j.workers[1:cores] {

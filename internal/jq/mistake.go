@@ -1,0 +1,56 @@
+package jq
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"ksteady/internal/format"
+	"ksteady/internal/hint"
+)
+
+var quotedNumber = regexp.MustCompile(`"(-?[1-9]\d*)"`)
+
+// Doubt says why the filter may be a mistake, where it has had no result.
+func (p *Program) Doubt() error {
+	if m := quotedNumber.FindStringSubmatch(p.String()); m != nil && p.reach.members["key"] && p.numberKeys.Load() && !p.found.Load() {
+		return hint.With(errors.New("nothing was found, but some keys are numbers, which equal no string"), "write %s without quotes, or compare (.key | tostring)", m[1])
+	}
+	return nil
+}
+
+// check refuses a filter that reads what no envelope has. It would find nothing, and mask nothing.
+func (p *Program) check() error {
+	for _, member := range slices.Sorted(maps.Keys(p.reach.members)) {
+		if part, _, _ := strings.Cut(member, "_"); !slices.Contains(envelopeMembers, member) && part != "key" && part != "value" && !p.reach.added[member] {
+			return hint.With(fmt.Errorf("the filter reads .%s, which no envelope has", member), "it is given the whole record, so a field of the value is .value.%s", member)
+		}
+	}
+	return nil
+}
+
+// checkCase refuses a value which has a field that the filter names only in another case. A mask would miss it.
+func (p *Program) checkCase(value format.Object) error {
+	for _, named := range p.reach.fields {
+		if _, found := value[named]; found {
+			continue
+		}
+		for name := range value {
+			if strings.EqualFold(name, named) && !slices.Contains(p.reach.fields, name) {
+				return hint.With(fmt.Errorf("the filter names .value.%s, and the value has %s", named, name), "names are case sensitive; where they are two fields, name both")
+			}
+		}
+	}
+	return nil
+}
+
+// DoubtMask says why a filter whose records have been written may have masked nothing.
+func (p *Program) DoubtMask() error {
+	if p == nil || !p.effects.deleted["value"] || p.changedValue.Load() {
+		return nil
+	}
+	return hint.With(errors.New("the filter has deleted nothing from any value"), "check the names of the fields; the records were written as they were")
+}
