@@ -72,6 +72,9 @@ func (a *app) restore(o *restoreOptions) error {
 		}
 		return err
 	})
+	if writes && err == nil && !o.asOf.IsZero() && job.Checkpoint().Records == 0 {
+		a.console.Alert(fmt.Errorf("nothing was restored: no record that was asked for is from before %s", o.asOf.Format(time.RFC3339)))
+	}
 	if len(moved.Set) > 0 {
 		a.console.Note("the commits of " + topology.NameGroups(moved.Set) + " are set")
 	}
