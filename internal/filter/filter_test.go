@@ -73,3 +73,12 @@ func TestDoubtsALargeNumberAsAKey(t *testing.T) {
 		}
 	}
 }
+
+func TestDoubtsAColonOnlyWhereNoHeaderHasIt(t *testing.T) {
+	for name, doubted := range map[string]bool{"trace": true, "trace:7": false} {
+		f := Filter{Headers: headers(t, "trace:7")}
+		if f.Test(&record.Record{Headers: []record.Header{{Key: name, Value: []byte("7")}}}); (f.Doubt() != nil) != doubted {
+			t.Errorf("%q gives %v", name, f.Doubt())
+		}
+	}
+}

@@ -51,6 +51,8 @@ func (f *Filter) Doubt() error {
 	s, inKeys, inValues := &f.search, len(f.Keys)+len(f.Texts) > 0, len(f.Patterns)+len(f.Texts) > 0
 	switch {
 	case s.found:
+	case slices.ContainsFunc(f.Headers, Header.hasColon):
+		return hint.With(errors.New(nothing+"a colon was taken as part of a header's name"), "write {header} NAME=VALUE")
 	case inValues && s.framedValue:
 		return hint.With(errors.New(nothing+"some values seem to have a schema"), "{decode} value searches them as JSON")
 	case inKeys && s.framedKey:

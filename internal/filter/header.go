@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"ksteady/internal/hint"
 	"ksteady/internal/record"
@@ -36,6 +37,11 @@ func ParseHeader(text string) (h Header, err error) {
 		err = hint.With(errors.New("write NAME, NAME=VALUE or NAME~REGEX"), `write \ before a sign that is part of the name, and NAME~^=TEXT$ for a value that starts with one`)
 	}
 	return h, err
+}
+
+// hasColon is true of NAME:VALUE, which is how Kafka's console tools write a header.
+func (h Header) hasColon() bool {
+	return h.value == nil && h.pattern == nil && strings.Contains(h.name, ":")
 }
 
 // matches is false of a null value, unless the name is enough.
