@@ -145,7 +145,7 @@ func (b *archiveBench) speed(ctx context.Context, _ int) (table, error) {
 				return b.trial(ctx, b.contenders[0], task{action: produceLines, topicSpec: spec, line: line})
 			}}
 			if b.kcat != "" {
-				ways = append(ways, func() (usage, error) { return b.dump(ctx, line) })
+				ways = append(ways, func() (usage, error) { return b.dump(ctx, spec, line) })
 			}
 			u, err := b.turns(jobTask{codec, line}.String(), ways...)
 			if err != nil {
@@ -164,10 +164,14 @@ func (b *archiveBench) speed(ctx context.Context, _ int) (table, error) {
 	return results, nil
 }
 
-func (b *archiveBench) dump(ctx context.Context, line proxy.Line) (usage, error) {
+// dump saves the filled topic with kcat at its best settings.
+func (b *archiveBench) dump(ctx context.Context, spec topicSpec, line proxy.Line) (usage, error) {
 	path := filepath.Join(b.dir, "dump.zst")
 	defer os.Remove(path)
-	return measure(ctx, exec.CommandContext(ctx, "bash", "-o", "pipefail", "-c", `"$0" -C -q -e -J -b "$1" -t "$2" | zstd -1 >"$3"`, b.kcat, strings.Join(b.bed.through(line), ","), b.filled, path))
+	reader := kcatContender(b.tools[1]).command(ctx, task{action: consumeEnvelopes, topicSpec: spec}, b.bed.through(line), b.filled)
+	cmd := exec.CommandContext(ctx, "bash", append([]string{"-o", "pipefail", "-c", `"$@" | zstd -1 >"$0"`, path}, reader.Args...)...)
+	cmd.Env = reader.Env
+	return measure(ctx, cmd)
 }
 
 func (b *archiveBench) moreRecords(ctx context.Context, _ int) (table, error) {

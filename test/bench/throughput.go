@@ -105,7 +105,7 @@ func (b *throughputBench) compare(ctx context.Context, t task, trials int) ([]st
 	ours := medians(samples[0])
 	row := []string{t.String(), withSpread(walls(samples[0]), inMilliseconds), "", milliseconds(ours.CPU), mebibytes(ours.Peak)}
 	if t.records > 1 {
-		row[2] = fmt.Sprintf("%.4g k", float64(t.records)/ours.Wall.Seconds()/1000)
+		row[2] = fmt.Sprintf("%.0f", float64(t.records)/ours.Wall.Seconds())
 	}
 	for _, theirs := range samples[1:] {
 		switch {
