@@ -7,7 +7,7 @@ func TestOnlyOneKeystrokeIsASureSlip(t *testing.T) {
 		typo, name string
 		want       bool
 	}{
-		{"snice", "since", true}, {"sine", "since", true}, {"sincce", "since", true}, {"Sinse", "since", true},
+		{"snice", "since", true}, {"sine", "since", true}, {"sincce", "since", true}, {"Sinke", "since", true},
 		{"include", "exclude", false}, {"encode", "decode", false}, {"no-proxy", "to-proxy", false},
 		{"max-headroom", "min-headroom", false}, {"to-topic", "job-topic", false}, {"read-committed", "read-uncommitted", false},
 	} {
