@@ -30,6 +30,7 @@ type Transform struct {
 
 	flow   *pipe.Flow
 	origin record.Origin
+	as     format.Format
 	in     input
 	given  []place
 	// failed has the entries that go round the command, on their way to the failed file.
@@ -38,10 +39,9 @@ type Transform struct {
 	printed []record.Batch
 }
 
-var envelope = format.Envelope(false)
-
 // Open implements pipe.Sink.
 func (t *Transform) Open(f *pipe.Flow) (pipe.Terms, error) {
+	t.as = format.Envelope(false)
 	t.flow, t.in, t.given, t.failed, t.printed = f, input{}, nil, record.Builder{}, nil
 	return t.Sink.Open(f)
 }
@@ -61,7 +61,7 @@ func (t *Transform) Write(b *record.Batch) error {
 		if e := &b.Entries[i]; e.Outcome != 0 {
 			t.failed.Add(b.Origin, e)
 		} else {
-			t.in.add(e, envelope)
+			t.in.add(e, t.as)
 			t.given = append(t.given, place{e.From, e.Line, markOf(e)})
 		}
 	}
