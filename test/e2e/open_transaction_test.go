@@ -34,8 +34,9 @@ func TestAnOpenTransactionIsNamedAndMovesNoStart(t *testing.T) {
 		says(t, start(t, append([]string{"consume", topic, "-o", "10"}, flags...)...).Expect(1), "is open at offset 5")
 	}
 	target := newTopic(t, 1)
+	// The timeout also bounds the writes, which a busy broker must have time to answer.
 	for _, flags := range [][]string{{"-e"}, {"-e", "--job", newName(t)}, {"--verify"}} {
-		says(t, start(t, append([]string{"copy", topic, target, "--retry-timeout", "500ms"}, flags...)...).Expect(1), "is open at offset 5")
+		says(t, start(t, append([]string{"copy", topic, target, "--retry-timeout", "10s"}, flags...)...).Expect(1), "is open at offset 5")
 	}
 	inOrder(t, "records up to its own", quietly(t, start(t, "consume", topic, "-o", "0:8")), seq(0, 4))
 	says(t, start(t, "consume", topic, "-o", "14", "-e").Expect(0), "going on at 13")
