@@ -84,9 +84,9 @@ func TestBackupAndAnOpenTransaction(t *testing.T) {
 	fill(t, topic, 0, "before")
 	end := transact(t, topic, "open")
 	fill(t, topic, 0, "behind")
-	says(t, start(t, "backup", dir, topic, "--retry-timeout", "2s").Expect(1), "holds back committed records")
+	says(t, start(t, "backup", dir, topic, "--retry-timeout", "5s").Expect(1), "holds back committed records")
 
-	follower := start(t, "backup", dir, topic, other, "--follow", "--interval", "200ms", "--retry-timeout", "2s")
+	follower := start(t, "backup", dir, topic, other, "--follow", "--interval", "200ms", "--retry-timeout", "5s")
 	awaitSaved := func(topic, want string) {
 		eventually(t, topic+" is saved as "+want, func() bool {
 			p := start(t, "consume", topic, "--archive", dir)

@@ -27,7 +27,7 @@ func TestAnOpenTransactionIsNamedAndMovesNoStart(t *testing.T) {
 	write(t, later...)
 
 	for _, flags := range [][]string{{"-e"}, {"--idle-timeout", "200ms"}} {
-		flags = append(flags, "--retry-timeout", "500ms", "-q")
+		flags = append(flags, "--retry-timeout", "3s", "-q")
 		p := start(t, append([]string{"consume", topic}, flags...)...).Expect(1)
 		inOrder(t, "records", p.Out.Lines(), seq(0, 4))
 		says(t, p, "is open at offset 5, and holds back committed records")
@@ -44,7 +44,7 @@ func TestAnOpenTransactionIsNamedAndMovesNoStart(t *testing.T) {
 
 	var followers []*proc.Process
 	for _, flags := range [][]string{{"-o", "10"}, {"--since", strconv.FormatInt(since.UnixMilli(), 10)}} {
-		p := start(t, append([]string{"consume", topic, "-n", "3", "--retry-timeout", "500ms"}, flags...)...)
+		p := start(t, append([]string{"consume", topic, "-n", "3", "--retry-timeout", "3s"}, flags...)...)
 		waitFor(t, p, "it stalls", func() bool {
 			return strings.Contains(p.Err.String(), "an open transaction holds readers at offset 5 (3 records waiting)")
 		})

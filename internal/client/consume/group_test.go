@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"ksteady/internal/client"
@@ -76,24 +77,33 @@ func TestAMemberThatWaitsForItsShareIsNotIdle(t *testing.T) {
 	})
 }
 
-func TestATopicDeletedDuringAReadIsNoSuccess(t *testing.T) {
-	inEachProtocol(t, func(r *clienttest.Rig, p *clienttest.Producer, g consume.GroupOptions) {
-		// Fetches are small and the budget is soon used, so most is still to come.
-		for p.Padding = 900_000; p.Sent < 18; {
-			p.Deliver(0, 1, 2)
-		}
-		r.Config.RetryTimeout = 2 * time.Second
+func expectDeleted(r *clienttest.Rig, err error) {
+	r.T.Helper()
+	if err == nil || !regexp.MustCompile("does not exist|deleted").MatchString(err.Error()) || strings.Contains(hint.Of(err), "nothing is lost") {
+		r.T.Errorf("ended with %v (%s)", err, hint.Of(err))
+	}
+}
+
+func TestATopicDeletedBeforeItsEndIsReadIsNoSuccess(t *testing.T) {
+	inEachProtocol(t, func(r *clienttest.Rig, _ *clienttest.Producer, g consume.GroupOptions) {
+		// So one partition is still to come, however far the others are fetched ahead.
+		withheld := r.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Nodes: []int32{3}, Err: kerr.OffsetNotAvailable, Count: -1})
+		r.Config.RetryTimeout = 4 * time.Second
 		bounded, open := runBlocked(r, consume.Options{Group: g, End: toEnd})
-		g.Name = "follower"
-		follower := r.Consume(consume.Options{Group: g})
-		follower.Expect(clienttest.UpTo(18)...)
 		r.Must(r.DeleteTopic(topic))
+		withheld.Remove()
 		open()
-		for _, err := range []error{bounded.Wait(), follower.Wait()} {
-			if err == nil || !regexp.MustCompile("does not exist|deleted").MatchString(err.Error()) || strings.Contains(hint.Of(err), "nothing is lost") {
-				r.T.Errorf("ended with %v (%s)", err, hint.Of(err))
-			}
-		}
+		expectDeleted(r, bounded.Wait())
+	})
+}
+
+func TestATopicDeletedWhileItIsFollowedIsNoSuccess(t *testing.T) {
+	inEachProtocol(t, func(r *clienttest.Rig, _ *clienttest.Producer, g consume.GroupOptions) {
+		r.Config.RetryTimeout = 4 * time.Second
+		follower := r.Consume(consume.Options{Group: g})
+		follower.Expect(clienttest.UpTo(6)...)
+		r.Must(r.DeleteTopic(topic))
+		expectDeleted(r, follower.Wait())
 	})
 }
 

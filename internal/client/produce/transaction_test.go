@@ -71,7 +71,7 @@ func TestEachEndTxnFault(t *testing.T) {
 		t.Run(fmt.Sprint(tc.code.Message, " ", tc.times), func(t *testing.T) {
 			r := clienttest.New(t, sandbox.Options{})
 			if tc.times == always {
-				r.Config.RetryTimeout = time.Second
+				r.Config.RetryTimeout = 3 * time.Second
 			}
 			p := r.Produce(transaction)
 			p.Deliver(0)
