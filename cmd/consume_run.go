@@ -81,6 +81,12 @@ func (a *app) consumeFrom(o *consumeOptions, from *topic.Source, retry schema.Re
 	if p.Stages, err = a.decodeStages(&o.decoding, retry, o.pretty, onScreen); err != nil {
 		return err
 	}
+	if guard := a.guardOf(o.jq); guard != nil {
+		if err := a.survey(guard, from, p.Stages); err != nil {
+			return err
+		}
+		p.Stages = append(p.Stages, stage.Guard(guard))
+	}
 	_, sorted := p.Source.(*topic.Sorted)
 	p.Stages = slices.Concat(p.Stages, o.filterStages(), o.shaping)
 	if o.deadLetter != "" && o.tail == 0 && !sorted { // these choose among the records that pass, and commit nothing

@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -64,8 +65,12 @@ func (a *app) copySteps(o *copyOptions, source *client.Cluster) (copier.Steps, e
 	d.registry, d.key.name, d.value.name = o.sourceRegistry, "key", "value"
 	decode, err := a.decodeStages(d, source.RetryService, false, false)
 	steps := copier.Steps{
-		Choose: append(decode, o.filterStages()...), SourceRegistry: o.sourceRegistry, TargetRegistry: o.targetRegistry,
+		Choose: slices.Concat(decode, o.filterStages()), SourceRegistry: o.sourceRegistry, TargetRegistry: o.targetRegistry,
 		OtherCluster: o.target.elsewhere, KeepUntranslated: a.moving.waives(waiveUntranslated), Decoded: d.asked() || o.jq != nil, Transforms: o.transforms(),
+	}
+	if guard := a.guardOf(o.jq); guard != nil {
+		steps.Choose = slices.Insert(steps.Choose, len(decode), stage.Guard(guard))
+		steps.Survey = func(from *topic.Source) error { return a.survey(guard, from, decode) }
 	}
 	steps.Encoder.Registry, _ = d.openRegistry(source.RetryService) // as for decoding
 	if o.jq != nil {

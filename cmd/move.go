@@ -17,6 +17,7 @@ type waiver string
 
 const (
 	waiveLate           waiver = "late"
+	waiveAbsent         waiver = "absent"
 	waiveDropped        waiver = "dropped"
 	waiveExpired        waiver = "expired"
 	waiveChanged        waiver = "changed"
@@ -25,6 +26,7 @@ const (
 	waiveUnknownFields  waiver = "unknown-fields"
 	waiveUntranslated   waiver = "untranslated"
 	waiveKeyless        waiver = "keyless"
+	waiveTotals         waiver = "totals"
 	waiveDamaged        waiver = "damaged"
 	waiveGroups         waiver = "groups"
 	waiveBacklog        waiver = "backlog"

@@ -37,6 +37,9 @@ func (a *app) produce(o *produceOptions) error {
 		return err
 	}
 	p := &pipe.Pipe{Source: &o.input, Stages: []pipe.Stage{o.route.Apply}, Account: &a.account, Settings: settings}
+	if o.input.Guard != nil {
+		p.Stages = append(p.Stages, stage.Guard(o.input.Guard))
+	}
 	if !o.filter.Empty() {
 		p.Stages = append(p.Stages, stage.Filter(&o.filter))
 	}

@@ -117,9 +117,6 @@ func (r *report) conclude(cause error, place string) error {
 	if err := r.jq.Doubt(); err != nil && t.Written == 0 {
 		r.console.Alert(err)
 	}
-	if err := r.jq.DoubtMask(); err != nil && t.Written > 0 && r.target != nil {
-		r.console.Alert(err)
-	}
 	cause = r.advise(cause)
 	if _, undecoded := errors.AsType[stage.UndecodedError](cause); undecoded {
 		cause = codedError{cause, exitIncomplete}

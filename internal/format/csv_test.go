@@ -81,6 +81,21 @@ func TestCSVThatIsOddOrWrong(t *testing.T) {
 	}
 }
 
+func TestCSVTotalsAreNoRecord(t *testing.T) {
+	for row, totals := range map[string]bool{
+		"Total;;3": true, ";Grand Total:;1.234,50 €": true, "Summe;2;$3": true, "合計;;3": true,
+		"Total;Paris;3": false, "total;2;3": false, "Totality;;3": false, "Total;;": false, "7;Total;3": false,
+	} {
+		input := "name;city;amount\nAnn;Rome;1\nJo;Oslo;2\n" + row + "\n"
+		if got := csvValues(strings.NewReader(input), ReadOptions{}); strings.HasSuffix(got, "4: "+errTotals.Error()+"\n") != totals {
+			t.Errorf("%s:\n%s", row, got)
+		}
+		if got := csvValues(strings.NewReader(input), ReadOptions{CSV: CSVOptions{KeepTotals: true}}); strings.Count(got, "{") != 3 {
+			t.Errorf("%s, waived:\n%s", row, got)
+		}
+	}
+}
+
 // A job may be killed after any row, and goes on from a position that has been through JSON.
 func TestCSVResumesAfterEveryRow(t *testing.T) {
 	const table, want = "表;\r\nid;名\r\n1;\"能\r\nソ\"\r\n\r\n2\r\n3;表", `3 {"id":"1","名":"能\nソ"},6 ,7 {"id":"3","名":"表"},`

@@ -73,6 +73,14 @@ type Part struct {
 // Name is key or value.
 func (p *Part) Name() string { return p.name }
 
+// Text returns what is shown as a string, unless that is base64.
+func (p *Part) Text() string {
+	if text, ok := p.shown.(string); ok && p.Kind != Binary {
+		return text
+	}
+	return ""
+}
+
 // Show returns the envelope of r, which is valid until the next call.
 func (v *View) Show(r *record.Record) Object {
 	v.Reset()

@@ -25,6 +25,8 @@ type CSVOptions struct {
 	// Fields give their names and types to the columns that match them. Any other column is text.
 	Fields []cell.Field
 	Locale cell.Locale
+	// KeepTotals takes a row of totals for one like any other.
+	KeepTotals bool
 	// OnTitle, where set, is told the line of a header that has text above it.
 	OnTitle func(file string, headerLine int64)
 }
@@ -246,7 +248,9 @@ func (f *csvFramer) fill(e *record.Entry, cells []string) {
 			object = append(object, value.Text...)
 		}
 	}
-	object = append(object, '}')
+	if object = append(object, '}'); !o.KeepTotals && isTotals(cells) {
+		e.Refuse(errTotals)
+	}
 	if f.object, e.Value = object, f.keep(object); f.key >= 0 && isFilled(cells[f.key]) {
 		e.Key = f.keep(bytesOf(cells[f.key]))
 	} else if f.key >= 0 && !o.KeyOptional {

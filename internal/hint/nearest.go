@@ -33,13 +33,22 @@ func Slip(typo, name string) bool {
 // after the first. Any more can make another word, as include is to exclude.
 func SureSlip(typo, name string) bool {
 	typo = strings.ToLower(typo)
-	same := 0
-	for same < min(len(typo), len(name)) && typo[same] == name[same] {
-		same++
+	return len(name) >= 3 && strings.HasPrefix(typo, name[:1]) && (swapped(typo, name) || distance(typo, name) <= 1)
+}
+
+// OneKeystroke reports whether two words differ by a swap of letters, or by one letter where
+// they are long enough for that to be no chance, as it is with date and data.
+func OneKeystroke(a, b string) bool {
+	longer, shorter := max(len(a), len(b)), min(len(a), len(b))
+	return swapped(a, b) || longer >= 5 && longer-shorter <= 1 && distance(a, b) == 1
+}
+
+// swapped reports whether a is b with two neighbours exchanged.
+func swapped(a, b string) bool {
+	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
+		a, b = a[1:], b[1:]
 	}
-	a, b := typo[same:], name[same:]
-	swapped := len(a) >= 2 && b == a[1:2]+a[:1]+a[2:]
-	return same > 0 && len(name) >= 3 && (swapped || distance(a, b) <= 1)
+	return len(a) >= 2 && b == a[1:2]+a[:1]+a[2:]
 }
 
 // distance counts the bytes to insert, delete or replace to turn a into b.

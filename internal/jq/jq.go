@@ -28,7 +28,7 @@ const maxResults, maxOutput = 1 << 18, 256 << 20
 var envelopeMembers = []string{"topic", "partition", "offset", "timestamp", "key", "value", "headers"}
 
 var (
-	errBrokenJSON   = errors.New("the value is not valid JSON, so the filter cannot see its fields")
+	errNotJSON      = hint.With(errors.New("the value is text or broken JSON, so the filter cannot see its fields"), `select(.value | type != "string") passes over such records`)
 	errBinaryHeader = errors.New("the header is not text; .headers has it as value_base64")
 	errRevived      = hint.With(errors.New("the filter makes a value of a tombstone"), "if .value then FILTER end keeps tombstones, and .value //= VALUE | FILTER gives them a value")
 	errRepeats      = errors.New("the value has a name twice in one object, so the filter cannot see all of its fields")
@@ -40,6 +40,9 @@ type Program struct {
 	text    string
 	reach   reach
 	effects effects
+	targets []target
+	// masksFields is true where it changes fields of the value, and does not ask what type that is.
+	masksFields bool
 	// whole is true where a result may be the envelope itself.
 	whole  bool
 	shapes [][]string
@@ -47,8 +50,6 @@ type Program struct {
 	numberKeys atomic.Bool
 	// found is true once there has been a result.
 	found atomic.Bool
-	// changedValue is true once Records has returned another value than it was given.
-	changedValue atomic.Bool
 }
 
 // Compile returns an error that has the position of a mistake in the syntax.
@@ -70,6 +71,8 @@ func Compile(text string) (*Program, error) {
 	}
 	p.reach = newReach()
 	p.whole, p.effects = p.reach.query(query), effectsOf(query)
+	p.targets = targetsOf(query)
+	p.masksFields = !typeTest.MatchString(p.text) && slices.ContainsFunc(p.targets, target.isInValue)
 	return p, p.check()
 }
 
@@ -148,7 +151,7 @@ func (r *Runner) Print(ctx context.Context, dst []byte, rec *record.Record, styl
 	r.view.Only = r.only
 	err := r.run(ctx, rec, true, func(result format.Value) (size int, err error) {
 		if r.program.effects.alters && r.missesFields() && r.holdsValue(result) {
-			return 0, errBrokenJSON
+			return 0, errNotJSON
 		} else if r.program.whole {
 			result = r.keepTombstone(result)
 		}
@@ -179,14 +182,11 @@ func (r *Runner) Records(ctx context.Context, rec *record.Record) (records []rec
 		switch {
 		case err != nil:
 		case r.missesFields() && slices.Equal(made.Value, rec.Value):
-			err = errBrokenJSON
+			err = errNotJSON
 		case r.view.Value.Repeats && r.reads(&r.view.Value) && slices.Equal(made.Value, rec.Value):
 			err = errRepeats
 		case rec.Value == nil && made.Value != nil && r.reads(&r.view.Value) && !r.program.effects.fills:
 			err = errRevived
-		}
-		if !r.program.changedValue.Load() && !slices.Equal(made.Value, rec.Value) {
-			r.program.changedValue.Store(true)
 		}
 		records, total = append(records, made), total+made.Size()
 		return total, err
@@ -208,9 +208,13 @@ func (r *Runner) keepTombstone(result format.Value) format.Value {
 	return result
 }
 
-// missesFields reports whether the filter looks into a value that is broken JSON.
+// typeTest matches a filter that has provided for values which are text.
+var typeTest = regexp.MustCompile(`\.value \| (type|objects|strings)\b|\bfromjson\b`)
+
+// missesFields reports whether the filter looks into a value that is broken JSON, or would mask fields of other text.
 func (r *Runner) missesFields() bool {
-	return r.view.Value.Kind == format.BrokenJSON && r.reads(&r.view.Value)
+	value := &r.view.Value
+	return (value.Kind == format.BrokenJSON || r.program.masksFields && value.Text() != "") && r.reads(value)
 }
 
 // holdsValue reports whether a result has all of a value that is text, as it is or after tojson.

@@ -25,7 +25,7 @@ func (p *Program) Doubt() error {
 // check refuses a filter that reads what no envelope has. It would find nothing, and mask nothing.
 func (p *Program) check() error {
 	for _, member := range slices.Sorted(maps.Keys(p.reach.members)) {
-		if part, _, _ := strings.Cut(member, "_"); !slices.Contains(envelopeMembers, member) && part != "key" && part != "value" && !p.reach.added[member] {
+		if !isMember(member) && !p.reach.added[member] {
 			return hint.With(fmt.Errorf("the filter reads .%s, which no envelope has", member), "it is given the whole record, so a field of the value is .value.%s", member)
 		}
 	}
@@ -47,10 +47,8 @@ func (p *Program) checkCase(value format.Object) error {
 	return nil
 }
 
-// DoubtMask says why a filter whose records have been written may have masked nothing.
-func (p *Program) DoubtMask() error {
-	if p == nil || !p.effects.deleted["value"] || p.changedValue.Load() {
-		return nil
-	}
-	return hint.With(errors.New("the filter has deleted nothing from any value"), "check the names of the fields; the records were written as they were")
+// isMember reports whether an envelope may have a member of that name.
+func isMember(name string) bool {
+	part, _, _ := strings.Cut(name, "_")
+	return slices.Contains(envelopeMembers, name) || part == "key" || part == "value"
 }

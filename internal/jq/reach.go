@@ -212,20 +212,27 @@ func shapesIn(query *gojq.Query) (shapes [][]string) {
 
 // each visits the nodes of one type in a syntax tree.
 func each[Node any](node reflect.Value, visit func(*Node)) {
+	descend(node, func(n *Node) bool {
+		visit(n)
+		return true
+	})
+}
+
+// descend is each, but goes on below a node only where visit says so.
+func descend[Node any](node reflect.Value, visit func(*Node) (deeper bool)) {
 	switch node.Kind() {
 	case reflect.Pointer:
-		if n, ok := reflect.TypeAssert[*Node](node); ok && n != nil {
-			visit(n)
+		if n, ok := reflect.TypeAssert[*Node](node); !ok || n != nil && visit(n) {
+			descend(node.Elem(), visit)
 		}
-		each(node.Elem(), visit)
 	case reflect.Slice:
 		for _, element := range node.Seq2() {
-			each(element, visit)
+			descend(element, visit)
 		}
 	case reflect.Struct:
 		for field, value := range node.Fields() {
 			if field.IsExported() {
-				each(value, visit)
+				descend(value, visit)
 			}
 		}
 	}

@@ -96,6 +96,9 @@ func (c *Copier) Prepare(ctx context.Context, p *pipe.Pipe, steps Steps) error {
 		return err
 	}
 	fresh, err := c.findTopics(ctx)
+	if err == nil && steps.Survey != nil {
+		err = steps.Survey(c.source)
+	}
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/command"
 	"ksteady/internal/pipe/stage"
+	"ksteady/internal/pipe/topic"
 	"ksteady/internal/record"
 	"ksteady/internal/schema"
 )
@@ -22,6 +23,8 @@ type Steps struct {
 	// Choose are the stages that decode and filter. Decoded is true where any decodes.
 	Choose  []pipe.Stage
 	Decoded bool
+	// Survey, where set, may refuse the source before anything is created.
+	Survey func(*topic.Source) error
 	// Transforms is true where one of them, or Exec, may change records.
 	Transforms bool
 	// Exec, where set, is given its sink and its stages. Encoder is for the documents that it prints.

@@ -11,6 +11,7 @@ import (
 
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
+	"ksteady/internal/jq"
 	"ksteady/internal/pipe"
 	"ksteady/internal/record"
 )
@@ -31,6 +32,7 @@ type sample struct {
 	Meant
 	opts   *format.ReadOptions
 	reader *format.Reader
+	guard  *jq.Guard
 
 	origin record.Origin
 	lines  [][]byte
@@ -43,6 +45,7 @@ type sample struct {
 
 func (s *sample) add(b *record.Batch) {
 	s.origin = b.Origin
+	s.guard.See(b)
 	for i := range b.Entries {
 		e := &b.Entries[i]
 		if e.Outcome != 0 {
@@ -78,7 +81,8 @@ func (s *sample) mistake(ended bool) (open bool, err error) {
 		return !ended, s.describe(fmt.Sprintf("has no line with the key delimiter %q, in %d read", s.opts.KeyDelimiter, s.count),
 			"give {key-delimiter} the delimiter that the input has; {waive} keyless sends the lines without keys")
 	}
-	return false, nil
+	err = s.guard.Err()
+	return err != nil && !ended, err
 }
 
 func (s *sample) describe(what, fix string) error {

@@ -10,7 +10,6 @@ import (
 	"ksteady/internal/client/consume"
 	"ksteady/internal/pipe"
 	"ksteady/internal/record"
-	"ksteady/internal/topology"
 )
 
 // markerRoom is added to the first offsets read of a partition, for what is no record.
@@ -55,17 +54,12 @@ func batchOf(r record.Record) *record.Batch {
 
 func (t *Tail) search(opts consume.Options) error {
 	unread, err := t.log().Measure(t.flow.Stop, opts)
-	for width := int64(t.N/max(len(unread), 1) + markerRoom); err == nil; width = min(8*width, 1<<56) {
+	for width := int64(t.N/max(len(unread), 1) + markerRoom); err == nil; width = widen(width) {
 		if len(t.found) == t.N {
 			err = dropOlder(t.flow.Stop, t.log(), unread, t.found[0].Timestamp.UnixMilli())
 		}
-		if maps.DeleteFunc(unread, func(_ topology.TopicPartition, s consume.Span) bool { return s.Start >= s.End }); len(unread) == 0 || err != nil {
+		if opts.Spans = cutEnds(unread, width); len(opts.Spans) == 0 || err != nil {
 			break
-		}
-		opts.Spans = make(consume.Spans, len(unread))
-		for tp, s := range unread {
-			from := max(s.End-width, s.Start)
-			opts.Spans[tp], unread[tp] = consume.Span{Start: from, End: s.End}, consume.Span{Start: s.Start, End: from}
 		}
 		err = t.read(t.flow, opts, consume.Batches(t.take))
 	}
