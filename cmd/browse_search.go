@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"ksteady/internal/hint"
+	"ksteady/internal/jq"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/stage"
 )
@@ -66,9 +67,11 @@ func searchArgs(text string) ([]string, error) {
 	case strings.HasPrefix(text, "--"), strings.HasPrefix(text, "-p "):
 		return shellquote.Split(text)
 	case strings.HasPrefix(text, "select("):
-		return []string{"--jq", text}, nil
+		_, err := jq.Compile(text)
+		return []string{"--jq", text}, err
 	case strings.HasPrefix(text, "."), strings.HasPrefix(text, "header("):
-		return []string{"--jq", "select(" + text + ")"}, nil
+		_, err := jq.Compile(text) // for a position in what was typed
+		return []string{"--jq", "select(" + text + ")"}, err
 	}
 	return []string{"--find", text}, nil
 }

@@ -201,8 +201,7 @@ func (w *Window) feed(ctx context.Context, d direction, lanes []*lane, width int
 	return nil
 }
 
-// refill queues the matches of a span. None ranks later than one beyond it, so that a
-// record with a stray timestamp does not hold back its partition.
+// refill queues the matches of a span.
 func (l *lane) refill(d direction, span consume.Span, s *stretch) {
 	if d == older {
 		slices.Reverse(s.rows)
@@ -220,9 +219,33 @@ func (l *lane) refill(d direction, span consume.Span, s *stretch) {
 		l.edge = int64(d) * s.farthest
 	}
 	l.queue = make([]candidate, len(s.rows))
-	rank := l.edge
-	for i, row := range slices.Backward(s.rows) {
-		rank = min(rank, int64(d)*row.Timestamp.UnixMilli())
-		l.queue[i] = candidate{row, rank}
+	for i, row := range s.rows {
+		l.queue[i] = candidate{row, int64(d) * row.Timestamp.UnixMilli()}
+	}
+	rankStrays(l.queue)
+}
+
+// rankStrays ranks each record whose timestamp is out of line no later than the next that is in line,
+// so that it does not hold back its partition. In line are the most records that are in order.
+func rankStrays(queue []candidate) {
+	// chain has the length of the longest run in order that starts with each.
+	chain, longest := make([]int, len(queue)), 0
+	for i := range slices.Backward(queue) {
+		chain[i] = 1
+		for j := i + 1; j < len(queue); j++ {
+			if queue[j].rank >= queue[i].rank {
+				chain[i] = max(chain[i], chain[j]+1)
+			}
+		}
+		longest = max(longest, chain[i])
+	}
+	strays, last := 0, int64(math.MinInt64)
+	for i, c := range queue {
+		if chain[i] == longest && c.rank >= last {
+			for ; strays < i; strays++ {
+				queue[strays].rank = min(queue[strays].rank, c.rank)
+			}
+			strays, last, longest = i+1, c.rank, longest-1
+		}
 	}
 }

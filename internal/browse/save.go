@@ -27,9 +27,13 @@ func (w *Window) Save(ctx context.Context, path string, all bool) (tally view.Ta
 	} else if err != nil {
 		return tally, err
 	}
-	err = w.turn(ctx, func() error {
+	err = w.turn(ctx, func() (err error) {
 		source, account := &topic.Source{Archive: w.Log, Options: w.Options}, new(pipe.Account)
-		if source.Options.Spans = w.held; all {
+		if source.Options.Spans = w.held; all && w.withheld != nil { // it waits for the matches behind the transaction
+			if source.Options.Spans, err = w.Log.Measure(ctx, w.options()); err != nil {
+				return err
+			}
+		} else if all {
 			source.Options.Spans = w.bounds
 		}
 		sift := func(ctx context.Context, b *record.Batch) error {
@@ -44,7 +48,7 @@ func (w *Window) Save(ctx context.Context, path string, all bool) (tally view.Ta
 		w.change(func() { w.saving = progress })
 		defer w.change(func() { w.saving = nil })
 		p := pipe.Pipe{Source: source, Stages: []pipe.Stage{sift}, Sink: &file.Output{To: out, Format: format.Envelope(false)}, Account: account}
-		err := p.Run(client.Signals{Stop: ctx, Abort: ctx})
+		err = p.Run(client.Signals{Stop: ctx, Abort: ctx})
 		tally.Matches, tally.Missing = account.Totals().Written, account.Totals().Missing
 		return err
 	})

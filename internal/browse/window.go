@@ -2,6 +2,7 @@
 package browse
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,8 @@ type Window struct {
 	held, searched, bounds consume.Spans
 	tally                  view.Tally
 	advice                 error
+	// withheld is nil unless an open transaction keeps bounds short of the end.
+	withheld error
 	// paging is the read that is under way for a page, and saving returns how far a Save is.
 	paging topic.Reader
 	saving func() view.Tally
@@ -59,7 +62,7 @@ type Window struct {
 func (w *Window) State() view.State {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := view.State{Rows: slices.Clone(w.rows), AtStart: w.bounds != nil, AtEnd: w.bounds != nil, Tally: w.tally, Advice: w.advice}
+	s := view.State{Rows: slices.Clone(w.rows), AtStart: w.bounds != nil, AtEnd: w.bounds != nil, Tally: w.tally, Advice: cmp.Or(w.withheld, w.advice)}
 	for tp, all := range w.bounds {
 		s.AtStart, s.AtEnd = s.AtStart && w.held[tp].Start <= all.Start, s.AtEnd && w.held[tp].End >= all.End
 		s.Searched, s.Total = s.Searched+w.searched[tp].End-w.searched[tp].Start, s.Total+all.End-all.Start
@@ -104,12 +107,18 @@ func (w *Window) options() consume.Options {
 
 // measure finds the ends. A partition that is new since the last time lies wholly after the window.
 func (w *Window) measure(ctx context.Context) error {
-	found, err := w.Log.Measure(ctx, w.options())
+	var withheld error
+	opts := w.options()
+	opts.Stable, opts.OnHeld = true, func(tp topology.TopicPartition, offset int64) {
+		withheld = cmp.Or(withheld, fmt.Errorf("an open transaction holds back %s from offset %d on", tp, offset))
+	}
+	found, err := w.Log.Measure(ctx, opts)
 	if err != nil {
 		return err
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.withheld = withheld
 	if w.bounds == nil {
 		w.bounds = found
 		w.moveTo(nil)

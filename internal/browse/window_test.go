@@ -1,6 +1,7 @@
 package browse
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -133,5 +134,31 @@ func TestFirstPageOfAHugeTopicIsOneSmallRead(t *testing.T) {
 	}
 	if !slices.ContainsFunc(rows[len(rows)-10:], func(r view.Row) bool { return r.Place() == view.Place{Offset: end - 2} }) {
 		t.Error("the newest records of partition 0 are not among the last rows")
+	}
+}
+
+func TestAStrayTimestampMisplacesOnlyItsOwnRecord(t *testing.T) {
+	for _, d := range []direction{older, newer} {
+		for _, stray := range []int64{0, 2, 30, 57, 59} { // one from an end, it cannot be told from its neighbour
+			for _, millis := range []int64{-1, 1000} {
+				odd := view.Place{Offset: stray}
+				w := windowOn(&madeLog{ends: []int64{60, 60}, millis: func(at view.Place) (int64, bool) {
+					if at == odd {
+						return millis, true
+					}
+					return 2*at.Offset + int64(at.Partition), true
+				}})
+				err := w.turn(t.Context(), func() error {
+					if d == newer {
+						w.moveTo(map[int32]int64{0: 0, 1: 0})
+					}
+					return cmp.Or(w.page(t.Context(), d), w.page(t.Context(), d))
+				})
+				rows := slices.DeleteFunc(w.State().Rows, func(r view.Row) bool { return r.Place() == odd })
+				if err != nil || len(rows) != 119 || !slices.IsSortedFunc(rows, func(a, b view.Row) int { return a.Timestamp.Compare(b.Timestamp) }) {
+					t.Errorf("going %d with %d ms at offset %d: %d rows out of order, or %v", d, millis, stray, len(rows), err)
+				}
+			}
+		}
 	}
 }

@@ -25,3 +25,15 @@ func TestBrowseRidesOutARestartOfItsLeader(t *testing.T) {
 	following.Await(` 1000 *\n.*while it is down *\n> .*once it is back`, `following`)
 	paging.Press("G").Await(`^> .*once it is back`).Press("q").Await(`^exit 0`)
 }
+
+func TestBrowseShowsWhatIsBeforeAnOpenTransaction(t *testing.T) {
+	t.Parallel()
+	topic := newTopic(t, 1)
+	fill(t, topic, 0, "before")
+	end := transact(t, topic, "open")
+	fill(t, topic, 0, "behind")
+	pane := tmux.Start(t, ksteady(t, "browse", topic)).Await(`^> .* before`, `an open transaction holds back`)
+	end(true)
+	waitForMarkers(t, topic)
+	pane.Press("G").Await(`^> .* behind`)
+}

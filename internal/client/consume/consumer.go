@@ -74,7 +74,9 @@ type Options struct {
 	// Packed passes batches unopened. It is not for a read that has times, ByTime or a share group.
 	Packed bool
 	// Stable ends a read before any open transaction, in place of waiting for the records behind that.
+	// Measure tells OnHeld, where that is set, of each partition which this cuts short.
 	Stable bool
+	OnHeld func(tp topology.TopicPartition, at int64)
 
 	Uncommitted bool
 	Rack        string

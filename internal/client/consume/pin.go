@@ -158,6 +158,11 @@ func Measure(ctx context.Context, cluster *client.Cluster, opts Options) (Spans,
 	if err != nil {
 		return nil, err
 	}
+	for _, tp := range x.partitions {
+		if opts.Stable && opts.OnHeld != nil && x.end[tp] < x.highWatermark[tp] {
+			opts.OnHeld(tp, x.end[tp])
+		}
+	}
 	spans, held := make(Spans, len(c.cursors)), make(Spans)
 	for tp, cur := range c.cursors {
 		if spans[tp] = (Span{cur.start, max(cur.start, cur.end)}); cur.end > max(cur.start, x.end[tp]) {

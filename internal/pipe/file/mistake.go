@@ -11,7 +11,6 @@ import (
 
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
-	"ksteady/internal/jq"
 	"ksteady/internal/pipe"
 	"ksteady/internal/record"
 )
@@ -32,7 +31,6 @@ type sample struct {
 	Meant
 	opts   *format.ReadOptions
 	reader *format.Reader
-	guard  *jq.Guard
 
 	origin record.Origin
 	lines  [][]byte
@@ -45,7 +43,6 @@ type sample struct {
 
 func (s *sample) add(b *record.Batch) {
 	s.origin = b.Origin
-	s.guard.See(b)
 	for i := range b.Entries {
 		e := &b.Entries[i]
 		if e.Outcome != 0 {
@@ -81,8 +78,7 @@ func (s *sample) mistake(ended bool) (open bool, err error) {
 		return !ended, s.describe(fmt.Sprintf("has no line with the key delimiter %q, in %d read", s.opts.KeyDelimiter, s.count),
 			"give {key-delimiter} the delimiter that the input has; {waive} keyless sends the lines without keys")
 	}
-	err = s.guard.Err()
-	return err != nil && !ended, err
+	return false, nil
 }
 
 func (s *sample) describe(what, fix string) error {

@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 
 	"ksteady/internal/format"
-	"ksteady/internal/jq"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/logfile"
 	"ksteady/internal/record"
@@ -30,8 +29,6 @@ type Source struct {
 	Growth int
 	Follow bool
 	Meant  Meant
-	// Guard, where set, is shown the input until it is satisfied, before any of that is written.
-	Guard *jq.Guard
 	// Warn is told of a record that is left for the next run.
 	Warn func(error)
 
@@ -157,7 +154,7 @@ func (s *Source) send(f *pipe.Flow, in *input) error {
 		once.MidRecord = reader.MidRecord
 	}
 	judged := s.vetted == nil || s.vetted[in.name] || in.at.Offset > 0 || s.Follow && (len(s.vetted) > 0 || s.read.Load() > 0)
-	vet := vetter{sample: sample{Meant: s.Meant, guard: s.Guard, opts: &opts, reader: reader}, flow: f, rereadable: in.file != nil, judged: judged}
+	vet := vetter{sample: sample{Meant: s.Meant, opts: &opts, reader: reader}, flow: f, rereadable: in.file != nil, judged: judged}
 	for in.file == nil || f.Stop.Err() == nil {
 		batch, err := vet.next(max(f.Room(), 1))
 		ended := errors.Is(err, io.EOF)

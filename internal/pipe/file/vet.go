@@ -37,13 +37,13 @@ func (s *Source) Vet() (oldest *record.Record, err error) {
 			oldest = r
 		}
 	}
-	return oldest, s.Guard.Err()
+	return oldest, nil
 }
 
-// vetFile leaves a file that cannot be read for the run to report. It reads on for the guard, whose field another file may have.
+// vetFile leaves a file that cannot be read for the run to report.
 func (s *Source) vetFile(name string, seen *sample) (mistake error) {
 	info, _ := s.stat(name)
-	if info == nil || !info.Mode().IsRegular() || s.Format.Framing == format.Whole && s.Format.KeyDelimiter == nil && s.Guard == nil {
+	if info == nil || !info.Mode().IsRegular() || s.Format.Framing == format.Whole && s.Format.KeyDelimiter == nil {
 		return nil
 	}
 	file, _ := s.Stdin.(*os.File)
@@ -59,16 +59,14 @@ func (s *Source) vetFile(name string, seen *sample) (mistake error) {
 	seen.reader = format.NewReader(io.NewSectionReader(file, at, info.Size()-at), name, opts)
 	for open := err == nil; open; {
 		batch, err := seen.reader.Next(record.MaxBatch)
-		unproven := false
 		if err == nil {
-			s.vetted[name], unproven = true, s.Guard.See(&batch)
+			s.vetted[name] = true
 			seen.add(&batch)
 			batch.Recycle()
 		} else if record.Refused(err) {
 			return stream.ReadError(name, err)
 		}
 		open, mistake = seen.mistake(err != nil)
-		open = open || mistake == nil && unproven
 	}
 	return mistake
 }
