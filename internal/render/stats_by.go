@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"ksteady/internal/topology"
@@ -28,7 +29,7 @@ func (t Theme) ValueTable(path string, counts *topology.ValueCounts, top int) st
 		text := Safe(v.Text)
 		if v.Truncated {
 			text += "…"
-		} else if v.String && (text == "" || json.Valid([]byte(text))) { // so that "1" is not taken for 1
+		} else if v.String && (text == "" || strings.HasPrefix(text, "(") || json.Valid([]byte(text))) { // so that "1" is not taken for 1, nor "(none)" for no value
 			text = strconv.Quote(v.Text)
 		}
 		row(mark, v.Count, text)
