@@ -216,7 +216,9 @@ func (r *reading) check(chosen bool) error {
 		return hint.With(fmt.Errorf("line %d looks like data, and not like a header: %.60q", h.line, strings.Join(h.cells, r.Separator)), headerHint)
 	case r.shortHeader() != nil:
 		return hint.With(fmt.Errorf("line %d could be a title, or a header with fewer cells than its rows", r.shortHeader().line), "{header-line} N says which line is the header")
-	case r.Padded && len(r.title) == 1 && len(r.title[0].cells) == 1 && !r.title[0].gap:
+	case h.gap && len(r.body) > 1 && r.body[0].filled >= h.filled && !r.body[0].hasData() && r.body[1].hasData():
+		return hint.With(fmt.Errorf("line %d could be a title, or the header", h.line), "{header-line} N says which line is the header")
+	case r.mayBeOneColumn():
 		return hint.With(fmt.Errorf("line %d could be a title, or the header of a single column", r.title[0].line), "{header-line} N says which line is the header, and {separator} what divides the cells")
 	}
 	for i, name := range r.Columns {
@@ -228,6 +230,15 @@ func (r *reading) check(chosen bool) error {
 		}
 	}
 	return nil
+}
+
+// mayBeOneColumn reports whether the title could be the name of a column whose cells have the separator in them.
+func (r *reading) mayBeOneColumn() bool {
+	if len(r.title) != 1 || len(r.title[0].cells) != 1 || r.title[0].gap {
+		return false
+	}
+	name := r.title[0].cells[0]
+	return r.Padded || !strings.ContainsAny(name, " #") && (name == strings.ToLower(name) || !slices.ContainsFunc(r.body, func(row sampleRow) bool { return row.hasData() }))
 }
 
 // shortHeader returns a row of the title that has several cells, is no comment, and has no empty row between it and the table.

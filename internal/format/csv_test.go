@@ -71,6 +71,8 @@ func TestCSVThatIsOddOrWrong(t *testing.T) {
 		"name\nLee, Ann\nDoe, Jo\n":                    "line 1 could be a title, or the header of a single column",
 		",a,b\n0,x,y\n1,z,w\n":                         "column 1 has a value, and no name in the header on line 1",
 		"name,city\nAnn,Lee,Rome,IT\nJo,Doe,Oslo,NO\n": "line 1 could be a title, or a header with fewer cells than its rows",
+		"tags\nred;blue\ngreen;pink\nblack;white\n":    "line 1 could be a title, or the header of a single column",
+		"Customer,Acme\n,\nid,amount\n1,10\n2,20\n":    "line 1 could be a title, or the header",
 		"a,a\n1,2\n":                                   `the header on line 1 has two columns named "a"`,
 		"Saved,2026-01-01\n\nid,a\n1,x\n":              `line 1 looks like data, and not like a header: "Saved,2026-01-01"`,
 		"Saved,2026-01-01\nid,a\n1,x\n":                `line 1 looks like data, and not like a header: "Saved,2026-01-01"`,
@@ -83,8 +85,8 @@ func TestCSVThatIsOddOrWrong(t *testing.T) {
 
 func TestCSVTotalsAreNoRecord(t *testing.T) {
 	for row, totals := range map[string]bool{
-		"Total;;3": true, ";Grand Total:;1.234,50 €": true, "Summe;2;$3": true, "合計;;3": true,
-		"Total;Paris;3": false, "total;2;3": false, "Totality;;3": false, "Total;;": false, "7;Total;3": false,
+		"Total;;3": true, ";Grand Total:;1.234,50 €": true, "Summe;2;$3": true, "合計;;3": true, "Total; $-  ; $30.00 ": true, "East Total;;3:30": true,
+		"Total;Paris;3": false, "Total;FR001;3": false, "total;2;3": false, "Totality;;3": false, "Total;;": false, "7;Total;3": false,
 	} {
 		input := "name;city;amount\nAnn;Rome;1\nJo;Oslo;2\n" + row + "\n"
 		if got := csvValues(strings.NewReader(input), ReadOptions{}); strings.HasSuffix(got, "4: "+errTotals.Error()+"\n") != totals {
