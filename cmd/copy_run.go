@@ -70,7 +70,7 @@ func (a *app) copySteps(o *copyOptions, source *client.Cluster) (copier.Steps, e
 	}
 	if guard := a.guardOf(o.jq); guard != nil {
 		steps.Choose = slices.Insert(steps.Choose, len(decode), stage.Guard(guard))
-		steps.Survey = func(from *topic.Source) error { return a.survey(guard, from, decode) }
+		steps.Survey = func(from pipe.Previewer) error { return a.survey(guard, from, decode) }
 	}
 	steps.Encoder.Registry, _ = d.openRegistry(source.RetryService) // as for decoding
 	if o.jq != nil {

@@ -2,12 +2,12 @@ package cmd
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"ksteady/internal/jq"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/stage"
-	"ksteady/internal/pipe/topic"
 	"ksteady/internal/record"
 )
 
@@ -16,23 +16,22 @@ const tellSurveyAfter = 3 * time.Second
 
 // guardOf returns nil where there is nothing to guard.
 func (a *app) guardOf(filter *jq.Program) *jq.Guard {
-	if a.moving.waives(waiveAbsent) {
-		return nil
-	}
-	return filter.NewGuard()
+	return filter.Guard(jq.Waivers{Absent: a.moving.waives(waiveAbsent), Similar: a.moving.waives(waiveSimilar)})
 }
 
-// survey refuses a filter that changes a field which no record of the source has.
-func (a *app) survey(guard *jq.Guard, source *topic.Source, decode []pipe.Stage) error {
-	if guard == nil {
-		return nil
-	}
+// survey shows the guard what a source has, as the filter would see it after some stages, and returns its verdict.
+func (a *app) survey(guard *jq.Guard, source pipe.Previewer, before []pipe.Stage) error {
 	defer time.AfterFunc(tellSurveyAfter, func() {
 		if err := guard.Err(); err != nil {
-			a.console.Note(err.Error() + " so far; looking through the older records, which --waive absent skips")
+			a.console.Note("so far " + err.Error() + "; looking through the rest before anything is written")
 		}
 	}).Stop()
-	ctx := a.signals.Stop
-	err := source.LookBack(ctx, func(b *record.Batch) (bool, error) { return stage.Survey(ctx, guard, decode, b) })
+	err := source.Preview(a.signals.Stop, func(b *record.Batch) (more bool, err error) {
+		err = pipe.Apply(a.signals.Stop, before, b)
+		if _, undecoded := errors.AsType[stage.UndecodedError](err); undecoded { // the run may never meet that record
+			err = nil
+		}
+		return guard.See(b), err
+	})
 	return cmp.Or(err, guard.Err())
 }

@@ -18,6 +18,7 @@ type waiver string
 const (
 	waiveLate           waiver = "late"
 	waiveAbsent         waiver = "absent"
+	waiveSimilar        waiver = "similar"
 	waiveDropped        waiver = "dropped"
 	waiveExpired        waiver = "expired"
 	waiveChanged        waiver = "changed"

@@ -83,7 +83,7 @@ often the command is killed and run again.`,
 	registerTypes(cmd, &o.types)
 	o.schemas.register(cmd, "SCHEMA", encodeUsage)
 	f.BoolVar(&o.register, "register", false, "register the file of --value-schema or --key-schema as TOPIC-value or TOPIC-key, and use its ID")
-	a.moving.register(cmd, waiveExpired, waiveKeyless, waiveTotals, waiveAbsent, waiveUnknownFields, waiveChanged, waiveLostCheckpoint, waiveUndelivered)
+	a.moving.register(cmd, waiveExpired, waiveKeyless, waiveTotals, waiveAbsent, waiveSimilar, waiveUnknownFields, waiveChanged, waiveLostCheckpoint, waiveUndelivered)
 	return cmd
 }
 
@@ -155,7 +155,6 @@ func (a *app) checkProduce(cmd *cobra.Command, o *produceOptions, args []string)
 	o.input.Stdin, o.input.Warn = a.stdin, a.console.Alert
 	o.input.Format.IgnoreUnknown, o.input.Format.CSV.KeepTotals = a.moving.waives(waiveUnknownFields), a.moving.waives(waiveTotals)
 	o.input.Meant = file.Meant{Values: cmd.Flags().Changed("value-type"), Keyless: a.moving.waives(waiveKeyless)}
-	o.input.Guard = a.guardOf(o.jq)
 	if err := o.input.Check(o.job != ""); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"ksteady/internal/metadata"
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/stage"
+	"ksteady/internal/record"
 	"ksteady/internal/render"
 	"ksteady/internal/stream"
 )
@@ -37,14 +38,25 @@ func (a *app) produce(o *produceOptions) error {
 		return err
 	}
 	p := &pipe.Pipe{Source: &o.input, Stages: []pipe.Stage{o.route.Apply}, Account: &a.account, Settings: settings}
-	if o.input.Guard != nil {
-		p.Stages = append(p.Stages, stage.Guard(o.input.Guard))
-	}
 	if !o.filter.Empty() {
 		p.Stages = append(p.Stages, stage.Filter(&o.filter))
 	}
 	if o.keyField != nil {
 		p.Stages = append(p.Stages, stage.KeyFrom(o.keyField, o.keyPath))
+	}
+	if guard := a.guardOf(o.jq); guard != nil {
+		keyed := []pipe.Stage{o.route.Apply}
+		if o.keyField != nil {
+			keyed = append(keyed, stage.KeyFrom(o.keyField, o.keyPath))
+		}
+		if err := a.survey(guard, &o.input, keyed); err != nil {
+			return err
+		}
+		o.input.Doubt = func(b *record.Batch) error {
+			guard.See(b)
+			return guard.Err()
+		}
+		p.Stages = append(p.Stages, stage.Guard(guard))
 	}
 	if cmp.Or(encoder.Key, encoder.Value) != nil || o.types.Converts() {
 		o.input.Growth = jsonGrowth // the producer checks the encoded size

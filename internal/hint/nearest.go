@@ -33,18 +33,16 @@ func Slip(typo, name string) bool {
 // after the first. Any more can make another word, as include is to exclude.
 func SureSlip(typo, name string) bool {
 	typo = strings.ToLower(typo)
-	return len(name) >= 3 && strings.HasPrefix(typo, name[:1]) && (swapped(typo, name) || distance(typo, name) <= 1)
+	return len(name) >= 3 && strings.HasPrefix(typo, name[:1]) && (typo == name || Swapped(typo, name) || OneLetter(typo, name))
 }
 
-// OneKeystroke reports whether two words differ by a swap of letters, or by one letter where
-// they are long enough for that to be no chance, as it is with date and data.
-func OneKeystroke(a, b string) bool {
-	longer, shorter := max(len(a), len(b)), min(len(a), len(b))
-	return swapped(a, b) || longer >= 5 && longer-shorter <= 1 && distance(a, b) == 1
+// OneLetter reports whether a is b but for one wrong, missing or extra letter.
+func OneLetter(a, b string) bool {
+	return max(len(a)-len(b), len(b)-len(a)) <= 1 && distance(a, b) == 1
 }
 
-// swapped reports whether a is b with two neighbours exchanged.
-func swapped(a, b string) bool {
+// Swapped reports whether a is b with two neighbours exchanged.
+func Swapped(a, b string) bool {
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}

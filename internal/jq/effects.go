@@ -2,7 +2,6 @@ package jq
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -26,8 +25,7 @@ var assignments = []gojq.Operator{
 func effectsOf(query *gojq.Query) effects {
 	e := effects{deleted: make(map[string]bool)}
 	e.query(query, true)
-	each(reflect.ValueOf(query), func(q *gojq.Query) { e.alters = e.alters || slices.Contains(assignments, q.Op) })
-	each(reflect.ValueOf(query), func(f *gojq.Func) { e.alters = e.alters || slices.Contains(changing, f.Name) })
+	e.alters = calls(query, changing...) || has(query, func(q *gojq.Query) bool { return slices.Contains(assignments, q.Op) })
 	return e
 }
 

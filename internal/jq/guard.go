@@ -1,151 +1,165 @@
 package jq
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/itchyny/gojq"
 
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
 	"ksteady/internal/record"
 )
 
-// sampleSize is how many documents are searched for what a missing field may have been meant as.
-const sampleSize = 1000
+const (
+	// sampleSize is how many records show which fields there are, unless they leave a doubt.
+	sampleSize = 1000
+	// longSample is how many are searched where the doubt is none that refuses the run.
+	longSample = 100_000
+)
 
-// Guard finds out from records whether the fields that a filter changes exist, since a mask that
-// misses its field lets that through. A field that is only set may be new, unless the records have
-// one like it. A Guard is safe for concurrent use, and nil is one that is satisfied.
+// Waivers are what the user accepts of the fields that a filter changes.
+type Waivers struct {
+	// Absent lets one be in no record, and Similar lets a record have another field that is like it.
+	Absent, Similar bool
+}
+
+// Guard keeps a mask from missing its field, by what the records show. It refuses a run where no record
+// has a field that is to be changed. It fails a record that lacks the field and has one like it, unless
+// some record has had both, which makes them two fields. It is safe for concurrent use.
 type Guard struct {
 	targets []target
-	// named are all the names and strings in the filter.
-	named []string
+	waived  Waivers
+	// apart has the lookAlikes that a record has had beside their target.
+	apart sync.Map
 
-	mu      sync.Mutex
-	view    format.View
-	missing []missingField
-	// documents counts the records that had a JSON object or array, and records all.
-	documents, records int
+	mu       sync.Mutex
+	view     format.View
+	matcher  matcher
+	evidence []evidence
+	records  int
 }
 
-// missingField is a target that no record has had so far.
-type missingField struct {
-	target
-	// likely is the field that may have been meant, and likeness how like the target that is.
-	likely   string
-	likeness likeness
+// evidence is what the records so far say of a target.
+type evidence struct {
+	// found is true once one has had it, and missed once one has had room for it.
+	found, missed bool
+	// likeliest is what those which lacked it had instead.
+	likeliest lookAlike
 }
 
-// NewGuard returns nil for a filter that changes no field by its name, and for none.
-func (p *Program) NewGuard() *Guard {
+// Guard has the Runners check their records. Call it before any runs. It returns
+// nil for a filter that changes no field by its name, and for none.
+func (p *Program) Guard(waived Waivers) *Guard {
 	if p == nil || len(p.targets) == 0 {
 		return nil
 	}
-	g := &Guard{targets: p.targets}
-	each(reflect.ValueOf(p.query), func(i *gojq.Index) { g.named = append(g.named, i.Name) })
-	each(reflect.ValueOf(p.query), func(s *gojq.String) { g.named = append(g.named, s.Str) })
-	for _, t := range p.targets {
-		g.missing = append(g.missing, missingField{target: t})
-	}
-	return g
+	p.guard = &Guard{targets: p.targets, waived: waived, matcher: matcher{targets: p.targets}, evidence: make([]evidence, len(p.targets))}
+	return p.guard
 }
 
-// See takes the records of a batch as evidence, and reports whether more could change what Err says.
-func (g *Guard) See(b *record.Batch) (open bool) {
-	if g == nil {
-		return false
-	}
+// See takes the records of a batch as evidence, and reports whether more would be of use.
+func (g *Guard) See(b *record.Batch) (more bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for i := 0; i < len(b.Entries) && len(g.missing) > 0; i++ {
+	for i := 0; i < len(b.Entries) && g.wantsMore(); i++ {
 		if e := &b.Entries[i]; e.Outcome == 0 {
-			g.see(&e.Record)
+			g.see(g.view.Show(&e.Record))
 		}
 	}
-	return len(g.missing) > 0 && (g.records < sampleSize || g.err() != nil)
+	return g.wantsMore()
 }
 
-func (g *Guard) see(r *record.Record) {
-	envelope := g.view.Show(r)
-	g.missing = slices.DeleteFunc(g.missing, func(m missingField) bool { return m.in(envelope) })
-	if g.records++; !slices.ContainsFunc(g.missing, func(m missingField) bool { return m.couldBeIn(envelope) }) {
-		return
-	}
-	if g.documents++; g.documents > sampleSize {
-		g.missing = slices.DeleteFunc(g.missing, missingField.isNew)
-		return
-	}
-	for _, part := range []string{"key", "value"} {
-		place{{name: part}}.eachField(envelope[part], g.compare)
-	}
-	for _, h := range r.Headers {
-		g.compare(place{{kind: toHeader, name: h.Key}})
-	}
-}
-
-// couldBeIn is false where the filter would find nothing to let through, or fail: on a tombstone, or on what is not JSON.
-func (t target) couldBeIn(envelope format.Object) bool {
-	part := "value"
-	if t.startsWith(toHeader) {
-		return true
-	} else if t.startsWith(toField) {
-		part = t.place[0].name
-	}
-	text, _ := envelope[part].(string)
-	return anyChild(envelope[part], func(format.Value) bool { return true }) || t.startsWith(toUnknown) && strings.HasPrefix(text, "{") && json.Valid([]byte(text))
-}
-
-func (m missingField) isNew() bool { return m.mayBeNew && m.likeness == unlike }
-
-// compare takes a field that a record has.
-func (g *Guard) compare(field place) {
-	for i := range g.missing {
-		m := &g.missing[i]
-		if m.endsWith(toHeader) != field.endsWith(toHeader) {
-			continue
+func (g *Guard) wantsMore() bool {
+	for i, e := range g.evidence {
+		t := g.targets[i]
+		if g.isAbsent(i) || g.isMistaken(i) || g.records < longSample && (!e.found && !t.optional && !g.waived.Absent || e.found && g.isSuspect(e.likeliest)) {
+			return true
 		}
-		like := likenessOf(m.last().name, field.last().name)
-		// A filter that names both means both. What it computes may well be named after another field.
-		if like == unlike || like != sameName && slices.Contains(g.named, field.last().name) || m.mayBeNew && !m.constant && like <= sameName {
-			continue
-		}
-		if text := field.String(); (like > m.likeness || like == m.likeness && text < m.likely) && !g.changes(field) {
-			m.likely, m.likeness = text, like
+	}
+	return g.records < sampleSize
+}
+
+func (g *Guard) see(envelope format.Object) {
+	g.records++
+	for i, t := range g.targets {
+		e := &g.evidence[i]
+		e.found = e.found || t.in(envelope)
+		e.missed = e.missed || t.hasRoomIn(envelope)
+	}
+	for _, alike := range g.suspectsIn(&g.matcher, envelope) {
+		if e := &g.evidence[alike.target]; !g.isSuspect(e.likeliest) || alike.compare(e.likeliest) < 0 {
+			e.likeliest = alike
 		}
 	}
 }
 
-// changes reports whether the filter changes a field anyway.
-func (g *Guard) changes(field place) bool {
-	return slices.ContainsFunc(g.targets, func(t target) bool { return slices.Equal(field, t.place) })
-}
-
-// Err says which field is missing from all the records so far, where that would make a mask miss.
-func (g *Guard) Err() error {
-	if g == nil {
+// suspectsIn returns the fields of a record that its filter may have been meant for, and learns which others were not.
+func (g *Guard) suspectsIn(m *matcher, envelope format.Object) []lookAlike {
+	if g.waived.Similar {
 		return nil
 	}
+	return slices.DeleteFunc(m.lookAlikes(envelope), func(alike lookAlike) bool {
+		if g.isSuspect(alike) && !alike.twin && g.targets[alike.target].in(envelope) {
+			g.apart.Store(alike, true)
+		}
+		return !g.isSuspect(alike)
+	})
+}
+
+func (g *Guard) isSuspect(alike lookAlike) bool {
+	_, apart := g.apart.Load(alike)
+	return alike.likeness != unlike && !apart
+}
+
+func (g *Guard) isAbsent(i int) bool {
+	return !g.evidence[i].found && g.evidence[i].missed && !g.targets[i].optional && !g.waived.Absent
+}
+
+func (g *Guard) isMistaken(i int) bool {
+	return !g.evidence[i].found && g.isSuspect(g.evidence[i].likeliest)
+}
+
+const missesAll = "a mask with the wrong name hides nothing"
+
+// Err names the fields that are in none of the records so far, where the filter is not to run without them.
+func (g *Guard) Err() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.err()
-}
-
-func (g *Guard) err() error {
-	i := slices.IndexFunc(g.missing, func(m missingField) bool { return !m.isNew() })
-	if i < 0 || g.documents == 0 {
+	var names, meant, fixes []string
+	for i, t := range g.targets {
+		if name := t.String(); (g.isAbsent(i) || g.isMistaken(i)) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+		if field := g.evidence[i].likeliest.field; g.isMistaken(i) && !slices.Contains(meant, field) {
+			meant = append(meant, field)
+		}
+		if fix := "{waive} absent accepts a field that may be nowhere"; g.isAbsent(i) && fixes == nil {
+			fixes = []string{fix}
+		}
+	}
+	if names == nil {
 		return nil
 	}
-	m, fixes := g.missing[i], []string{"check the name, since a mask that misses its field lets that through", "{waive} absent accepts a field that is rare"}
-	if m.likely != "" {
-		fixes[0] = "did you mean " + m.likely + "? A mask that misses its field lets that through"
+	advice := "check the spelling, since " + missesAll
+	if meant != nil {
+		advice, fixes = "did you mean "+strings.Join(meant, " and ")+"? Note that "+missesAll, append(fixes, similarFix)
 	}
-	if m.mayBeNew {
-		fixes[1] = "{waive} absent adds it as a new field"
+	return hint.With(errors.New("no record has "+strings.Join(names, " or ")+", which the filter names"), "%s; %s", advice, strings.Join(fixes, "; "))
+}
+
+const similarFix = "{waive} similar accepts that they are different fields"
+
+// check fails a record whose results would still have a field that the filter may have been meant for.
+func (g *Guard) check(m *matcher, envelope format.Object) error {
+	// A condition may well be there to tell a field from another of the same name.
+	suspects := slices.DeleteFunc(g.suspectsIn(m, envelope), func(alike lookAlike) bool {
+		return g.targets[alike.target].conditional && alike.likeness < misspelt
+	})
+	if len(suspects) == 0 {
+		return nil
 	}
-	return hint.With(fmt.Errorf("the filter changes %s, which no record has", m.place), "%s", strings.Join(fixes, "; "))
+	alike := slices.MinFunc(suspects, lookAlike.compare)
+	return hint.With(fmt.Errorf("the filter names %s, and the record has %s", g.targets[alike.target].place, alike.field), "have the filter change both; %s", similarFix)
 }

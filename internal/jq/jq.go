@@ -41,6 +41,8 @@ type Program struct {
 	reach   reach
 	effects effects
 	targets []target
+	// guard is nil unless it has been asked for.
+	guard *Guard
 	// masksFields is true where it changes fields of the value, and does not ask what type that is.
 	masksFields bool
 	// whole is true where a result may be the envelope itself.
@@ -71,8 +73,9 @@ func Compile(text string) (*Program, error) {
 	}
 	p.reach = newReach()
 	p.whole, p.effects = p.reach.query(query), effectsOf(query)
-	p.targets = targetsOf(query)
-	p.masksFields = !typeTest.MatchString(p.text) && slices.ContainsFunc(p.targets, target.isInValue)
+	traced := trace(query)
+	p.targets = traced.targets
+	p.masksFields = !traced.testsType && slices.ContainsFunc(p.targets, func(t target) bool { return t.changes() && t.isInValue() })
 	return p, p.check()
 }
 
@@ -95,12 +98,13 @@ type Runner struct {
 	view   format.View
 	record *record.Record
 	// only is the view's Only for results that are printed.
-	only *format.Subset
+	only    *format.Subset
+	matcher matcher
 }
 
 // NewRunner returns a Runner for one goroutine.
 func (p *Program) NewRunner() *Runner {
-	r := &Runner{program: p, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Named: p.reach.members, Deleted: p.effects.deleted}}
+	r := &Runner{program: p, matcher: matcher{targets: p.targets}, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Named: p.reach.members, Deleted: p.effects.deleted}}
 	r.prepare(p.query, r)
 	if !p.whole && !p.reach.all {
 		r.only = &format.Subset{Members: make(map[string]bool)}
@@ -208,9 +212,6 @@ func (r *Runner) keepTombstone(result format.Value) format.Value {
 	return result
 }
 
-// typeTest matches a filter that has provided for values which are text.
-var typeTest = regexp.MustCompile(`\.value \| (type|objects|strings)\b|\bfromjson\b`)
-
 // missesFields reports whether the filter looks into a value that is broken JSON, or would mask fields of other text.
 func (r *Runner) missesFields() bool {
 	value := &r.view.Value
@@ -241,11 +242,6 @@ func (r *Runner) run(ctx context.Context, rec *record.Record, mayQuote bool, tak
 	if _, number := envelope["key"].(json.Number); number && !r.program.numberKeys.Load() {
 		r.program.numberKeys.Store(true)
 	}
-	if value, ok := envelope["value"].(format.Object); ok && r.program.effects.alters {
-		if err := r.program.checkCase(value); err != nil {
-			return err
-		}
-	}
 	r.start(ctx, envelope)
 	defer r.finish()
 	for n := 1; ; n++ {
@@ -255,6 +251,11 @@ func (r *Runner) run(ctx context.Context, rec *record.Record, mayQuote bool, tak
 		}
 		if err, failed := result.(error); failed {
 			return r.explain(fmt.Errorf("%w", err), mayQuote) // gojq words it late, from values that the next record overwrites
+		}
+		if guard := r.program.guard; guard != nil && n == 1 {
+			if err := guard.check(&r.matcher, envelope); err != nil {
+				return err
+			}
 		}
 		if !r.program.found.Load() {
 			r.program.found.Store(true)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"ksteady/internal/format"
 	"ksteady/internal/hint"
 )
 
@@ -27,21 +26,6 @@ func (p *Program) check() error {
 	for _, member := range slices.Sorted(maps.Keys(p.reach.members)) {
 		if !isMember(member) && !p.reach.added[member] {
 			return hint.With(fmt.Errorf("the filter reads .%s, which no envelope has", member), "it is given the whole record, so a field of the value is .value.%s", member)
-		}
-	}
-	return nil
-}
-
-// checkCase refuses a value which has a field that the filter names only in another case. A mask would miss it.
-func (p *Program) checkCase(value format.Object) error {
-	for _, named := range p.reach.fields {
-		if _, found := value[named]; found {
-			continue
-		}
-		for name := range value {
-			if strings.EqualFold(name, named) && !slices.Contains(p.reach.fields, name) {
-				return hint.With(fmt.Errorf("the filter names .value.%s, and the value has %s", named, name), "names are case sensitive; where they are two fields, name both")
-			}
 		}
 	}
 	return nil

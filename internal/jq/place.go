@@ -1,6 +1,7 @@
 package jq
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
@@ -34,8 +35,12 @@ type place []step
 
 var (
 	unknownPlace = place{{kind: toUnknown}}
+	valuePlace   = place{{name: "value"}}
 	eachHeader   = place{{name: "headers"}, {kind: toEach}}
 )
+
+// anywhere is where the outputs of an expression are that is not followed.
+func anywhere() []place { return []place{unknownPlace} }
 
 func (p place) last() step { return p[len(p)-1] }
 
@@ -49,12 +54,57 @@ func (p place) within(outer place) bool {
 
 // then keeps only the last step of a way that is not known, since the filter may have rebuilt what it leads through.
 func (p place) then(s step) place {
-	if p.startsWith(toUnknown) || p.endsWith(toEntry) {
+	if p.endsWith(toEntry) && s.kind == toEach { // to_entries has made a list of them
+		return p
+	} else if p.startsWith(toUnknown) || p.endsWith(toEntry) {
 		if p = unknownPlace; s.kind != toField {
 			return p
 		}
 	}
 	return append(slices.Clip(p), s)
+}
+
+// isOfRecord reports whether the place is that of a field or header which only some records have.
+func (p place) isOfRecord() bool {
+	switch {
+	case !p.endsWith(toField):
+		return p.endsWith(toHeader)
+	case p.startsWith(toUnknown), p.within(eachHeader):
+		part, detail, _ := strings.Cut(p.last().name, "_")
+		return !slices.Contains(envelopeMembers, part) || !slices.Contains([]string{"", "base64", "type", "schema_id"}, detail)
+	}
+	return len(p) > 1 && (p[0].name == "key" || p[0].name == "value")
+}
+
+// leadsTo reports whether a field of a record is at the place, or inside what is.
+func (p place) leadsTo(field place) bool {
+	if p.startsWith(toUnknown) {
+		return slices.Contains(field[1:], p.last())
+	}
+	return len(p) <= len(field) && slices.EqualFunc(p, field[:len(p)], func(a, b step) bool { return a == b || a.kind == toEach })
+}
+
+// hasRoomIn reports whether a record has an object that could have had the field. A tombstone has none, nor has what is not JSON.
+func (p place) hasRoomIn(envelope format.Object) bool {
+	switch p[0].kind {
+	case toHeader:
+		return true
+	case toUnknown:
+		text, _ := envelope["value"].(string)
+		return hasChildren(envelope["value"]) || strings.HasPrefix(text, "{") && json.Valid([]byte(text))
+	}
+	return p[1:].endsShortIn(envelope[p[0].name])
+}
+
+func (p place) endsShortIn(v format.Value) bool {
+	if len(p) == 0 || !hasChildren(v) {
+		return false
+	} else if p[0].kind != toField {
+		return anyChild(v, p[1:].endsShortIn)
+	}
+	object, _ := v.(format.Object)
+	member, found := object[p[0].name]
+	return !found || p[1:].endsShortIn(member)
 }
 
 // in reports whether the place exists in v.
@@ -67,12 +117,33 @@ func (p place) in(v format.Value) bool {
 		member, found := object[p[0].name]
 		return found && p[1:].in(member)
 	case toHeader:
-		return anyChild(object["headers"], func(h format.Value) bool { return h.(format.Object)["key"] == p[0].name })
+		return anyChild(object["headers"], func(h format.Value) bool { return headerName(h) == p[0].name })
 	case toUnknown:
 		text, _ := v.(string) // which fromjson may open
 		return p[1:].in(v) || strings.Contains(text, `"`+p.last().name+`"`) || anyChild(v, p.in)
 	}
 	return anyChild(v, p[1:].in)
+}
+
+// headerName is empty for a name that is not text.
+func headerName(header format.Value) string {
+	members, _ := header.(format.Object)
+	name, _ := members["key"].(string)
+	return name
+}
+
+func isScalar(v format.Value) bool {
+	switch v.(type) {
+	case format.Object, []format.Value:
+		return false
+	}
+	return true
+}
+
+func hasChildren(v format.Value) bool {
+	elements, _ := v.([]format.Value)
+	members, _ := v.(format.Object)
+	return len(elements)+len(members) > 0
 }
 
 func anyChild(v format.Value, holds func(format.Value) bool) bool {
@@ -86,20 +157,39 @@ func anyChild(v format.Value, holds func(format.Value) bool) bool {
 	return slices.ContainsFunc(elements, holds)
 }
 
-// eachField visits the places of all fields in v, which is at p. They are valid only during the call.
-func (p place) eachField(v format.Value, visit func(place)) {
-	switch v := v.(type) {
-	case format.Object:
-		for name, member := range v {
-			field := append(p, step{name: name})
-			visit(field)
-			field.eachField(member, visit)
-		}
-	case []format.Value:
-		for _, element := range v {
-			append(p, step{kind: toEach}).eachField(element, visit)
+func follow(from []place, s step) (to []place) {
+	for _, p := range from {
+		to = append(to, p.then(s))
+	}
+	return to
+}
+
+// followNames takes an empty name for an index.
+func followNames(at []place, names []string) []place {
+	for _, name := range names {
+		if name == "" {
+			at = follow(at, step{kind: toEach})
+		} else {
+			at = follow(at, step{name: name})
 		}
 	}
+	return at
+}
+
+func entriesOf(objects []place) (entries []place) {
+	for _, p := range objects {
+		entries = append(entries, append(slices.Clip(p), step{kind: toEntry}))
+	}
+	return entries
+}
+
+func distinct(places []place) (kept []place) {
+	for _, p := range places {
+		if !slices.ContainsFunc(kept, func(other place) bool { return slices.Equal(p, other) }) {
+			kept = append(kept, p)
+		}
+	}
+	return kept
 }
 
 var bareName = regexp.MustCompile(`^[A-Za-z_]\w*$`)

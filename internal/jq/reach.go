@@ -2,7 +2,6 @@ package jq
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -202,47 +201,4 @@ func (r *reach) call(f *gojq.Func) (envelope bool) {
 		r.all = true
 	}
 	return slices.Contains(changing, f.Name)
-}
-
-// shapesIn returns the names in each object that a filter spells out, in their order.
-func shapesIn(query *gojq.Query) (shapes [][]string) {
-	each(reflect.ValueOf(query), func(o *gojq.Object) { shapes = append(shapes, namesIn(o)) })
-	return shapes
-}
-
-// each visits the nodes of one type in a syntax tree.
-func each[Node any](node reflect.Value, visit func(*Node)) {
-	descend(node, func(n *Node) bool {
-		visit(n)
-		return true
-	})
-}
-
-// descend is each, but goes on below a node only where visit says so.
-func descend[Node any](node reflect.Value, visit func(*Node) (deeper bool)) {
-	switch node.Kind() {
-	case reflect.Pointer:
-		if n, ok := reflect.TypeAssert[*Node](node); !ok || n != nil && visit(n) {
-			descend(node.Elem(), visit)
-		}
-	case reflect.Slice:
-		for _, element := range node.Seq2() {
-			descend(element, visit)
-		}
-	case reflect.Struct:
-		for field, value := range node.Fields() {
-			if field.IsExported() {
-				descend(value, visit)
-			}
-		}
-	}
-}
-
-func namesIn(o *gojq.Object) (names []string) {
-	for _, kv := range o.KeyVals {
-		if name := strings.TrimPrefix(literal(kv.Key, kv.KeyString), "$"); !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
 }

@@ -27,6 +27,12 @@ type Source interface {
 	Place() string
 }
 
+// Previewer is a Source that can show its records before a run.
+type Previewer interface {
+	// Preview lends visit those that are there now and can be read again, in any order, for as long as it wants more.
+	Preview(ctx context.Context, visit func(*record.Batch) (more bool, err error)) error
+}
+
 // Progress is how far a source has come, in any unit.
 type Progress = consume.Progress
 

@@ -13,7 +13,6 @@ import (
 	"ksteady/internal/pipe"
 	"ksteady/internal/pipe/command"
 	"ksteady/internal/pipe/stage"
-	"ksteady/internal/pipe/topic"
 	"ksteady/internal/record"
 	"ksteady/internal/schema"
 )
@@ -24,7 +23,7 @@ type Steps struct {
 	Choose  []pipe.Stage
 	Decoded bool
 	// Survey, where set, may refuse the source before anything is created.
-	Survey func(*topic.Source) error
+	Survey func(pipe.Previewer) error
 	// Transforms is true where one of them, or Exec, may change records.
 	Transforms bool
 	// Exec, where set, is given its sink and its stages. Encoder is for the documents that it prints.

@@ -31,6 +31,9 @@ type sample struct {
 	Meant
 	opts   *format.ReadOptions
 	reader *format.Reader
+	// doubt is the source's, and doubted its last answer.
+	doubt   func(*record.Batch) error
+	doubted error
 
 	origin record.Origin
 	lines  [][]byte
@@ -42,7 +45,9 @@ type sample struct {
 }
 
 func (s *sample) add(b *record.Batch) {
-	s.origin = b.Origin
+	if s.origin = b.Origin; s.doubt != nil {
+		s.doubted = s.doubt(b)
+	}
 	for i := range b.Entries {
 		e := &b.Entries[i]
 		if e.Outcome != 0 {
@@ -78,7 +83,7 @@ func (s *sample) mistake(ended bool) (open bool, err error) {
 		return !ended, s.describe(fmt.Sprintf("has no line with the key delimiter %q, in %d read", s.opts.KeyDelimiter, s.count),
 			"give {key-delimiter} the delimiter that the input has; {waive} keyless sends the lines without keys")
 	}
-	return false, nil
+	return s.doubted != nil && !ended, s.doubted
 }
 
 func (s *sample) describe(what, fix string) error {

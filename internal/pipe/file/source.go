@@ -29,6 +29,8 @@ type Source struct {
 	Growth int
 	Follow bool
 	Meant  Meant
+	// Doubt, where set, is shown the first batches of an input that has no Preview. Those are held back for a while as long as it returns an error.
+	Doubt func(*record.Batch) error
 	// Warn is told of a record that is left for the next run.
 	Warn func(error)
 
@@ -154,7 +156,7 @@ func (s *Source) send(f *pipe.Flow, in *input) error {
 		once.MidRecord = reader.MidRecord
 	}
 	judged := s.vetted == nil || s.vetted[in.name] || in.at.Offset > 0 || s.Follow && (len(s.vetted) > 0 || s.read.Load() > 0)
-	vet := vetter{sample: sample{Meant: s.Meant, opts: &opts, reader: reader}, flow: f, rereadable: in.file != nil, judged: judged}
+	vet := vetter{sample: sample{Meant: s.Meant, doubt: s.Doubt, opts: &opts, reader: reader}, flow: f, rereadable: in.file != nil, judged: judged}
 	for in.file == nil || f.Stop.Err() == nil {
 		batch, err := vet.next(max(f.Room(), 1))
 		ended := errors.Is(err, io.EOF)

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,10 +41,41 @@ func (s *Source) Vet() (oldest *record.Record, err error) {
 	return oldest, nil
 }
 
-// vetFile leaves a file that cannot be read for the run to report.
-func (s *Source) vetFile(name string, seen *sample) (mistake error) {
+func (s *Source) vetFile(name string, seen *sample) error {
+	if s.Format.Framing == format.Whole && s.Format.KeyDelimiter == nil {
+		return nil
+	}
+	return s.peek(name, func(reader *format.Reader, batch *record.Batch) (open bool, err error) {
+		if seen.reader = reader; batch != nil {
+			s.vetted[batch.File] = true
+			seen.add(batch)
+		}
+		if open, err = seen.mistake(batch == nil); open {
+			return true, nil
+		}
+		return false, err
+	})
+}
+
+// Preview implements pipe.Previewer.
+func (s *Source) Preview(ctx context.Context, visit func(*record.Batch) (more bool, err error)) (err error) {
+	more := true
+	for i := 0; i < len(s.Names) && more && err == nil; i++ {
+		err = s.peek(s.Names[i], func(_ *format.Reader, batch *record.Batch) (_ bool, err error) {
+			if batch != nil {
+				more, err = visit(batch)
+			}
+			return more, cmp.Or(context.Cause(ctx), err)
+		})
+	}
+	return err
+}
+
+// peek lends visit the batches of a regular file, and nil at its end, for as long as that wants
+// more. It leaves a fault in the middle of the file for the run to report.
+func (s *Source) peek(name string, visit func(*format.Reader, *record.Batch) (more bool, err error)) error {
 	info, _ := s.stat(name)
-	if info == nil || !info.Mode().IsRegular() || s.Format.Framing == format.Whole && s.Format.KeyDelimiter == nil {
+	if info == nil || !info.Mode().IsRegular() {
 		return nil
 	}
 	file, _ := s.Stdin.(*os.File)
@@ -54,21 +86,24 @@ func (s *Source) vetFile(name string, seen *sample) (mistake error) {
 		defer file.Close()
 	}
 	at, err := file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return stream.ReadError(name, err)
+	}
 	opts := s.Format
 	opts.MaxSize, opts.CSV.OnTitle = vettedSize, nil
-	seen.reader = format.NewReader(io.NewSectionReader(file, at, info.Size()-at), name, opts)
-	for open := err == nil; open; {
-		batch, err := seen.reader.Next(record.MaxBatch)
-		if err == nil {
-			s.vetted[name] = true
-			seen.add(&batch)
-			batch.Recycle()
-		} else if record.Refused(err) {
+	for reader := format.NewReader(io.NewSectionReader(file, at, info.Size()-at), name, opts); ; {
+		batch, err := reader.Next(record.MaxBatch)
+		if record.Refused(err) {
 			return stream.ReadError(name, err)
+		} else if err != nil {
+			_, err = visit(reader, nil)
+			return err
 		}
-		open, mistake = seen.mistake(err != nil)
+		more, err := visit(reader, &batch)
+		if batch.Recycle(); !more || err != nil {
+			return err
+		}
 	}
-	return mistake
 }
 
 // vetter stands before the reader of an input that Vet could not judge, and holds back its first

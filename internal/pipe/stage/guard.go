@@ -2,7 +2,6 @@ package stage
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"ksteady/internal/jq"
@@ -10,14 +9,16 @@ import (
 	"ksteady/internal/record"
 )
 
-// Guard returns a stage that ends the run at a batch which a mask could miss.
+// Guard returns a stage that ends the run at a batch which g refuses.
 func Guard(g *jq.Guard) pipe.Stage {
 	return func(_ context.Context, b *record.Batch) error {
-		if !g.See(b) || g.Err() == nil {
+		if !g.See(b) {
 			return nil
 		}
 		refusal := record.Refusal{Err: g.Err()}
-		if b.Borrowed {
+		if refusal.Err == nil {
+			return nil
+		} else if b.Borrowed {
 			b.Entries = b.Entries[:0]
 		}
 		for i := range b.Entries {
@@ -27,13 +28,4 @@ func Guard(g *jq.Guard) pipe.Stage {
 		}
 		return refusal
 	}
-}
-
-// Survey shows g a borrowed batch that is no part of a run, and reports whether it needs more.
-func Survey(ctx context.Context, g *jq.Guard, decode []pipe.Stage, b *record.Batch) (more bool, err error) {
-	err = pipe.Apply(ctx, decode, b)
-	if _, undecoded := errors.AsType[UndecodedError](err); undecoded { // the run may never meet that record
-		err = nil
-	}
-	return g.See(b), err
 }

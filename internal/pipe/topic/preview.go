@@ -11,9 +11,8 @@ import (
 	"ksteady/internal/topology"
 )
 
-// LookBack lends visit all that the source's topics hold now, from the newest records to the oldest
-// in ever longer stretches, for as long as it wants more. It is no part of a run, and joins no group.
-func (s *Source) LookBack(ctx context.Context, visit func(*record.Batch) (more bool, err error)) error {
+// Preview implements pipe.Previewer. It goes from the newest records to the oldest in ever longer stretches, and joins no group.
+func (s *Source) Preview(ctx context.Context, visit func(*record.Batch) (more bool, err error)) error {
 	const firstWidth = 64
 	o := &s.Options
 	opts := consume.Options{

@@ -1,0 +1,157 @@
+package jq
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"ksteady/internal/format"
+	"ksteady/internal/hint"
+)
+
+// likeness is how probably a name in a filter was meant as that of a field. More is likelier.
+type likeness uint8
+
+const (
+	unlike likeness = iota
+	// shortSlip is one letter's difference where that is often chance, as with date and data.
+	shortSlip
+	// shortOfName is a field email for the name email_address, and partOfField the reverse.
+	shortOfName
+	partOfField
+	// sameName is that of a field in another place.
+	sameName
+	// misspelt differs by one keystroke, and respelt in case or in what divides its words.
+	misspelt
+	respelt
+)
+
+// word matches one in snake_case, kebab-case or camelCase.
+var word = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|\p{L}+|\p{N}+`)
+
+func wordsOf(name string) []string {
+	words := word.FindAllString(name, -1)
+	for i := range words {
+		words[i] = strings.ToLower(words[i])
+	}
+	return words
+}
+
+func likenessOf(name, field string) likeness {
+	const shortest, telling = 3, 5 // every table has an id
+	named, words := wordsOf(name), wordsOf(field)
+	a, b := strings.Join(named, ""), strings.Join(words, "")
+	switch longer := max(len(a), len(b)); {
+	case name != field && a == b && a != "":
+		return respelt
+	case longer < shortest, name != field && strings.TrimFunc(a, unicode.IsDigit) == strings.TrimFunc(b, unicode.IsDigit): // line1 and line2 are two fields
+		return unlike
+	case name == field:
+		return sameName
+	case hint.Swapped(a, b), longer >= telling && hint.OneLetter(a, b):
+		return misspelt
+	case len(a) >= shortest && hasRun(words, named):
+		return partOfField
+	case len(b) >= shortest && hasRun(named, words):
+		return shortOfName
+	case min(len(a), len(b)) >= shortest && a[0] == b[0] && hint.OneLetter(a, b):
+		return shortSlip
+	}
+	return unlike
+}
+
+func hasRun(words, run []string) bool {
+	return strings.Contains(" "+strings.Join(words, " ")+" ", " "+strings.Join(run, " ")+" ")
+}
+
+// lookAlike is a field that is like a target, and that the filter leaves as it is.
+type lookAlike struct {
+	target   int
+	field    string
+	likeness likeness
+	// twin is true for the changed target itself in another spelling, which is never a field of its own.
+	twin bool
+}
+
+// compare puts the likelier first.
+func (l lookAlike) compare(other lookAlike) int {
+	return cmp.Or(cmp.Compare(other.likeness, l.likeness), cmp.Compare(l.field, other.field), cmp.Compare(l.target, other.target))
+}
+
+// matcher finds lookAlikes. It is for one goroutine at a time.
+type matcher struct {
+	targets []target
+	// like says for the names met so far which targets each is like at all.
+	like  map[string][]int
+	path  place
+	found []lookAlike
+}
+
+// lookAlikes returns those of a record, which are valid until the next call.
+func (m *matcher) lookAlikes(envelope format.Object) []lookAlike {
+	const mostNames = 4096 // which may be data, as in a map by user
+	if m.found = m.found[:0]; m.like == nil || len(m.like) > mostNames {
+		m.like = make(map[string][]int)
+	}
+	for _, part := range [...]string{"key", "value"} {
+		m.path = append(m.path[:0], step{name: part})
+		m.walk(envelope[part])
+	}
+	headers, _ := envelope["headers"].([]format.Value)
+	for _, h := range headers {
+		m.path = append(m.path[:0], step{kind: toHeader, name: headerName(h)})
+		m.match(true)
+	}
+	return m.found
+}
+
+func (m *matcher) walk(v format.Value) {
+	depth := len(m.path)
+	switch v := v.(type) {
+	case format.Object:
+		for name, member := range v {
+			if m.path = append(m.path[:depth], step{name: name}); member != nil {
+				m.match(isScalar(member))
+				m.walk(member)
+			}
+		}
+	case []format.Value:
+		for _, element := range v {
+			m.path = append(m.path[:depth], step{kind: toEach})
+			m.walk(element)
+		}
+	}
+}
+
+// match takes the field at m.path.
+func (m *matcher) match(scalar bool) {
+	field, name := m.path, m.path.last().name
+	like, known := m.like[name]
+	if !known {
+		for i, t := range m.targets {
+			if likenessOf(t.last().name, name) != unlike {
+				like = append(like, i)
+			}
+		}
+		m.like[strings.Clone(name)] = like
+	}
+	for _, i := range like {
+		t := m.targets[i]
+		// A filter that reads two spellings means both.
+		meant := func(other target) bool {
+			if t.changes() {
+				return other.covers(field)
+			}
+			return (other.use == read || t.use == leadsOn) && other.leadsTo(field) && len(other.place) == len(field)
+		}
+		if t.leadsTo(field) || slices.ContainsFunc(m.targets, meant) {
+			continue
+		}
+		if likeness := t.mayMean(field, scalar); likeness != unlike {
+			twin := likeness == respelt && t.changes() && (t.startsWith(toUnknown) || len(t.place) == len(field) && t.place[:len(field)-1].leadsTo(field))
+			m.found = append(m.found, lookAlike{i, field.String(), likeness, twin})
+		}
+	}
+}
