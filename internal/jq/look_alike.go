@@ -150,7 +150,7 @@ func (m *matcher) match(scalar bool) {
 			continue
 		}
 		if likeness := t.mayMean(field, scalar); likeness != unlike {
-			twin := likeness == respelt && t.changes() && (t.startsWith(toUnknown) || len(t.place) == len(field) && t.place[:len(field)-1].leadsTo(field))
+			twin := likeness == respelt && t.changes() && (t.isUnknown() || len(t.place) == len(field) && t.place[:len(field)-1].leadsTo(field))
 			m.found = append(m.found, lookAlike{i, field.String(), likeness, twin})
 		}
 	}

@@ -44,7 +44,7 @@ func anywhere() []place { return []place{unknownPlace} }
 
 func (p place) last() step { return p[len(p)-1] }
 
-func (p place) startsWith(kind stepKind) bool { return len(p) > 0 && p[0].kind == kind }
+func (p place) isUnknown() bool { return len(p) > 0 && p[0].kind == toUnknown }
 
 func (p place) endsWith(kind stepKind) bool { return len(p) > 0 && p.last().kind == kind }
 
@@ -56,7 +56,7 @@ func (p place) within(outer place) bool {
 func (p place) then(s step) place {
 	if p.endsWith(toEntry) && s.kind == toEach { // to_entries has made a list of them
 		return p
-	} else if p.startsWith(toUnknown) || p.endsWith(toEntry) {
+	} else if p.isUnknown() || p.endsWith(toEntry) {
 		if p = unknownPlace; s.kind != toField {
 			return p
 		}
@@ -69,7 +69,7 @@ func (p place) isOfRecord() bool {
 	switch {
 	case !p.endsWith(toField):
 		return p.endsWith(toHeader)
-	case p.startsWith(toUnknown), p.within(eachHeader):
+	case p.isUnknown(), p.within(eachHeader):
 		part, detail, _ := strings.Cut(p.last().name, "_")
 		return !slices.Contains(envelopeMembers, part) || !slices.Contains([]string{"", "base64", "type", "schema_id"}, detail)
 	}
@@ -78,7 +78,7 @@ func (p place) isOfRecord() bool {
 
 // leadsTo reports whether a field of a record is at the place, or inside what is.
 func (p place) leadsTo(field place) bool {
-	if p.startsWith(toUnknown) {
+	if p.isUnknown() {
 		return slices.Contains(field[1:], p.last())
 	}
 	return len(p) <= len(field) && slices.EqualFunc(p, field[:len(p)], func(a, b step) bool { return a == b || a.kind == toEach })

@@ -27,11 +27,11 @@ const (
 
 func (t target) changes() bool { return t.use >= computed }
 
-func (t target) isInValue() bool { return t.startsWith(toUnknown) || t.within(valuePlace) }
+func (t target) isInValue() bool { return t.isUnknown() || t.within(valuePlace) }
 
 // covers reports whether nothing of a field is left as it was.
 func (t target) covers(field place) bool {
-	return t.changes() && t.leadsTo(field) && (t.use != updated || t.startsWith(toUnknown) || len(field) == len(t.place))
+	return t.changes() && t.leadsTo(field) && (t.use != updated || t.isUnknown() || len(field) == len(t.place))
 }
 
 // mayMean returns how like the target a field is, which holds a scalar or else an object or array.

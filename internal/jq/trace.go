@@ -204,7 +204,7 @@ func (t *tracer) index(i *gojq.Index, at []place) (out []place) {
 		out = append(out, follow(at, step{name: name})...)
 	}
 	for _, p := range out {
-		if !t.picking && !p.startsWith(toUnknown) {
+		if !t.picking && !p.isUnknown() {
 			t.add(target{place: p, use: read, optional: !p.within(eachHeader)})
 		}
 	}
@@ -325,7 +325,7 @@ func (t *tracer) add(found target) {
 			found.place = unknownPlace.then(found.last())
 		}
 	}
-	if found.startsWith(toUnknown) && (!found.changes() || !found.optional && slices.Contains(t.built, found.last().name)) {
+	if found.isUnknown() && (!found.changes() || !found.optional && slices.Contains(t.built, found.last().name)) {
 		return
 	}
 	if found.conditional = t.conditional; !slices.ContainsFunc(t.targets, found.equal) || found.use == read {
