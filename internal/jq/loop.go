@@ -15,6 +15,10 @@ import (
 type loop struct {
 	code  *gojq.Code
 	input format.Value
+	// shortcut is nil where the filter has none. Unless it has left the input undecided, result is its own.
+	shortcut shortcut
+	outcome  outcome
+	result   format.Value
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -29,6 +33,7 @@ var endOfResults = new(big.Int)
 
 // prepare takes a query that has compiled before.
 func (l *loop) prepare(query *gojq.Query, r *Runner) {
+	l.shortcut = shortcutOf(query)
 	outer, _ := gojq.Parse("_inputs | ., _end")
 	outer.Right.Left = &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeQuery, Query: query}}
 	l.code, _ = compile(outer, r,
@@ -41,6 +46,11 @@ type inputs struct{ loop *loop }
 func (i inputs) Next() (format.Value, bool) { return i.loop.input, true }
 
 func (l *loop) start(ctx context.Context, input format.Value) {
+	if l.outcome = undecided; l.shortcut != nil {
+		if l.result, l.outcome = l.shortcut(input); l.outcome != undecided {
+			return
+		}
+	}
 	if !l.ready || ctx != l.ctx {
 		if l.cancel != nil {
 			l.cancel()
@@ -55,7 +65,7 @@ func (l *loop) start(ctx context.Context, input format.Value) {
 
 // finish follows each start.
 func (l *loop) finish() {
-	if l.watch.end() {
+	if l.outcome == undecided && l.watch.end() {
 		l.results, l.ready = nil, false
 		runtime.GC() // or the next record could take as much on top of it
 	}
@@ -63,6 +73,10 @@ func (l *loop) finish() {
 
 // next returns a result or an error, after which the caller must not go on.
 func (l *loop) next() (result format.Value, more bool) {
+	if l.outcome != undecided {
+		more, l.outcome = l.outcome == oneResult, noResult
+		return l.result, more
+	}
 	result, _ = l.results.Next()
 	end, _ := result.(*big.Int)
 	l.ready = end == endOfResults
