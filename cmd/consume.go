@@ -91,7 +91,7 @@ left stdout's pipe, or after the --exec command has exited 0.`,
 	o.registerQuery(cmd)
 	o.archive.register(cmd)
 	o.decoding.register(cmd)
-	a.moving.register(cmd, waiveLate, waiveAbsent, waiveSimilar, waiveUnknownFields, waiveChanged, waiveBacklog, waiveDamaged)
+	a.moving.register(cmd, waiveLate, waiveAbsent, waiveMisspelt, waiveSimilar, waiveUnknownFields, waiveChanged, waiveBacklog, waiveDamaged)
 	completeFlag(cmd, "group", a.completeGroups())
 	completeFlag(cmd, "dead-letter", a.completeTopics())
 	completeFlag(cmd, "share-group", a.completeGroups())

@@ -85,7 +85,7 @@ killed and run again. With -r it copies every topic that matches, later ones too
 	o.producer.Codec = ""
 	compression := f.Lookup("compression")
 	compression.DefValue, compression.Usage = "", compression.Usage+" (default the source's)"
-	a.moving.register(cmd, waiveLate, waiveAbsent, waiveSimilar, waiveDropped, waiveUntranslated, waiveExpired, waiveUnknownFields, waiveChanged, waiveLostCheckpoint, waiveUndelivered)
+	a.moving.register(cmd, waiveLate, waiveAbsent, waiveMisspelt, waiveSimilar, waiveDropped, waiveUntranslated, waiveExpired, waiveUnknownFields, waiveChanged, waiveLostCheckpoint, waiveUndelivered)
 	completeFlag(cmd, "groups", a.completeGroups())
 	return cmd
 }

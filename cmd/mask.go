@@ -16,7 +16,7 @@ const tellSurveyAfter = 3 * time.Second
 
 // guardOf returns nil where there is nothing to guard.
 func (a *app) guardOf(filter *jq.Program) *jq.Guard {
-	return filter.Guard(jq.Waivers{Absent: a.moving.waives(waiveAbsent), Similar: a.moving.waives(waiveSimilar)})
+	return filter.Guard(jq.Waivers{Absent: a.moving.waives(waiveAbsent), Misspelt: a.moving.waives(waiveMisspelt), Similar: a.moving.waives(waiveSimilar)})
 }
 
 // survey shows the guard what a source has, as the filter would see it after some stages, and returns its verdict.

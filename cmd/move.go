@@ -19,6 +19,7 @@ const (
 	waiveLate           waiver = "late"
 	waiveAbsent         waiver = "absent"
 	waiveSimilar        waiver = "similar"
+	waiveMisspelt       waiver = "misspelt"
 	waiveDropped        waiver = "dropped"
 	waiveExpired        waiver = "expired"
 	waiveChanged        waiver = "changed"

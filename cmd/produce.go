@@ -83,7 +83,7 @@ often the command is killed and run again.`,
 	registerTypes(cmd, &o.types)
 	o.schemas.register(cmd, "SCHEMA", encodeUsage)
 	f.BoolVar(&o.register, "register", false, "register the file of --value-schema or --key-schema as TOPIC-value or TOPIC-key, and use its ID")
-	a.moving.register(cmd, waiveExpired, waiveKeyless, waiveTotals, waiveAbsent, waiveSimilar, waiveUnknownFields, waiveChanged, waiveLostCheckpoint, waiveUndelivered)
+	a.moving.register(cmd, waiveExpired, waiveKeyless, waiveTotals, waiveAbsent, waiveMisspelt, waiveSimilar, waiveUnknownFields, waiveChanged, waiveLostCheckpoint, waiveUndelivered)
 	return cmd
 }
 

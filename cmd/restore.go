@@ -89,7 +89,7 @@ exactly once, however often the command is killed and run again.`,
 	for _, name := range restoreLacks {
 		f.Lookup(name).Hidden = true
 	}
-	a.moving.register(cmd, waiveDamaged, waiveAbsent, waiveSimilar, waiveUntranslated, waiveExpired, waiveUnknownFields, waiveLostCheckpoint, waiveUndelivered)
+	a.moving.register(cmd, waiveDamaged, waiveAbsent, waiveMisspelt, waiveSimilar, waiveUntranslated, waiveExpired, waiveUnknownFields, waiveLostCheckpoint, waiveUndelivered)
 	return cmd
 }
 

@@ -21,8 +21,20 @@ const (
 
 // Waivers are what the user accepts of the fields that a filter changes.
 type Waivers struct {
-	// Absent lets one be in no record, and Similar lets a record have another field that is like it.
-	Absent, Similar bool
+	// Absent lets one be in no record. Misspelt lets a record have a field whose name
+	// differs from it by no more than a slip, and Similar any other that is like it.
+	Absent, Misspelt, Similar bool
+}
+
+func (w Waivers) accept(like likeness) bool {
+	return like >= misspelt && w.Misspelt || like < misspelt && w.Similar
+}
+
+func fixFor(like likeness) string {
+	if like >= misspelt {
+		return "{waive} misspelt accepts that the spelling is meant"
+	}
+	return "{waive} similar accepts that they are different fields"
 }
 
 // Guard keeps a mask from missing its field, by what the records show. It refuses a run where no record
@@ -74,7 +86,7 @@ func (g *Guard) See(b *record.Batch) (more bool) {
 func (g *Guard) wantsMore() bool {
 	for i, e := range g.evidence {
 		t := g.targets[i]
-		if g.isAbsent(i) || g.isMistaken(i) || g.records < longSample && (!e.found && !t.optional && !g.waived.Absent || e.found && g.isSuspect(e.likeliest)) {
+		if g.isAbsent(i) || g.isMistaken(i) || g.records < longSample && (!e.found && !t.optional && !g.waived.Absent || e.found && e.likeliest.likeness >= sameCore && g.isSuspect(e.likeliest)) {
 			return true
 		}
 	}
@@ -97,9 +109,6 @@ func (g *Guard) see(envelope format.Object) {
 
 // suspectsIn returns the fields of a record that its filter may have been meant for, and learns which others were not.
 func (g *Guard) suspectsIn(m *matcher, envelope format.Object) []lookAlike {
-	if g.waived.Similar {
-		return nil
-	}
 	return slices.DeleteFunc(m.lookAlikes(envelope), func(alike lookAlike) bool {
 		if g.isSuspect(alike) && !alike.twin && g.targets[alike.target].in(envelope) {
 			g.apart.Store(alike, true)
@@ -110,7 +119,7 @@ func (g *Guard) suspectsIn(m *matcher, envelope format.Object) []lookAlike {
 
 func (g *Guard) isSuspect(alike lookAlike) bool {
 	_, apart := g.apart.Load(alike)
-	return alike.likeness != unlike && !apart
+	return alike.likeness != unlike && !apart && !g.waived.accept(alike.likeness)
 }
 
 func (g *Guard) isAbsent(i int) bool {
@@ -121,45 +130,47 @@ func (g *Guard) isMistaken(i int) bool {
 	return !g.evidence[i].found && g.isSuspect(g.evidence[i].likeliest)
 }
 
-const missesAll = "a mask with the wrong name hides nothing"
-
 // Err names the fields that are in none of the records so far, where the filter is not to run without them.
 func (g *Guard) Err() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	var names, meant, fixes []string
+	note := func(list *[]string, text string) {
+		if !slices.Contains(*list, text) {
+			*list = append(*list, text)
+		}
+	}
 	for i, t := range g.targets {
-		if name := t.String(); (g.isAbsent(i) || g.isMistaken(i)) && !slices.Contains(names, name) {
-			names = append(names, name)
+		if alike := g.evidence[i].likeliest; g.isMistaken(i) {
+			note(&names, t.String())
+			note(&meant, alike.field)
+			note(&fixes, fixFor(alike.likeness))
 		}
-		if field := g.evidence[i].likeliest.field; g.isMistaken(i) && !slices.Contains(meant, field) {
-			meant = append(meant, field)
-		}
-		if fix := "{waive} absent accepts a field that may be nowhere"; g.isAbsent(i) && fixes == nil {
-			fixes = []string{fix}
+		if g.isAbsent(i) {
+			note(&names, t.String())
+			note(&fixes, "{waive} absent accepts a field that may be nowhere")
 		}
 	}
 	if names == nil {
 		return nil
 	}
-	advice := "check the spelling, since " + missesAll
+	advice := "the name may be wrong"
 	if meant != nil {
-		advice, fixes = "did you mean "+strings.Join(meant, " and ")+"? Note that "+missesAll, append(fixes, similarFix)
+		advice = "you may mean " + strings.Join(meant, " and ")
 	}
-	return hint.With(errors.New("no record has "+strings.Join(names, " or ")+", which the filter names"), "%s; %s", advice, strings.Join(fixes, "; "))
+	return hint.With(errors.New("no record has "+strings.Join(names, " or ")+", which the filter names"), "%s, and a mask with the wrong name hides nothing; %s", advice, strings.Join(fixes, "; "))
 }
-
-const similarFix = "{waive} similar accepts that they are different fields"
 
 // check fails a record whose results would still have a field that the filter may have been meant for.
 func (g *Guard) check(m *matcher, envelope format.Object) error {
-	// A condition may well be there to tell a field from another of the same name.
+	// A faint likeness may refuse a run, which loses nothing, but sets no record aside.
+	// And a condition may well be there to tell a field from another of the same name.
 	suspects := slices.DeleteFunc(g.suspectsIn(m, envelope), func(alike lookAlike) bool {
-		return g.targets[alike.target].conditional && alike.likeness < misspelt
+		return alike.likeness < sameCore || g.targets[alike.target].conditional && alike.likeness < misspelt
 	})
 	if len(suspects) == 0 {
 		return nil
 	}
 	alike := slices.MinFunc(suspects, lookAlike.compare)
-	return hint.With(fmt.Errorf("the filter names %s, and the record has %s", g.targets[alike.target].place, alike.field), "have the filter change both; %s", similarFix)
+	return hint.With(fmt.Errorf("the filter names %s, and the record has %s", g.targets[alike.target].place, alike.field), "have the filter change both; %s", fixFor(alike.likeness))
 }

@@ -60,7 +60,11 @@ func TestAMaskThatMissesItsFieldIsRefused(t *testing.T) {
 		{`.value.emial = (.value.email | @base64)`, email},
 		{`.value.emial = "x"`, email},
 		{`.value.email_address = "x"`, email},
-		{`.value.card.pni = 0 | .value.card.pn = 0`, ".value.card.pin"},
+		{`.value.phone_no = "x"`, ".value.homePhone"},
+		{`.value.emailaddress = "x"`, email},
+		{`.email = "x"`, email},
+		{`def drop(f): del(f); def all(f): drop(f); all(.value.emial)`, email},
+		{`.value.card.pni = 0`, ".value.card.pin"},
 		{`.value.nme = "x"`, ".value.items[].name"},
 		{`.value.e_mail = (now | tostring)`, email},
 		{`.value.phone = "user\(.value.id)"`, ".value.homePhone"},
@@ -93,7 +97,7 @@ func TestAMaskThatMissesItsFieldIsRefused(t *testing.T) {
 			continue
 		}
 		err := g.Err()
-		if fix := hint.Of(err); err == nil || strings.Contains(fix, "did you mean") != (meant != none) || meant != none && !strings.Contains(fix, meant+"?") {
+		if fix := hint.Of(err); err == nil || strings.Contains(fix, "you may mean") != (meant != none) || meant != none && !strings.Contains(fix, meant+",") {
 			t.Errorf("%s gives %v (%s), want a hint at %q", filter, err, fix, meant)
 		}
 	}
@@ -105,6 +109,7 @@ func TestAFilterThatFindsItsFieldsOrAddsNewOnesIsLetBe(t *testing.T) {
 		`.value.items |= map(del(.name))`, `del(.value.items[] | select(.sku == "none"))`, `.value.raw |= (fromjson | del(.token) | tojson)`,
 		`.value.origin = "x"`, `.value.date = "x"`, `.value.line2 = "x"`, `.value.tenant_id = 1`, `.value.sku = .value.items[0].sku`,
 		`.value.count += 1`, `.value.tags |= (. // [])`, `.value.meta.id = 1`, `.value.items[].id = 1`, `.value.prime = true`, `.value.card_type = "x"`,
+		`.value.home_phone = .value.homePhone`, `.value.phone = "+1 \(.value.homePhone)"`, `.value.price_code = 1`,
 		`.value.tmp = 1 | del(.value.tmp)`, `.value = .value.card | del(.value.number)`, `.value |= {a: .id, b: 2} | del(.value.b)`,
 		`select(.value.currency == null) | .value.currency = "EUR"`, `if .value | has("currency") then . else .value.currency = "EUR" end`,
 		`.value.currency |= if . == null then "EUR" end`, `.value.to = (.value.e_mail // .value.email)`, `.value.Email = .value.email | del(.value.email)`,
@@ -128,19 +133,19 @@ func TestAFilterThatFindsItsFieldsOrAddsNewOnesIsLetBe(t *testing.T) {
 func TestEachWaiverAcceptsOnlyItsOwnRisk(t *testing.T) {
 	const filter = `del(.value.fax, .value.emial)`
 	for waived, want := range map[Waivers]string{
-		{}: "no record has .value.fax or .value.emial,", {Absent: true}: "no record has .value.emial,", {Similar: true}: "no record has .value.fax or .value.emial,",
+		{}: "no record has .value.fax or .value.emial,", {Absent: true, Similar: true}: "no record has .value.emial,", {Misspelt: true}: "no record has .value.fax or .value.emial,",
 	} {
 		if _, g := guarded(t, filter, waived, customers); g.Err() == nil || !strings.HasPrefix(g.Err().Error(), want) {
 			t.Errorf("%+v gives %v", waived, g.Err())
 		}
 	}
-	if _, g := guarded(t, filter, Waivers{Absent: true, Similar: true}, customers); g.Err() != nil {
+	if _, g := guarded(t, filter, Waivers{Absent: true, Misspelt: true}, customers); g.Err() != nil {
 		t.Error(g.Err())
 	}
 }
 
 func TestARecordWithTheFieldUnderAnotherNameFails(t *testing.T) {
-	const mask, seen = `del(.value.email)`, `{"email":"a","email_verified":true,"shop":{"email":"b"}}`
+	const mask, seen = `del(.value.email)`, `{"email":"a","email_text":"c","shop":{"email":"b"}}`
 	for _, c := range []struct {
 		filter, value string
 		fails         bool
@@ -150,8 +155,9 @@ func TestARecordWithTheFieldUnderAnotherNameFails(t *testing.T) {
 		{mask, `{"contact":{"email":"a"}}`, true},
 		{mask, `{"email":"a","Email":"a"}`, true},
 		{`del(.. | .email?)`, `{"to":[{"email":"a"},{"EMAIL":"a"}]}`, true},
-		{mask, `{"email_verified":false,"shop":{"email":"b"}}`, false},
+		{mask, `{"email_text":"c","shop":{"email":"b"}}`, false},
 		{mask, `{"mail":null}`, false},
+		{mask, `{"email_id":7}`, false},
 		{`del(.value.email, .value.mail)`, `{"mail":"a"}`, false},
 		{`del(.value.email, .value.contact)`, `{"contact":{"email":"a"}}`, false},
 		{`select(.value.mail | not) | ` + mask, `{"mail":"a"}`, false},

@@ -18,9 +18,9 @@ const (
 	unlike likeness = iota
 	// shortSlip is one letter's difference where that is often chance, as with date and data.
 	shortSlip
-	// shortOfName is a field email for the name email_address, and partOfField the reverse.
-	shortOfName
+	// partOfField is as email is to billing_email, and sameCore as it is to email_address.
 	partOfField
+	sameCore
 	// sameName is that of a field in another place.
 	sameName
 	// misspelt differs by one keystroke, and respelt in case or in what divides its words.
@@ -39,24 +39,33 @@ func wordsOf(name string) []string {
 	return words
 }
 
+// qualifiers are around the core of a name, and do not make it that of another kind of data.
+var qualifiers = regexp.MustCompile(`^(?:user|customer|contact|primary|home|work|tele)?(.{3,}?)(?:address|addr|number|num|no|text|value)?\d*$`)
+
 func likenessOf(name, field string) likeness {
 	const shortest, telling = 3, 5 // every table has an id
+	slip := func(a, b string) bool {
+		return hint.Swapped(a, b) || max(len(a), len(b)) >= telling && hint.OneLetter(a, b)
+	}
 	named, words := wordsOf(name), wordsOf(field)
 	a, b := strings.Join(named, ""), strings.Join(words, "")
-	switch longer := max(len(a), len(b)); {
+	stemA, stemB := strings.TrimRightFunc(a, unicode.IsDigit), strings.TrimRightFunc(b, unicode.IsDigit)
+	switch coreA, coreB := qualifiers.ReplaceAllString(a, "$1"), qualifiers.ReplaceAllString(b, "$1"); {
 	case name != field && a == b && a != "":
 		return respelt
-	case longer < shortest, name != field && strings.TrimFunc(a, unicode.IsDigit) == strings.TrimFunc(b, unicode.IsDigit): // line1 and line2 are two fields
+	case min(len(a), len(b)) < shortest:
 		return unlike
 	case name == field:
 		return sameName
-	case hint.Swapped(a, b), longer >= telling && hint.OneLetter(a, b):
+	case stemA == stemB && stemA != a: // line2 is a field beside line or line1
+		return unlike
+	case stemA != stemB && slip(a, b):
 		return misspelt
-	case len(a) >= shortest && hasRun(words, named):
+	case coreA == coreB || slip(coreA, coreB):
+		return sameCore
+	case hasRun(words, named):
 		return partOfField
-	case len(b) >= shortest && hasRun(named, words):
-		return shortOfName
-	case min(len(a), len(b)) >= shortest && a[0] == b[0] && hint.OneLetter(a, b):
+	case a[0] == b[0] && hint.OneLetter(a, b):
 		return shortSlip
 	}
 	return unlike
@@ -149,7 +158,9 @@ func (m *matcher) match(scalar bool) {
 		if t.leadsTo(field) || slices.ContainsFunc(m.targets, meant) {
 			continue
 		}
-		if likeness := t.mayMean(field, scalar); likeness != unlike {
+		isSource := func(other target) bool { return other.use == read && slices.Equal(other.place, field) }
+		// A new field may well be named after those that it is made of.
+		if likeness := t.mayMean(field, scalar); likeness >= misspelt || likeness != unlike && (!t.optional || !slices.ContainsFunc(m.targets, isSource)) {
 			twin := likeness == respelt && t.changes() && (t.isUnknown() || len(t.place) == len(field) && t.place[:len(field)-1].leadsTo(field))
 			m.found = append(m.found, lookAlike{i, field.String(), likeness, twin})
 		}

@@ -73,7 +73,7 @@ func (p place) isOfRecord() bool {
 		part, detail, _ := strings.Cut(p.last().name, "_")
 		return !slices.Contains(envelopeMembers, part) || !slices.Contains([]string{"", "base64", "type", "schema_id"}, detail)
 	}
-	return len(p) > 1 && (p[0].name == "key" || p[0].name == "value")
+	return len(p) > 1 && (p[0].name == "key" || p[0].name == "value") || !isMember(p[0].name)
 }
 
 // leadsTo reports whether a field of a record is at the place, or inside what is.

@@ -42,7 +42,7 @@ func (t target) mayMean(field place, scalar bool) likeness {
 	like := likenessOf(t.last().name, field.last().name)
 	switch masks := t.use >= updated && (t.use == hidden || !t.optional); {
 	case like >= misspelt:
-	case !masks, like <= shortOfName && !scalar, like == shortSlip && !t.optional:
+	case !masks, (like == shortSlip || like == sameCore) && !scalar, like == shortSlip && !t.optional:
 		return unlike
 	}
 	return like

@@ -36,8 +36,14 @@ type scope struct {
 	picking, conditional bool
 	// required are the names that a condition has found to be there.
 	required  []string
-	functions map[string]*gojq.FuncDef
+	functions map[string]closure
 	variables map[string][]place
+}
+
+// closure is a function of the filter, or an argument of one, with the functions that it can call.
+type closure struct {
+	*gojq.FuncDef
+	functions map[string]closure
 }
 
 func trace(query *gojq.Query) *tracer {
@@ -65,7 +71,7 @@ func (t *tracer) query(q *gojq.Query, at []place) []place {
 		return at
 	}
 	for _, def := range q.FuncDefs {
-		t.functions = with(t.functions, def.Name, def)
+		t.functions = with(t.functions, def.Name, closure{def, t.functions})
 	}
 	switch {
 	case len(at) > maxPlaces:
@@ -133,7 +139,8 @@ func (t *tracer) set(p place, value *gojq.Query, derived bool) {
 		}
 	}
 	switch {
-	case len(p) == 0, isOf(value, gojq.TermTypeTrue, gojq.TermTypeFalse):
+	case len(p) == 0, isOf(value, gojq.TermTypeTrue, gojq.TermTypeFalse), value.Term != nil && value.Term.Type == gojq.TermTypeIndex:
+		// Neither a flag nor a plain copy is meant to hide anything.
 	case derived:
 		t.add(target{place: p, use: updated})
 	case isOf(value, gojq.TermTypeString, gojq.TermTypeNumber, gojq.TermTypeNull):
@@ -250,12 +257,8 @@ func (t *tracer) condition(q *gojq.Query, at []place, singlesOut bool) {
 func (t *tracer) call(f *gojq.Func, at []place) []place {
 	if places, bound := t.variables[f.Name]; bound {
 		return places
-	} else if def := t.functions[f.Name]; def != nil && len(def.Args) == len(f.Args) {
-		if t.operands(reflect.ValueOf(f), anywhere()); t.calls == maxCalls {
-			return anywhere()
-		}
-		t.calls++
-		return t.within(func(s *scope) { s.functions = with(s.functions, f.Name, nil) }, def.Body, at)
+	} else if callee, own := t.functions[f.Name]; own && len(callee.Args) == len(f.Args) {
+		return t.enter(callee, f.Args, at)
 	} else if len(f.Args) > 0 {
 		return t.callWith(f, f.Args[0], at)
 	}
@@ -268,6 +271,17 @@ func (t *tracer) call(f *gojq.Func, at []place) []place {
 		return entriesOf(at)
 	}
 	return anywhere()
+}
+
+func (t *tracer) enter(callee closure, args []*gojq.Query, at []place) []place {
+	if t.calls++; t.calls > maxCalls {
+		return anywhere()
+	}
+	functions := callee.functions
+	for i, name := range callee.Args {
+		functions = with(functions, name, closure{&gojq.FuncDef{Body: args[i]}, t.functions})
+	}
+	return t.within(func(s *scope) { s.functions = functions }, callee.Body, at)
 }
 
 func (t *tracer) callWith(f *gojq.Func, first *gojq.Query, at []place) []place {
