@@ -62,6 +62,7 @@ func TestAMaskThatMissesItsFieldIsRefused(t *testing.T) {
 		{`.value.email_address = "x"`, email},
 		{`.value.phone_no = "x"`, ".value.homePhone"},
 		{`.value.emailaddress = "x"`, email},
+		{`.value.phoen = "x"`, ".value.homePhone"},
 		{`.email = "x"`, email},
 		{`def drop(f): del(f); def all(f): drop(f); all(.value.emial)`, email},
 		{`.value.card.pni = 0`, ".value.card.pin"},

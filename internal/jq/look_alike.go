@@ -63,7 +63,7 @@ func likenessOf(name, field string) likeness {
 		return misspelt
 	case coreA == coreB || slip(coreA, coreB):
 		return sameCore
-	case hasRun(words, named):
+	case hasRun(words, named), len(a) >= telling && slices.ContainsFunc(words, func(w string) bool { return slip(a, w) }):
 		return partOfField
 	case a[0] == b[0] && hint.OneLetter(a, b):
 		return shortSlip
