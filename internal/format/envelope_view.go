@@ -37,7 +37,7 @@ type View struct {
 // Subset is some of an envelope.
 type Subset struct {
 	// Members has a part's name for all of its members.
-	Members map[string]bool
+	Members []string
 	// Fields, unless nil, are those of a value that is an object.
 	Fields []string
 }
@@ -114,7 +114,9 @@ func (v *View) Show(r *record.Record) Object {
 	return o.members
 }
 
-func (v *View) wants(member string) bool { return v.Only == nil || v.Only.Members[member] }
+func (v *View) wants(member string) bool {
+	return v.Only == nil || slices.Contains(v.Only.Members, member)
+}
 
 func (o *node) setBytes(name string, data []byte) {
 	switch {

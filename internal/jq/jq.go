@@ -107,13 +107,13 @@ func (p *Program) NewRunner() *Runner {
 	r := &Runner{program: p, matcher: matcher{targets: p.targets}, view: format.View{Tree: format.Tree{Shapes: p.shapes}, Named: p.reach.members, Deleted: p.effects.deleted}}
 	r.prepare(p.query, r)
 	if !p.whole && !p.reach.all {
-		r.only = &format.Subset{Members: make(map[string]bool)}
+		r.only = new(format.Subset)
 		if !p.reach.wholeValue {
 			r.only.Fields = p.reach.fields
 		}
 		for member := range p.reach.members {
 			part, _, _ := strings.Cut(member, "_")
-			r.only.Members[part] = true
+			r.only.Members = append(r.only.Members, part)
 		}
 	}
 	return r

@@ -1,13 +1,17 @@
 package jq
 
 import (
+	"encoding/json"
+	"strings"
+
 	"github.com/itchyny/gojq"
 
 	"ksteady/internal/format"
 )
 
-// shortcut is a filter as plain Go, in which the commonest questions take half the time that gojq's
-// machine does: paths, comparisons, select and objects. It leaves every error for gojq to find and word.
+// shortcut is a filter as plain Go, in which the commonest questions take less time than in gojq's
+// machine: paths, comparisons, select and objects. It leaves every error for gojq to find and word.
+// Its result is valid until the next call.
 type shortcut func(input format.Value) (format.Value, outcome)
 
 type outcome uint8
@@ -103,8 +107,8 @@ func objectShortcut(o *gojq.Object) shortcut {
 			return nil
 		}
 	}
+	members := make(format.Object, len(names))
 	return func(v format.Value) (format.Value, outcome) {
-		members := make(format.Object, len(names))
 		for i, value := range values {
 			member, got := value(v)
 			if got != oneResult {
@@ -162,6 +166,16 @@ func compared(left, right shortcut, holds func(order int) bool) shortcut {
 		if gotA != oneResult || gotB != oneResult {
 			return nil, undecided
 		}
-		return holds(gojq.Compare(a, b)), oneResult
+		return holds(gojq.Compare(asFloat(a), asFloat(b))), oneResult
 	}
+}
+
+// asFloat spares gojq the failed attempt to read a fraction as an integer.
+func asFloat(v format.Value) format.Value {
+	if number, ok := v.(json.Number); ok && strings.Contains(string(number), ".") {
+		if f, err := number.Float64(); err == nil {
+			return f
+		}
+	}
+	return v
 }

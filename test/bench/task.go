@@ -94,7 +94,8 @@ func tasks(records int) []task {
 	thin := proxy.Line{RoundTrip: 600 * time.Millisecond, Bits: 256_000}
 	return []task{
 		{consumeValues, plain, near}, {consumeValues, plain, distant},
-		{consumeEnvelopes, plain, near}, {consumeGrep, plain, near}, {consumeKey, plain, near}, {consumeWhere, plain, near}, {consumeJQ, plain, near},
+		{consumeEnvelopes, plain, near}, {consumeGrep, plain, near}, {consumeKey, plain, near}, {consumeWhere, plain, near},
+		{consumeJQ, plain, near}, {consumeJQ, plain, distant},
 		{describe, plain, near}, {countByField, plain, near},
 		{consumeValues, short, distant},
 		{consumeValues, zstd, near}, {consumeValues, zstd, distant},
