@@ -92,6 +92,8 @@ func (t *Transform) runCommand() error {
 	return err
 }
 
+const droppedHint = "%s; an envelope is known by its offset, so keep that field; {waive} dropped accepts that the command leaves records out"
+
 func (t *Transform) transform() ([]record.Batch, error) {
 	if len(t.given) == 0 {
 		return nil, nil
@@ -104,7 +106,8 @@ func (t *Transform) transform() ([]record.Batch, error) {
 		return nil, err
 	}
 	// A shell gives only the exit code of a pipeline's last command.
-	if said := complaint.Take(); said != "" && printed.Len() == 0 {
+	said := complaint.Take()
+	if said != "" && printed.Len() == 0 {
 		return nil, hint.With(fmt.Errorf("%s printed no envelope, and said: %s", t.Name, said), "%s; a command that means to drop a whole batch must keep stderr quiet, and needs {waive} dropped", t.Fate)
 	}
 	batches, entries, err := t.parse(&printed)
@@ -115,11 +118,16 @@ func (t *Transform) transform() ([]record.Batch, error) {
 		}
 		return nil, hint.With(fmt.Errorf("%s printed something other than envelopes: %w", t.Name, err), "%s; %s", fix, t.Fate)
 	}
+	// A record that it has split could make up the count for one that it has failed on.
+	if said != "" && !t.MayDrop && slices.ContainsFunc(entries, func(e *record.Entry) bool { return e.Offset < 0 }) {
+		return nil, hint.With(fmt.Errorf("%s may have passed over a record: it printed envelopes without offsets, and said: %s", t.Name, said),
+			droppedHint, t.Fate)
+	}
 	dropped := trace(t.given, entries)
 	if len(dropped) > 0 && !t.MayDrop {
 		first := t.origin.Place(&record.Entry{From: dropped[0].partition, Line: dropped[0].offset})
 		return nil, hint.With(fmt.Errorf("%s printed nothing for %d of %d records, such as %s", t.Name, len(dropped), len(t.given), first),
-			"%s; an envelope is known by its offset, so keep that field; {waive} dropped accepts that the command leaves records out", t.Fate)
+			droppedHint, t.Fate)
 	}
 	t.flow.Account.Update(func(total *pipe.Totals) {
 		total.Filtered += int64(len(dropped))
