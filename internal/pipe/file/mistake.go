@@ -37,7 +37,9 @@ type sample struct {
 
 	origin record.Origin
 	lines  [][]byte
-	count  int
+	// firstKey is how many bytes of the first line are its key and the delimiter.
+	firstKey int
+	count    int
 	// oldest is the envelope with the earliest time, less its bytes.
 	oldest *record.Record
 	// unknown is the error of the first envelope with a field that means nothing.
@@ -64,7 +66,9 @@ func (s *sample) add(b *record.Batch) {
 			if e.Key != nil {
 				line = slices.Concat(e.Key, s.opts.KeyDelimiter, e.Value)
 			}
-			s.lines = append(s.lines, line)
+			if s.lines = append(s.lines, line); len(s.lines) == 1 {
+				s.firstKey = len(line) - len(e.Value)
+			}
 		}
 	}
 }
@@ -77,7 +81,7 @@ func (s *sample) mistake(ended bool) (open bool, err error) {
 		return false, s.unknown
 	case len(s.lines) > 0 && !slices.ContainsFunc(s.lines, func(line []byte) bool { return !format.IsDump(bytes.TrimPrefix(line, []byte("["))) }):
 		return more, s.describe("is envelopes, and without -J each would be sent whole, as a value", "add -J to send the records that they describe; "+meant)
-	case s.opts.Framing == format.Lines && spansLines(s.lines, ended):
+	case s.opts.Framing == format.Lines && (spansLines(s.lines, 0, ended) || s.firstKey > 0 && spansLines(s.lines, s.firstKey, ended)):
 		return more, s.describe("is JSON that spans lines, and each line would be sent as a record", "{value-type} json sends each document, and -J the records of a dump; "+meant)
 	case len(s.opts.KeyDelimiter) > 0 && !s.Keyless && s.count > 0 && !s.reader.Keyed():
 		return !ended, s.describe(fmt.Sprintf("has no line with the key delimiter %q, in %d read", s.opts.KeyDelimiter, s.count),
@@ -90,9 +94,9 @@ func (s *sample) describe(what, fix string) error {
 	return hint.With(errors.New(cmp.Or(s.origin.File, "the input")+" "+what), "%s", fix)
 }
 
-// spansLines reports whether lines start with JSON objects or arrays of which one takes several.
-func spansLines(lines [][]byte, ended bool) bool {
-	text := append(bytes.Join(lines, []byte("\n")), '\n')
+// spansLines reports whether lines, after the first skip bytes, start with JSON objects or arrays of which one takes several.
+func spansLines(lines [][]byte, skip int, ended bool) bool {
+	text := append(bytes.Join(lines, []byte("\n")), '\n')[skip:]
 	for documents := json.NewDecoder(bytes.NewReader(text)); ; {
 		rest := bytes.TrimSpace(text[documents.InputOffset():])
 		if len(rest) == 0 || rest[0] != '{' && rest[0] != '[' {
