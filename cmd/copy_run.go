@@ -25,6 +25,13 @@ func (a *app) copy(o *copyOptions) error {
 	}
 	defer source.Close()
 	defer target.Close()
+	// A target that is named only by its brokers has no settings of its own to say that it may be changed.
+	bare, writes := o.target.elsewhere && o.target.file+o.target.profile == "", !o.producer.DryRun && !o.verify && o.translate == ""
+	if bare && writes && sharesBrokers(source.Snapshot(), target.Snapshot()) {
+		if err := source.Config().Writable("copy to the source's own cluster"); err != nil {
+			return err
+		}
+	}
 	sink, r := a.topicSink(&o.writing, target, "copied")
 	r.filter, r.jq, r.acceptsGone, r.resend = &o.filter, o.jq, o.acceptsGone, o.resend
 	c := &copier.Copier{
@@ -55,6 +62,13 @@ func (a *app) copy(o *copyOptions) error {
 		a.console.Note("on the target, the commits of " + topology.NameGroups(moved.Set) + " are set")
 	}
 	return err
+}
+
+// sharesBrokers goes by more than the ID, which clusters that are made from one image have in common.
+func sharesBrokers(a, b *metadata.Snapshot) bool {
+	return a.ClusterID == b.ClusterID && slices.ContainsFunc(a.Brokers, func(ours topology.Broker) bool {
+		return slices.ContainsFunc(b.Brokers, func(theirs topology.Broker) bool { return ours.Addr() == theirs.Addr() })
+	})
 }
 
 func (a *app) copySteps(o *copyOptions, source *client.Cluster) (copier.Steps, error) {
