@@ -173,6 +173,10 @@ func (m *move) findRead() error {
 		case failed && read <= undelivered:
 			return hint.With(fmt.Errorf("%s has yet to read %s offset %d, which is not in the target", m.group, tp, undelivered),
 				"let the group read past it on the source first")
+		case has && commit.Offset < at.Start:
+			e := event.At(tp, event.Warning, event.Value{}, event.Value{})
+			e.Cause, e.Err = event.OutOfRange, fmt.Errorf("%s had yet to read offsets %d to %d, which retention has removed", m.group, commit.Offset, at.Start-1)
+			m.warnings = append(m.warnings, e)
 		case commit.Offset > at.Offset:
 			m.pastEnd = true
 			m.warnings = append(m.warnings, m.warning(commit.Offset-at.Offset, "it has read past the end of the copy", tp))
