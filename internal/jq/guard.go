@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"ksteady/internal/format"
 	"ksteady/internal/hint"
@@ -17,6 +18,8 @@ const (
 	sampleSize = 1000
 	// longSample is how many are searched where the doubt is none that refuses the run.
 	longSample = 100_000
+	// mostNames bounds what is remembered of fields.
+	mostNames = 4096
 )
 
 // Waivers are what the user accepts of the fields that a filter changes.
@@ -45,6 +48,8 @@ type Guard struct {
 	waived  Waivers
 	// apart has the lookAlikes that a record has had beside their target.
 	apart sync.Map
+	// stored counts those, since there is no end to them where names are data, as in a map by user.
+	stored atomic.Int64
 
 	mu       sync.Mutex
 	view     format.View
@@ -111,7 +116,10 @@ func (g *Guard) see(envelope format.Object) {
 func (g *Guard) suspectsIn(m *matcher, envelope format.Object) []lookAlike {
 	return slices.DeleteFunc(m.lookAlikes(envelope), func(alike lookAlike) bool {
 		if g.isSuspect(alike) && !alike.twin && g.targets[alike.target].in(envelope) {
-			g.apart.Store(alike, true)
+			if g.stored.Add(1) <= mostNames {
+				g.apart.Store(alike, true)
+			}
+			return true
 		}
 		return !g.isSuspect(alike)
 	})

@@ -100,7 +100,6 @@ type matcher struct {
 
 // lookAlikes returns those of a record, which are valid until the next call.
 func (m *matcher) lookAlikes(envelope format.Object) []lookAlike {
-	const mostNames = 4096 // which may be data, as in a map by user
 	if m.found = m.found[:0]; m.like == nil || len(m.like) > mostNames {
 		m.like = make(map[string][]int)
 	}
