@@ -131,7 +131,7 @@ func (s statsScreen) partitioner() string {
 	case len(names) == 0:
 		return ""
 	case s.Partitioner == nil && s.PartitionerFit[names[0]] < 0.01:
-		return s.Warn.Render("no partitioner fits the keys")
+		return s.Warn.Render("no partitioner fits all keys")
 	case s.Partitioner == nil:
 		best := s.about(topology.PartitionerFit, fmt.Sprintf("%.0f%%", min(s.PartitionerFit[names[0]]*100, 99)))
 		return s.Warn.Render("no partitioner fits all keys") + "; " + partitionerUsers[names[0]] + " fits " + best
