@@ -80,7 +80,10 @@ func Start(brokers []string, line Line) (*Proxy, error) {
 			p.Close()
 			return nil, fmt.Errorf("cannot start the proxy: %w", err)
 		}
-		context.AfterFunc(p.ctx, func() { listener.Close() })
+		p.running.Go(func() { // so that the port is free once Close returns
+			<-p.ctx.Done()
+			listener.Close()
+		})
 		p.addrs = append(p.addrs, addr)
 		p.running.Go(func() {
 			for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
