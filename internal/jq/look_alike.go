@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"ksteady/internal/format"
@@ -29,10 +30,10 @@ const (
 )
 
 // word matches one in snake_case, kebab-case or camelCase.
-var word = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|\p{L}+|\p{N}+`)
+var word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|\p{L}+|\p{N}+`) })
 
 func wordsOf(name string) []string {
-	words := word.FindAllString(name, -1)
+	words := word().FindAllString(name, -1)
 	for i := range words {
 		words[i] = strings.ToLower(words[i])
 	}
@@ -40,7 +41,9 @@ func wordsOf(name string) []string {
 }
 
 // qualifiers are around the core of a name, and do not make it that of another kind of data.
-var qualifiers = regexp.MustCompile(`^(?:user|customer|contact|primary|home|work|tele)?(.{3,}?)(?:address|addr|number|num|no|text|value)?\d*$`)
+var qualifiers = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:user|customer|contact|primary|home|work|tele)?(.{3,}?)(?:address|addr|number|num|no|text|value)?\d*$`)
+})
 
 func likenessOf(name, field string) likeness {
 	const shortest, telling = 3, 5 // every table has an id
@@ -50,7 +53,7 @@ func likenessOf(name, field string) likeness {
 	named, words := wordsOf(name), wordsOf(field)
 	a, b := strings.Join(named, ""), strings.Join(words, "")
 	stemA, stemB := strings.TrimRightFunc(a, unicode.IsDigit), strings.TrimRightFunc(b, unicode.IsDigit)
-	switch coreA, coreB := qualifiers.ReplaceAllString(a, "$1"), qualifiers.ReplaceAllString(b, "$1"); {
+	switch coreA, coreB := qualifiers().ReplaceAllString(a, "$1"), qualifiers().ReplaceAllString(b, "$1"); {
 	case name != field && a == b && a != "":
 		return respelt
 	case min(len(a), len(b)) < shortest:
@@ -92,8 +95,8 @@ func (l lookAlike) compare(other lookAlike) int {
 // matcher finds lookAlikes. It is for one goroutine at a time.
 type matcher struct {
 	targets []target
-	// like says for the names met so far which targets each is like at all.
-	like  map[string][]int
+	// like has for each name met so far its likeness to each target, or nil where it is like none.
+	like  map[string][]likeness
 	path  place
 	found []lookAlike
 }
@@ -101,7 +104,7 @@ type matcher struct {
 // lookAlikes returns those of a record, which are valid until the next call.
 func (m *matcher) lookAlikes(envelope format.Object) []lookAlike {
 	if m.found = m.found[:0]; m.like == nil || len(m.like) > mostNames {
-		m.like = make(map[string][]int)
+		m.like = make(map[string][]likeness)
 	}
 	for _, part := range [...]string{"key", "value"} {
 		m.path = append(m.path[:0], step{name: part})
@@ -138,14 +141,18 @@ func (m *matcher) match(scalar bool) {
 	field, name := m.path, m.path.last().name
 	like, known := m.like[name]
 	if !known {
-		for i, t := range m.targets {
-			if likenessOf(t.last().name, name) != unlike {
-				like = append(like, i)
-			}
+		for _, t := range m.targets {
+			like = append(like, likenessOf(t.last().name, name))
+		}
+		if slices.Max(like) == unlike {
+			like = nil
 		}
 		m.like[strings.Clone(name)] = like
 	}
-	for _, i := range like {
+	for i, byName := range like {
+		if byName == unlike {
+			continue
+		}
 		t := m.targets[i]
 		// A filter that reads two spellings means both.
 		meant := func(other target) bool {
@@ -159,7 +166,7 @@ func (m *matcher) match(scalar bool) {
 		}
 		isSource := func(other target) bool { return other.use == read && slices.Equal(other.place, field) }
 		// A new field may well be named after those that it is made of.
-		if likeness := t.mayMean(field, scalar); likeness >= misspelt || likeness != unlike && (!t.optional || !slices.ContainsFunc(m.targets, isSource)) {
+		if likeness := t.mayMean(field, byName, scalar); likeness >= misspelt || likeness != unlike && (!t.optional || !slices.ContainsFunc(m.targets, isSource)) {
 			twin := likeness == respelt && t.changes() && (t.isUnknown() || len(t.place) == len(field) && t.place[:len(field)-1].leadsTo(field))
 			m.found = append(m.found, lookAlike{i, field.String(), likeness, twin})
 		}

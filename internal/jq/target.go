@@ -34,12 +34,11 @@ func (t target) covers(field place) bool {
 	return t.changes() && t.leadsTo(field) && (t.use != updated || t.isUnknown() || len(field) == len(t.place))
 }
 
-// mayMean returns how like the target a field is, which holds a scalar or else an object or array.
-func (t target) mayMean(field place, scalar bool) likeness {
+// mayMean returns how like the target a field is, given that of their names. It holds a scalar, or else an object or array.
+func (t target) mayMean(field place, like likeness, scalar bool) likeness {
 	if t.endsWith(toHeader) != field.endsWith(toHeader) {
 		return unlike
 	}
-	like := likenessOf(t.last().name, field.last().name)
 	switch masks := t.use >= updated && (t.use == hidden || !t.optional); {
 	case like >= misspelt:
 	case !masks, (like == shortSlip || like == sameCore) && !scalar, like == shortSlip && !t.optional:
