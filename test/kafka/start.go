@@ -24,6 +24,17 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("fetch Kafka %s: %w", opts.Version, err)
 	}
+	classes, err := cachedClasses(ctx, opts.Version, jars)
+	if err != nil {
+		return nil, fmt.Errorf("archive the classes of Kafka %s: %w", opts.Version, err)
+	}
+	// A JVM other than the one that made the archive starts without it.
+	opts.JVMFlags = append([]string{"-XX:SharedArchiveFile=" + classes}, opts.JVMFlags...)
+	return startFrom(ctx, jars, opts)
+}
+
+// startFrom is Start for options that are resolved, and jars that are fetched.
+func startFrom(ctx context.Context, jars string, opts Options) (*Cluster, error) {
 	dir, err := os.MkdirTemp("", "ksteady-kafka-")
 	if err != nil {
 		return nil, err
