@@ -88,17 +88,34 @@ func TestAForwardToTheWrongBrokerIsRefused(t *testing.T) {
 					r.Must(r.MoveLeader(topic, partition, 2))
 				}
 			}
-			cluster, err := client.Connect(t.Context(), r.Config, metadata.Scope{Topics: []string{topic}})
-			if err == nil {
-				cluster.Close()
-			}
 			if c.want == "" {
-				r.Must(err)
+				r.Connect(topic)
 				return
 			}
-			expectMisrouted(t, err, "broker 2 at kafka-2.test:9092: the forward at ")
+			var err error
+			// A check that gets no answer in time gives no verdict. The next test shows what follows then.
+			proc.Until(t, "broker 2 is refused", func() bool {
+				var cluster *client.Cluster
+				if cluster, err = client.Connect(t.Context(), r.Config, metadata.Scope{Topics: []string{topic}}); err == nil {
+					cluster.Close()
+				}
+				return err != nil && strings.Contains(err.Error(), "broker 2 at kafka-2.test:9092: the forward at ")
+			})
 			expectMisrouted(t, err, c.want)
 		})
+	}
+}
+
+func TestAForwardThatIsSilentAtTheStartIsCheckedBeforeItsUse(t *testing.T) {
+	r := clienttest.New(t, sandbox.Options{ElectionDelay: time.Hour})
+	hide(r, 1, 3, 3)
+	r.Must(r.Freeze(3))
+	p := r.Produce(produce.Options{})
+	r.Must(r.Thaw(3))
+	p.Send(1)
+	expectMisrouted(t, p.Wait(), "leads to broker 3 instead")
+	if n := r.Logged(); n != 0 {
+		t.Errorf("%d records were written", n)
 	}
 }
 

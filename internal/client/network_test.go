@@ -138,6 +138,8 @@ func TestAMemberThatCannotReachItsCoordinatorGivesUp(t *testing.T) {
 		t.Run(string(protocol), func(t *testing.T) {
 			r := clienttest.New(t, sandbox.Options{})
 			r.Through(proxy.Line{}).LoseAnswers(key, -1)
+			// A stall is told later on a line that seems slow, so that takes a member with no timeout.
+			r.Consume(consume.Options{Group: consume.GroupOptions{Name: "patient", Protocol: protocol}})
 			r.Config.RetryTimeout = 2 * time.Second
 			c := r.Consume(consume.Options{Group: consume.GroupOptions{Name: "g", Protocol: protocol}})
 			expectGaveUp(t, c.Job, "coordinator")

@@ -83,6 +83,8 @@ func TestADeadClusterIsNotAQuietTopic(t *testing.T) {
 	for name, kill := range map[string]func(*clienttest.Rig, int32) error{"killed": (*clienttest.Rig).Kill, "frozen": (*clienttest.Rig).Freeze} {
 		t.Run(name, func(t *testing.T) {
 			r := clienttest.New(t, sandbox.Options{})
+			// A stall is told later on a line that seems slow, so that takes a reader with no timeout.
+			r.Consume(consume.Options{IdleTimeout: time.Hour})
 			r.Config.RetryTimeout = 2 * time.Second
 			c := r.Consume(consume.Options{IdleTimeout: time.Hour})
 			for _, id := range r.IDs() {
