@@ -22,7 +22,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	proc.Overlap()
 	testscript.Main(m, map[string]func(){"ksteady": func() { os.Exit(Main()) }})
 }
 

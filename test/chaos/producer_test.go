@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	feedEvery = 10 * time.Millisecond
-	feedLines = 3
+	// Each feed costs every broker a write and its replication, and they share a machine with the test.
+	feedEvery = 30 * time.Millisecond
+	feedLines = 9
 	// valueSize lets a member fill its pipe within a fraction of a second.
 	valueSize = 400
 )
@@ -98,7 +99,7 @@ func (p *producer) awaitReceipts() {
 
 // awaitBacklog waits until lines pile up with no receipt, or the process has ended.
 func (p *producer) awaitBacklog() {
-	const backlog = 20 * feedLines
+	const backlog = 60
 	p.run.await(p.name+" is held up", func() bool { return int(p.fed.Load())-p.out.settled() >= backlog || exited(p.proc) })
 }
 
